@@ -1,0 +1,84 @@
+// Decides whether a response was cut, and by which limit. The census and the engine both ask here.
+import { readArguments } from './arguments.js'
+import type { Call, Limits, NormalFinish, Reply, Usage } from './reply.js'
+
+export const CUT_KINDS = ['output-cap', 'window-filled', 'server-cap', 'masked-truncation'] as const
+export type CutKind = (typeof CUT_KINDS)[number]
+
+export const isCutKind = (kind: string): kind is CutKind => (CUT_KINDS as readonly string[]).includes(kind)
+
+/** Why a kind is an inference and not something that the log states. */
+export type Inference =
+  | 'cap-not-logged'
+  | 'usage-not-logged'
+  | 'window-not-logged'
+  | 'output-at-cap'
+  | 'deltas-at-cap'
+  | 'arguments-unclosed'
+  | 'text-mid-sentence'
+  | 'text-in-open-fence'
+  | 'reasoning-only'
+  | 'silence-before-failure'
+  | 'overflow-wording'
+
+export interface Cut {
+  kind: CutKind
+  inferredFrom: Inference[]
+}
+
+export interface Ending {
+  finish: NormalFinish
+  usage: Usage | null
+  limits: Limits
+  /** Called only when the figures leave the question open, since a reply can be costly to rebuild. */
+  reply(): Reply
+}
+
+const AT_CAP_SHARE = 0.99
+const FULL_WINDOW_ROOM_TOKENS = 10_000
+
+export const isAtCap = (outputTokens: number | undefined, cap: number | null): boolean =>
+  outputTokens !== undefined && cap !== null && outputTokens >= cap * AT_CAP_SHARE
+
+export function cutOf(ending: Ending): Cut | null {
+  return ending.finish === 'max-tokens' ? reportedCut(ending) : maskedCut(ending)
+}
+
+function reportedCut({ usage, limits: { cap, contextWindow } }: Ending): Cut {
+  const unlogged: Inference[] = cap === null ? ['cap-not-logged'] : []
+  if (!usage) return { kind: 'output-cap', inferredFrom: [...unlogged, 'usage-not-logged'] }
+  if (isAtCap(usage.outputTokens, cap)) return { kind: 'output-cap', inferredFrom: [] }
+  if (contextWindow === null || usage.promptTokens === null) {
+    if (cap !== null) unlogged.push(contextWindow === null ? 'window-not-logged' : 'usage-not-logged')
+  } else {
+    const room = contextWindow - usage.promptTokens - usage.outputTokens
+    if (room < Math.max(contextWindow / 10, FULL_WINDOW_ROOM_TOKENS))
+      return { kind: 'window-filled', inferredFrom: unlogged }
+  }
+  return { kind: cap === null ? 'output-cap' : 'server-cap', inferredFrom: unlogged }
+}
+
+function maskedCut(ending: Ending): Cut | null {
+  const { usage, limits } = ending
+  if (limits.cap === null) return null
+  const spent = usage?.outputTokens ?? ending.reply().deltas
+  if (!isAtCap(spent, limits.cap)) return null
+  const reply = ending.reply()
+  const textSign = spent >= limits.cap && reply.endedIn !== 'tool-call' ? textStopsShort(reply) : null
+  const sign = reply.calls.some(stopsShort) ? 'arguments-unclosed' : textSign
+  return sign && { kind: 'masked-truncation', inferredFrom: [usage ? 'output-at-cap' : 'deltas-at-cap', sign] }
+}
+
+/** Closed but invalid JSON is the model's mistake, wherever it ends. */
+const stopsShort = (call: Call): boolean =>
+  !call.complete && (!call.arguments.trimEnd().endsWith('}') || readArguments(call.arguments).state === 'open')
+
+const FENCE = /^ {0,3}(?:```|~~~)/gm
+const SENTENCE_END = /(?:[.!?。!?…|]|```|~~~|\p{Extended_Pictographic}\uFE0F?)[*_`"'”’)\])」』]*$/u
+
+function textStopsShort({ text, calls }: Reply): Inference | null {
+  const visible = text.trimEnd()
+  if (visible === '') return calls.length === 0 ? 'reasoning-only' : null
+  if ((visible.match(FENCE)?.length ?? 0) % 2 === 1) return 'text-in-open-fence'
+  return SENTENCE_END.test(visible.slice(-16)) ? null : 'text-mid-sentence'
+}

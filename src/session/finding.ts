@@ -1,0 +1,86 @@
+// Findings are data, in the shape that `--json` prints. Only renderers make sentences of them.
+import type { CutKind, Inference } from './cut.js'
+import type { BlockKind } from './reply.js'
+import type { Failure, Locator } from './session.js'
+import type { Silence } from './time.js'
+
+export const FAILURE_KINDS = [
+  'stall',
+  'context-window-exceeded',
+  'connection-dropped',
+  'stream-closed',
+  'rate-limited',
+  'server-error',
+  'empty-response',
+  'error',
+] as const
+
+export type FailureKind = (typeof FAILURE_KINDS)[number]
+
+export const isFailureKind = (kind: string): kind is FailureKind => (FAILURE_KINDS as readonly string[]).includes(kind)
+
+export type FindingKind =
+  | CutKind
+  | FailureKind
+  | 'malformed-arguments'
+  | 'pause'
+  | 'summary-cut'
+  | 'cancelled'
+  | 'unfinished'
+
+export type Delivery = 'recovered' | 'lost' | 'unknown'
+
+/** The later call that delivered a dropped one, or that may have. */
+export interface LaterCall {
+  session: string
+  tool: string
+  callId: string
+  file: string
+  line: number
+}
+
+export interface CallFinding {
+  id: string
+  name: string
+  argumentChars: number
+  complete: boolean
+  /** The harness dispatched it. */
+  executed: boolean
+  succeeded: boolean
+  /** As spelled; null unless it streamed whole. */
+  path: string | null
+  /** Null unless it is a deliverable of a cut that did not run to success. */
+  delivery: Delivery | null
+  /** The decoded length of the call's main text, as far as it streamed. */
+  streamedChars: number | null
+  laterCall: LaterCall | null
+  /** The size that a recovered file ended up with, by the writes and edits in the logs. */
+  recoveredChars: number | null
+  /** The recovered file ended up under half of what had already streamed. */
+  shrunk: boolean
+}
+
+export interface Finding extends Locator {
+  kind: FindingKind
+  /** When the attempt ended, in ISO 8601. */
+  time: string | null
+  model: string | null
+  /** Empty when the log states the kind; otherwise the signs that it rests on. */
+  inferredFrom: Inference[]
+  cap: number | null
+  contextWindow: number | null
+  promptTokens: number | null
+  outputTokens: number | null
+  reasoningTokens: number | null
+  durationMs: number | null
+  endedIn: BlockKind | null
+  silence: Silence | null
+  failure: Failure | null
+  /** The window that an overflow error names, which may not be the declared one. */
+  statedWindow: number | null
+  /** Its turn ended with no further attempt. */
+  endedTurn: boolean
+  /** From the start of that turn to its end. */
+  turnMs: number | null
+  calls: CallFinding[]
+}

@@ -1,0 +1,105 @@
+import { parseObject } from './json.js'
+
+export interface Usage {
+  /** The whole input, cached parts included. */
+  promptTokens: number | null
+  /** Includes reasoning. */
+  outputTokens: number
+  reasoningTokens: number | null
+}
+
+export interface Limits {
+  /** One response's `max_tokens`. */
+  cap: number | null
+  /** Prompt and output together. */
+  contextWindow: number | null
+}
+
+/** How a stream that ran to its end was reported to end. */
+export type NormalFinish = 'stop' | 'tool-calls' | 'max-tokens'
+
+export const streamedToEnd = (finish: string): finish is NormalFinish =>
+  finish === 'stop' || finish === 'tool-calls' || finish === 'max-tokens'
+
+export type BlockKind = 'reasoning' | 'text' | 'tool-call'
+
+/** A piece of one block. Blocks are named by `index` and may interleave. */
+export interface Delta {
+  type: BlockKind
+  index: number
+  text: string
+  id?: string | null
+  name?: string | null
+}
+
+export interface Call {
+  id: string
+  name: string
+  /** The joined deltas, never an adapter's repaired copy. */
+  arguments: string
+  /** The arguments parse as a JSON object. */
+  complete: boolean
+}
+
+/** What a model streamed in one attempt. */
+export interface Reply {
+  reasoning: string
+  text: string
+  calls: Call[]
+  /** The block that was streaming last. */
+  endedIn: BlockKind | null
+  /** Non-empty deltas. Each holds at least one token. */
+  deltas: number
+}
+
+interface Block {
+  type: BlockKind
+  id: string
+  name: string
+  text: string
+}
+
+/** Joins deltas into a reply. Log readers and the engine share it, so both judge a call alike. */
+export class ReplyBuilder {
+  private readonly blocks = new Map<number, Block>()
+  private last: Block | null = null
+  private deltas = 0
+
+  /** `count` is the number of non-empty deltas that `delta` stands for. */
+  add(delta: Delta, count: number = delta.text ? 1 : 0): void {
+    let block = this.blocks.get(delta.index)
+    if (!block) this.blocks.set(delta.index, (block = { type: delta.type, id: '', name: '', text: '' }))
+    block.id ||= delta.id ?? ''
+    block.name ||= delta.name ?? ''
+    block.text += delta.text
+    this.deltas += count
+    this.last = block
+  }
+
+  /** Names a block without making it the last one. Its text is used only where no delta carried any. */
+  close(delta: Delta): void {
+    const block = this.blocks.get(delta.index)
+    const last = block ? this.last : null
+    // For a call that got no argument text, `{}` is the adapter's placeholder and not the model's.
+    const ignored = block?.text || (delta.type === 'tool-call' && delta.text === '{}')
+    this.add({ ...delta, text: ignored ? '' : delta.text }, 0)
+    this.last = last ?? this.last
+  }
+
+  /** Empty arguments mean "none", except in the last block of a stream that `stoppedEarly`. */
+  build(stoppedEarly: boolean): Reply {
+    const blocks = [...this.blocks.values()]
+    const textOf = (type: BlockKind): string => blocks.map((block) => (block.type === type ? block.text : '')).join('')
+    const isComplete = (block: Block): boolean =>
+      block.text.trim() === '' ? !(stoppedEarly && block === this.last) : parseObject(block.text) !== null
+    return {
+      reasoning: textOf('reasoning'),
+      text: textOf('text'),
+      calls: blocks
+        .filter((block) => block.type === 'tool-call')
+        .map((block) => ({ id: block.id, name: block.name, arguments: block.text, complete: isComplete(block) })),
+      endedIn: this.last?.type ?? null,
+      deltas: this.deltas,
+    }
+  }
+}

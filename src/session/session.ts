@@ -1,0 +1,115 @@
+// What every log reader gives, whichever harness wrote the log.
+import type { JsonObject } from './json.js'
+import type { Limits, NormalFinish, Reply, Usage } from './reply.js'
+import type { Timing } from './time.js'
+
+export interface SessionHeader {
+  id: string
+  formatVersion: number
+  createdAt: number | null
+  cwd: string | null
+  /** The session that spawned this one, or that it was forked from. */
+  parent: string | null
+  origin: 'root' | 'subagent' | 'fork'
+}
+
+export interface Locator {
+  file: string
+  /** In the decoded log, counted from 1. */
+  line: number
+  turn: number | null
+  step: number | null
+  attempt: number | null
+}
+
+export interface Failure {
+  code: string | null
+  message: string
+  status: number | null
+}
+
+/** `unfinished`: the log has no end for the attempt, because the harness was killed or is still running. */
+export type Finish = NormalFinish | 'error' | 'cancelled' | 'unfinished'
+
+/** A call that the harness dispatched, from the model or from a code-mode program. */
+export interface ToolRun {
+  callId: string
+  name: string
+  line: number
+  time: number | null
+  /** `unknown` when no result was logged. */
+  result: 'succeeded' | 'failed' | 'unknown'
+  /** As dispatched; null when they are not a JSON object. */
+  arguments(): JsonObject | null
+}
+
+/**
+ * One request to the model. Fields are cheap; methods may parse the stream, and remember their result.
+ * An attempt holds decoded log bytes, so keep what you need of it and let it go.
+ */
+export interface Attempt {
+  readonly line: number
+  readonly turn: number | null
+  readonly step: number | null
+  /** Counted from 1 within the step. */
+  readonly attempt: number
+  readonly model: string | null
+  readonly limits: Limits
+  readonly startedAt: number | null
+  readonly endedAt: number | null
+  readonly finish: Finish
+  readonly failure: Failure | null
+  readonly usage: Usage | null
+  /** A message entered the history between the previous step and this attempt. */
+  readonly afterInput: boolean
+  /** When the last of its calls was dispatched; undefined if none was, null if the log has no times. */
+  readonly lastRunAt: number | null | undefined
+  readonly hasFailedRun: boolean
+  /** It holds visible text or a call. */
+  answered(): boolean
+  /** False only when no silence of this length fell within it. */
+  mayHoldSilence(ms: number): boolean
+  reply(): Reply
+  timing(): Timing
+  runs(): ToolRun[]
+}
+
+export interface TurnEnd {
+  turn: number | null
+  /** The harness's word: `completed`, `max-tokens`, `error`, `aborted`, `interrupted` and others. */
+  ending: string
+  time: number | null
+}
+
+/** A parent hears that a child hit a limit. */
+export interface LimitNotice {
+  /** Null in a foreground result, which names the child only by the label of the call. */
+  childId: string | null
+  label: string | null
+  /** The harness's own phrase. */
+  said: string
+  line: number
+  time: number | null
+}
+
+/** Receives a session's own events in log order. */
+export interface SessionSink {
+  attempt(attempt: Attempt): void
+  turnStart?(time: number | null): void
+  turnEnd?(end: TurnEnd): void
+  summaryCut?(line: number, turn: number | null, time: number | null): void
+  limitNotice?(notice: LimitNotice): void
+  child?(id: string): void
+}
+
+export interface Problem {
+  file: string
+  /** A `note` leaves the counts right; the other two mean that they may be low. */
+  severity: 'note' | 'damaged' | 'unreadable'
+  message: string
+}
+
+/** An error that is the user's to fix; its message is one line that says how. */
+export class InputError extends Error {
+  override name = 'InputError'
+}

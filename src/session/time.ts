@@ -1,0 +1,23 @@
+/** Milliseconds between two logged times. Wall clocks can step backwards; such a span counts as none. */
+export const elapsed = (from: number | null, to: number | null): number | null =>
+  from === null || to === null ? null : Math.max(0, to - from)
+
+export const isoTime = (time: number | null): string | null => (time === null ? null : new Date(time).toISOString())
+
+export type Place = 'before-first-token' | 'reasoning' | 'text' | 'tool-call' | 'before-finish'
+
+export interface Silence {
+  ms: number
+  /** What arrived last before it. */
+  where: Place
+}
+
+export interface Timing {
+  ttftMs: number | null
+  longestSilence: Silence | null
+  /** From the last chunk of content to the end of the attempt. */
+  finalSilence: Silence | null
+}
+
+/** A silence this long is a finding: a `pause` when the response went on, a `stall` when it failed. */
+export const LONG_SILENCE_MS = 60_000

@@ -1,0 +1,91 @@
+// What each known tool does to the workspace.
+import { streamedText, type Arguments } from './arguments.js'
+import { asString } from './json.js'
+
+/**
+ * `note` only reads, searches or keeps notes, so it is no deliverable. `delegate` hands work to another session,
+ * whose own log shows what it wrote. `program` is code mode. A tool that is not listed is `unknown`.
+ */
+export type ToolKind = 'write' | 'edit' | 'command' | 'program' | 'delegate' | 'note' | 'unknown'
+
+interface Tool {
+  kind: ToolKind
+  pathKey?: string
+  /** The argument that holds the bulk of the call. */
+  payloadKey?: string
+  /** The text that an edit takes out. */
+  removedKey?: string
+}
+
+const NOTE_TOOLS = `read read_image grep glob ls lsp web_search web_fetch skill todo_write todo_read get_goal create_goal
+  update_goal job_list job_output list_agents ask_user_question exit_plan_mode`.split(/\s+/)
+const DELEGATE_TOOLS = ['subagent', 'subagent_fork', 'send_message', 'interrupt_agent', 'workflow', 'ralph']
+
+const TOOLS = new Map<string, Tool>([
+  ...NOTE_TOOLS.map((name): [string, Tool] => [name, { kind: 'note', pathKey: 'file_path' }]),
+  ...DELEGATE_TOOLS.map((name): [string, Tool] => [name, { kind: 'delegate', payloadKey: 'prompt' }]),
+  ['write', { kind: 'write', pathKey: 'file_path', payloadKey: 'content' }],
+  ['edit', { kind: 'edit', pathKey: 'file_path', payloadKey: 'new_string', removedKey: 'old_string' }],
+  ['apply_patch', { kind: 'edit', payloadKey: 'input' }],
+  ['bash', { kind: 'command', payloadKey: 'command' }],
+  ['pwsh', { kind: 'command', payloadKey: 'command' }],
+  ['run_code', { kind: 'program', payloadKey: 'code' }],
+])
+
+/** One thing that a call does to one file. */
+export interface FileChange {
+  kind: 'write' | 'edit'
+  path: string
+  /** The size after a write; the growth from an edit. Null when the call does not show it. */
+  chars: number | null
+}
+
+/** What a call sets out to do, as far as its arguments streamed. */
+export interface Action {
+  kind: ToolKind
+  /** As spelled; null unless it streamed whole. */
+  path: string | null
+  payloadKey: string | null
+  payload: string | null
+  changes: FileChange[]
+}
+
+export const isNoteTool = (name: string): boolean => TOOLS.get(name)?.kind === 'note'
+
+export function actionOf(name: string, args: Arguments): Action {
+  const tool = name === 'str_replace_editor' ? editorTool(args) : (TOOLS.get(name) ?? { kind: 'unknown' })
+  const payloadKey = tool.payloadKey ?? (tool.kind === 'unknown' ? args.open?.key : null) ?? null
+  const payload = payloadKey === null ? null : streamedText(args, payloadKey)
+  if (name === 'apply_patch') {
+    const changes = patchChanges(payload ?? '')
+    return { kind: tool.kind, path: changes.at(-1)?.path ?? null, payloadKey, payload, changes }
+  }
+  const path = tool.pathKey ? asString(args.values[tool.pathKey]) : guessedPath(tool, args)
+  const changesFile = path !== null && (tool.kind === 'write' || tool.kind === 'edit')
+  const changes = changesFile ? [fileChange(tool, path, payload, args)] : []
+  return { kind: tool.kind, path, payloadKey, payload, changes }
+}
+
+const guessedPath = (tool: Tool, { values }: Arguments): string | null =>
+  tool.kind === 'unknown' ? (asString(values.file_path) ?? asString(values.path)) : null
+
+function fileChange(tool: Tool, path: string, payload: string | null, { values }: Arguments): FileChange {
+  if (tool.kind === 'write' && values.append !== true) return { kind: 'write', path, chars: payload?.length ?? null }
+  const removed = (tool.removedKey && asString(values[tool.removedKey])) || ''
+  return { kind: 'edit', path, chars: values.replace_all === true ? null : (payload ?? '').length - removed.length }
+}
+
+function editorTool(args: Arguments): Tool {
+  const { command } = args.values
+  if (command === 'view') return { kind: 'note', pathKey: 'path' }
+  return command === 'create' || streamedText(args, 'file_text') !== null
+    ? { kind: 'write', pathKey: 'path', payloadKey: 'file_text' }
+    : { kind: 'edit', pathKey: 'path', payloadKey: 'new_str', removedKey: 'old_str' }
+}
+
+const patchChanges = (patch: string): FileChange[] =>
+  [...patch.matchAll(/^\*\*\* (Add|Update) File: (.+)\r?\n/gm)].map(([, verb, path]) => ({
+    kind: verb === 'Add' ? 'write' : 'edit',
+    path: path ?? '',
+    chars: null,
+  }))
