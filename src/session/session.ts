@@ -97,6 +97,8 @@ export interface SessionSink {
   attempt(attempt: Attempt): void
   turnStart?(time: number | null): void
   turnEnd?(end: TurnEnd): void
+  /** A prompt or an injected message entered the history. */
+  input?(text: string): void
   summaryCut?(line: number, turn: number | null, time: number | null): void
   limitNotice?(notice: LimitNotice): void
   child?(id: string): void
@@ -109,7 +111,7 @@ export interface Problem {
   message: string
 }
 
-/** An error that is the user's to fix; its message is one line that says how. */
+/** An error that is the user's to fix. Its message has one line for each cause. */
 export class InputError extends Error {
   override name = 'InputError'
 }

@@ -4,7 +4,7 @@ export const elapsed = (from: number | null, to: number | null): number | null =
 
 export const isoTime = (time: number | null): string | null => (time === null ? null : new Date(time).toISOString())
 
-export type Place = 'before-first-token' | 'reasoning' | 'text' | 'tool-call' | 'before-finish'
+export type Place = 'before-first-token' | 'reasoning' | 'text' | 'tool-call'
 
 export interface Silence {
   ms: number

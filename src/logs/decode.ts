@@ -1,0 +1,117 @@
+// A log file's bytes to its text, in bounded pieces. Plain or zstd is told from the content, never from the name.
+import { decompress } from '@mongodb-js/zstd'
+import type { LogFile } from './file.js'
+import { CHECKSUM_BYTES, FRAME_MAGIC, frameAt, startsWithFrame, type Frame } from './frames.js'
+import { streamLongFrame, walkLongFrame } from './long-frame.js'
+
+export type Piece =
+  /** `checked`: a checksum covers it, so its lines are as they were written. */
+  | { kind: 'text'; bytes: Buffer; checked: boolean }
+  /** Bytes that could not be decoded. `resumedAt` is the next good frame. */
+  | { kind: 'damage'; offset: number; resumedAt: number | null }
+  /** The file ends inside a frame, or in zeros. */
+  | { kind: 'torn'; offset: number }
+
+/** The decoder has no output bound, so a run's block count is the bound: 32 MiB at worst, about 1 MB in real logs. */
+const RUN_BLOCKS = 256
+const RUN_BYTES = 256 * 1024
+/** A frame with more blocks than this really is large, and is streamed. */
+const FRAME_BLOCKS = 32
+const FRAME_BYTES = 1024 * 1024
+
+/** Whole frames, being decoded off the main thread. `text` gives null if any of them is damaged. */
+interface Run {
+  end: number
+  checked: boolean
+  text: Promise<Buffer | null>
+}
+
+export async function* decodeLog(file: LogFile): AsyncGenerator<Piece> {
+  if (startsWithFrame(file.from(0, FRAME_MAGIC.length))) return yield* decodeFrames(file)
+  for (let offset = 0; offset < file.size; ) {
+    const bytes = file.from(offset)
+    offset += bytes.length
+    yield { kind: 'text', bytes, checked: false }
+  }
+}
+
+async function* decodeFrames(file: LogFile): AsyncGenerator<Piece> {
+  let offset = 0
+  // Up to this offset, frames are decoded one by one to find which of a failed run is damaged.
+  let suspectEnd = 0
+  const startAt = (start: number): Run | null => startRun(file, start, start < suspectEnd ? 0 : RUN_BYTES)
+  let run = startAt(0)
+  while (offset < file.size) {
+    const next = run && startAt(run.end)
+    const bytes = run && (await run.text)
+    if (run && bytes) {
+      yield { kind: 'text', bytes, checked: run.checked }
+      offset = run.end
+      run = next
+      continue
+    }
+    if (run && offset >= suspectEnd) suspectEnd = run.end
+    else offset = run ? yield* skipBadFrame(file, offset) : yield* decodeLongFrame(file, offset)
+    run = startAt(offset)
+  }
+}
+
+/** Null when the frame at `start` is not a whole, small one. */
+function startRun(file: LogFile, start: number, targetBytes: number): Run | null {
+  if (start >= file.size) return null
+  let bytes = file.from(start, RUN_BYTES)
+  if (frameAt(bytes, 0) === 'short') bytes = file.from(start, FRAME_BYTES)
+  const run: Frame = { end: 0, blocks: 0, checksummed: true }
+  do {
+    const frame = frameAt(bytes, run.end)
+    if (typeof frame === 'string' || frame.blocks > FRAME_BLOCKS || run.blocks + frame.blocks > RUN_BLOCKS) break
+    run.end = frame.end
+    run.blocks += frame.blocks
+    run.checksummed &&= frame.checksummed
+  } while (run.end < targetBytes)
+  if (run.end === 0) return null
+  const text = decompress(bytes.subarray(0, run.end)).catch(() => null)
+  return { end: start + run.end, checked: run.checksummed, text }
+}
+
+/** Returns the offset at which to go on. */
+async function* decodeLongFrame(file: LogFile, start: number): AsyncGenerator<Piece, number> {
+  const frame = walkLongFrame(file, start)
+  if (frame.fault) return yield* skipBadFrame(file, start)
+  const blocks = streamLongFrame(file, start, frame)
+  for (;;) {
+    const block = await blocks.next()
+    if (block.done) return block.value ? frame.partEnds.at(-1)! : yield* reportDamage(start, await nextFrame(file, start))
+    yield { kind: 'text', bytes: block.value, checked: frame.checksummed }
+  }
+}
+
+/** A bad frame is a torn tail if it merely stops early and no good frame follows. Otherwise it is damage. */
+async function* skipBadFrame(file: LogFile, start: number): AsyncGenerator<Piece, number> {
+  const resumedAt = await nextFrame(file, start)
+  if (resumedAt !== null) return yield* reportDamage(start, resumedAt)
+  const zerosStart = file.trailingZerosStart()
+  const frame = walkLongFrame(file, start, file.size - zerosStart > CHECKSUM_BYTES ? zerosStart : file.size)
+  if (frame.fault !== 'short' && zerosStart > start) return yield* reportDamage(start, null)
+  for await (const bytes of streamLongFrame(file, start, frame)) yield { kind: 'text', bytes, checked: false }
+  yield { kind: 'torn', offset: start }
+  return Infinity
+}
+
+function* reportDamage(offset: number, resumedAt: number | null): Generator<Piece, number> {
+  yield { kind: 'damage', offset, resumedAt }
+  return resumedAt ?? Infinity
+}
+
+/** The first good frame after `after`. The magic bytes also occur inside frames, so a candidate has to decode. */
+async function nextFrame(file: LogFile, after: number): Promise<number | null> {
+  for (let offset = after + 1; offset + FRAME_MAGIC.length <= file.size; offset++) {
+    const bytes = file.from(offset, FRAME_MAGIC.length)
+    const found = bytes.indexOf(FRAME_MAGIC)
+    offset += found < 0 ? Math.max(0, bytes.length - FRAME_MAGIC.length) : found
+    if (found < 0) continue
+    const run = startRun(file, offset, 0)
+    if (run ? await run.text : walkLongFrame(file, offset).fault === null) return offset
+  }
+  return null
+}

@@ -1,0 +1,211 @@
+// One attempt, held as unparsed rows until something asks for its content.
+import { isAtCap } from '../../session/cut.js'
+import { asArray, asObject, asString, isObject, parseObject } from '../../session/json.js'
+import type { Limits, Reply, Usage } from '../../session/reply.js'
+import type { Attempt, Failure, Finish, LimitNotice, ToolRun } from '../../session/session.js'
+import { elapsed, type Timing } from '../../session/time.js'
+import {
+  busyMs,
+  callIdentity,
+  mayEndStream,
+  messageHasText,
+  resultBody,
+  resultCallId,
+  resultFailed,
+  streamTail,
+} from './peek.js'
+import type { Row } from './row.js'
+import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type StreamEnd } from './stream.js'
+
+/** What is known of an attempt when its request goes out. */
+export interface Request {
+  line: number
+  turn: number | null
+  step: number | null
+  attempt: number
+  model: string | null
+  limits: Limits
+  startedAt: number | null
+  afterInput: boolean
+}
+
+const FOREGROUND_LIMIT = 'hit its token limit'
+
+export const textOfBlocks = (content: unknown): string =>
+  asArray(content)
+    .map((block) => asString(asObject(block).text) ?? '')
+    .join('\n')
+
+export class DshAttempt implements Attempt {
+  line: number
+  readonly turn: number | null
+  readonly step: number | null
+  readonly attempt: number
+  readonly model: string | null
+  readonly limits: Limits
+  readonly startedAt: number | null
+  readonly afterInput: boolean
+  endedAt: number | null = null
+  lastRunAt: number | null | undefined = undefined
+  hasFailedRun = false
+  private readonly end: StreamEnd = { finish: null, failure: null, usage: null }
+  /** v0 and v1: the stream, as events of its own. */
+  private readonly chunks: Row[] = []
+  /** The `assistant/message` or `assistant/attempt`. */
+  private settling: Row | null = null
+  private readonly toolRows: Row[] = []
+  private builtReply: Reply | null = null
+  private builtTiming: Timing | null = null
+
+  constructor(request: Request) {
+    this.line = request.line
+    this.turn = request.turn
+    this.step = request.step
+    this.attempt = request.attempt
+    this.model = request.model
+    this.limits = request.limits
+    this.startedAt = request.startedAt
+    this.afterInput = request.afterInput
+  }
+
+  get finish(): Finish {
+    return this.end.finish ?? 'unfinished'
+  }
+
+  get failure(): Failure | null {
+    return this.end.failure
+  }
+
+  get usage(): Usage | null {
+    return this.end.usage
+  }
+
+  /** Further chunks belong to this attempt. */
+  get streaming(): boolean {
+    return this.end.finish === null && this.settling === null
+  }
+
+  /** In v0, the message that follows the chunks belongs to this attempt. */
+  get awaitsMessage(): boolean {
+    return this.chunks.length > 0 && this.settling === null && this.finish !== 'error'
+  }
+
+  addChunk(row: Row): void {
+    this.chunks.push(row)
+    this.line = row.line
+    if (row.type !== 'assistant/chunk' || !mayEndStream(row)) return
+    noteEnd(this.end, asObject(row.data.chunk))
+    if (this.end.finish !== null) this.endedAt = row.time
+  }
+
+  settle(row: Row): void {
+    const { end } = this
+    this.settling = row
+    this.line = row.line
+    this.endedAt ??= row.time
+    if (this.chunks.length === 0) {
+      this.noteEnds(streamTail(row) ?? [])
+      if (end.finish === null) this.noteEnds(asArray(row.data.stream))
+    }
+    end.usage ??= usageOf(row.data.usage)
+    // A message with no finish chunk is a clean stop to the harness. An attempt with none waits for its turn's end.
+    if (row.type === 'assistant/message') end.finish ??= row.data.interrupted === true ? 'cancelled' : 'stop'
+  }
+
+  /** The stream has no end of its own, but the turn's ending says why. */
+  breakOff(finish: 'cancelled' | 'error', time: number | null, failure: Failure | null): void {
+    this.end.finish = finish
+    this.end.failure = failure
+    this.endedAt ??= time
+  }
+
+  /** A `tool/call`, a `tool/result` or a code-mode dispatch. */
+  addToolRow(row: Row): void {
+    this.toolRows.push(row)
+    if (row.type !== 'tool/result') this.lastRunAt = row.time
+    else if (resultFailed(row)) this.hasFailedRun = true
+  }
+
+  answered(): boolean {
+    if (this.toolRows.length > 0 || (this.settling && messageHasText(this.settling))) return true
+    const { text, calls } = this.reply()
+    return text.trim() !== '' || calls.length > 0
+  }
+
+  mayHoldSilence(ms: number): boolean {
+    let unexplained = elapsed(this.startedAt, this.endedAt) ?? 0
+    if (unexplained < ms) return false
+    for (const row of this.chunks.length > 0 || !this.settling ? this.chunks : [this.settling])
+      unexplained -= busyMs(row, ms)
+    return unexplained >= ms
+  }
+
+  reply(): Reply {
+    const endedByItself = this.finish === 'stop' || this.finish === 'tool-calls'
+    const stoppedEarly = !endedByItself || isAtCap(this.usage?.outputTokens, this.limits.cap)
+    return (this.builtReply ??= replyOf(this.records(), stoppedEarly))
+  }
+
+  timing(): Timing {
+    return (this.builtTiming ??= timingOf(this.records(), this.startedAt, this.endedAt))
+  }
+
+  runs(): ToolRun[] {
+    const runs = new Set<ToolRun>()
+    const waiting = new Map<string | null, ToolRun[]>()
+    for (const row of this.toolRows) {
+      if (row.type === 'tool/result') {
+        const run = waiting.get(resultCallId(row))?.shift()
+        const code = run && resultFailed(row) ? (asObject(row.data.error).code ?? 'failed') : null
+        if (run && code === 'ABORTED_BEFORE_DISPATCH') runs.delete(run)
+        else if (run && code !== 'TOOL_OUTCOME_UNKNOWN') run.result = code === null ? 'succeeded' : 'failed'
+        continue
+      }
+      const run = row.type === 'tool/call' ? modelRun(row) : programRun(row)
+      runs.add(run)
+      waiting.set(run.callId, [...(waiting.get(run.callId) ?? []), run])
+    }
+    return [...runs]
+  }
+
+  /** A foreground child's failure comes back as an error result, with no child id. */
+  limitNotices(): LimitNotice[] {
+    const results = this.toolRows.filter((row) => row.type === 'tool/result' && resultFailed(row))
+    const opening = `subagent run ${FOREGROUND_LIMIT}`
+    return results
+      .filter((row) => textOfBlocks(resultBody(row).content).slice(0, 80).includes(opening))
+      .map((row) => {
+        const call = this.runs().find((run) => run.callId === resultCallId(row))
+        const label = asString(call?.arguments()?.description)
+        return { childId: null, label, said: FOREGROUND_LIMIT, line: row.line, time: row.time }
+      })
+  }
+
+  private noteEnds(records: readonly unknown[]): void {
+    for (const record of records) noteEnd(this.end, asObject(asObject(record).chunk))
+  }
+
+  private records(): readonly unknown[] {
+    if (this.chunks.length > 0) return this.chunks.map(recordOf)
+    const data = this.settling?.data ?? {}
+    const stream = asArray(data.stream)
+    return stream.length > 0 ? stream : recordsOfMessage(data.message)
+  }
+}
+
+function modelRun(row: Row): ToolRun {
+  const { callId, name } = callIdentity(row)
+  const { line, time } = row
+  return { callId, name, line, time, result: 'unknown', arguments: () => parseObject(asString(row.data.arguments) ?? '') }
+}
+
+function programRun({ data, line, time }: Row): ToolRun {
+  return {
+    callId: asString(data.subCallId) ?? '',
+    name: asString(data.name) ?? '',
+    line,
+    time,
+    result: data.isError === true ? 'failed' : 'succeeded',
+    arguments: () => (isObject(data.arguments) ? data.arguments : null),
+  }
+}

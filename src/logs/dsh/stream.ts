@@ -1,0 +1,102 @@
+// Reads the records of a response stream: `{time, chunk}`, or a packed run of deltas.
+import { asArray, asNumber, asObject, asString, asTime, isObject, type JsonObject } from '../../session/json.js'
+import { ReplyBuilder, streamedToEnd, type BlockKind, type Delta, type Reply, type Usage } from '../../session/reply.js'
+import type { Failure, Finish } from '../../session/session.js'
+import { elapsed, type Place, type Silence, type Timing } from '../../session/time.js'
+import type { Row } from './row.js'
+
+const KINDS = new Map<unknown, BlockKind>(
+  (['reasoning', 'text', 'tool-call'] as const).flatMap((kind) =>
+    ['', '-delta', '-chunks'].map((suffix): [string, BlockKind] => [kind + suffix, kind]),
+  ),
+)
+
+/** A v0 chunk event or packed row, in the form that later formats embed. */
+export const recordOf = (row: Row): JsonObject =>
+  row.type === 'assistant/chunk'
+    ? { time: row.time, chunk: row.data.chunk }
+    : { ...row.data, type: row.type, time0: row.time }
+
+/** Hand-written logs can have a message and no stream. Its blocks then stand for the stream's. */
+export const recordsOfMessage = (message: unknown): JsonObject[] =>
+  asArray(asObject(message).content).map((block, index) => ({ chunk: { type: 'block-end', index, block } }))
+
+export interface StreamEnd {
+  finish: Finish | null
+  failure: Failure | null
+  usage: Usage | null
+}
+
+/** Takes the usage or the finish from a chunk that holds one. */
+export function noteEnd(end: StreamEnd, chunk: JsonObject): void {
+  if (chunk.type === 'usage') end.usage = usageOf(chunk.usage)
+  if (chunk.type !== 'finish') return
+  const { kind, failure } = asObject(chunk.reason)
+  const name = asString(kind) ?? 'stop'
+  end.finish = streamedToEnd(name) ? name : name === 'aborted' ? 'cancelled' : 'error'
+  end.failure = end.finish === 'error' ? failureOf(failure) : null
+}
+
+export function failureOf(value: unknown): Failure {
+  const { code, message, status } = asObject(value)
+  return { code: asString(code), message: asString(message) ?? '', status: asNumber(status) }
+}
+
+export function usageOf(value: unknown): Usage | null {
+  const usage = asObject(value)
+  const outputTokens = asNumber(usage.outputTokens)
+  const input = asNumber(usage.inputTokens)
+  const cached = (asNumber(usage.cacheReadTokens) ?? 0) + (asNumber(usage.cacheWriteTokens) ?? 0)
+  const promptTokens = input === null ? null : input + cached
+  // No request has an empty prompt: all zeros is how pi-ai says that it got no usage.
+  if (outputTokens === null || (outputTokens === 0 && !promptTokens)) return null
+  return { promptTokens, outputTokens, reasoningTokens: asNumber(usage.reasoningTokens) }
+}
+
+function deltaOf(type: BlockKind, index: unknown, source: JsonObject, text: unknown): Delta {
+  return { type, index: Number(index), id: asString(source.id), name: asString(source.name), text: asString(text) ?? '' }
+}
+
+export function replyOf(records: readonly unknown[], stoppedEarly: boolean): Reply {
+  const reply = new ReplyBuilder()
+  for (const record of records.filter(isObject)) {
+    const chunk = asObject(record.chunk)
+    const block = asObject(chunk.block)
+    const kind = KINDS.get(chunk.blockType ?? block.type ?? chunk.type ?? record.type)
+    if (!kind) continue
+    if (chunk.type === 'block-end') reply.close(deltaOf(kind, chunk.index, block, block.arguments ?? block.text))
+    else if (record.chunk) reply.add(deltaOf(kind, chunk.index, chunk, chunk.argumentsDelta ?? chunk.text))
+    else {
+      const members = asArray(record.args ?? record.texts).filter((member) => typeof member === 'string' && member)
+      reply.add(deltaOf(kind, record.index, record, members.join('')), members.length)
+    }
+  }
+  return reply.build(stoppedEarly)
+}
+
+export function timingOf(records: readonly unknown[], startedAt: number | null, endedAt: number | null): Timing {
+  const timing: Timing = { ttftMs: null, longestSilence: null, finalSilence: null }
+  let last = startedAt
+  let where: Place = 'before-first-token'
+  const silenceUntil = (time: number | null): Silence | null => {
+    const ms = elapsed(last, time)
+    const silence = ms === null ? null : { ms, where }
+    if (silence && silence.ms > (timing.longestSilence?.ms ?? -1)) timing.longestSilence = silence
+    return silence
+  }
+  for (const record of records.filter(isObject)) {
+    const chunk = asObject(record.chunk)
+    const kind = KINDS.get(chunk.blockType ?? chunk.type ?? record.type)
+    let time = asTime(record.time ?? record.time0)
+    if (!kind || time === null) continue
+    if (where === 'before-first-token') timing.ttftMs = elapsed(startedAt, time)
+    for (const gap of [0, ...asArray(record.dt)]) {
+      silenceUntil((time += typeof gap === 'number' ? gap : 0))
+      last = time
+      where = kind
+    }
+  }
+  timing.finalSilence = silenceUntil(endedAt)
+  // A normalised log keeps made-up stream times after losing the real ones.
+  return startedAt === null && endedAt === null ? { ttftMs: null, longestSilence: null, finalSilence: null } : timing
+}

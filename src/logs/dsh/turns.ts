@@ -1,0 +1,196 @@
+// Groups a session's own rows into attempts and turns. An attempt goes to the sink once its tool results are in.
+import { asArray, asObject, asString, type JsonObject } from '../../session/json.js'
+import type { Limits } from '../../session/reply.js'
+import type { SessionSink } from '../../session/session.js'
+import { DshAttempt, textOfBlocks } from './attempt.js'
+import { isReplacement, maySettleChild } from './peek.js'
+import type { Row } from './row.js'
+import { failureOf } from './stream.js'
+
+/** The settings in force. A fork inherits them without repeating them. */
+export interface Route {
+  model: string | null
+  limits: Limits
+}
+
+const BACKGROUND_LIMIT = 'ran out of room'
+const SUMMARY_CUT = 'summarization truncated at the token cap'
+
+export class TurnFold {
+  /** The last turn's ending; null while one is open, or before the first. */
+  ending: string | null = null
+  label: string | null = null
+  readonly models = new Set<string>()
+  private turn: number | null = null
+  private step: number | null = null
+  private attempts = 0
+  private current: DshAttempt | null = null
+  /** No event marks a request, so the step's last event before it stands in. */
+  private requestAt: number | null = null
+  /** The line after which a request should have gone out, until the log shows its response. */
+  private awaitedSince: number | null = null
+  private afterInput = false
+
+  constructor(
+    private readonly sink: SessionSink,
+    private readonly route: Route,
+  ) {}
+
+  take(row: Row): void {
+    switch (row.type) {
+      case 'tool-call-chunks':
+      case 'reasoning-chunks':
+      case 'text-chunks':
+      case 'assistant/chunk':
+        return (this.current?.streaming && this.isCurrentStep(row) ? this.current : this.begin(row)).addChunk(row)
+      case 'assistant/message':
+      case 'assistant/attempt':
+        if (row.type === 'assistant/message' && isReplacement(row)) return
+        return (this.current?.awaitsMessage && this.isCurrentStep(row) ? this.current : this.begin(row)).settle(row)
+      case 'tool/call':
+      case 'tool/code-dispatch':
+      case 'tool/ptc-dispatch':
+        return this.current?.addToolRow(row)
+      case 'tool/result':
+        return isReplacement(row) ? undefined : this.current?.addToolRow(row)
+      case 'step/start':
+        this.enterStep(row)
+        return this.awaitResponse(row)
+      case 'llm/retry-started':
+        return this.awaitResponse(row)
+      case 'user/message':
+        return this.input(row)
+      case 'system/message':
+      case 'request/header':
+      case 'request/context':
+        return this.delayRequest(row)
+      case 'compaction/end':
+        return this.compactionEnd(row)
+      case 'turn/start':
+        this.flush()
+        this.ending = null
+        return this.sink.turnStart?.(row.time)
+      case 'turn/end':
+        return this.turnEnd(row)
+      case 'agent/inbox/spliced':
+        return this.queued(row)
+      case 'subagent/descriptor':
+        this.label = asString(row.data.label) ?? this.label
+        return
+      case 'subagent/catalog':
+        return this.catalog(row.data)
+      case 'step/end':
+      case 'session/title':
+      case 'session/end-seed':
+      case 'other':
+        return
+    }
+  }
+
+  /** Hands over what is pending: at the end of the log, or where a turn stops with no `turn/end`. */
+  flush(): void {
+    if (this.awaitedSince !== null) this.open(this.awaitedSince)
+    this.deliver()
+  }
+
+  /** Rows were lost, so an attempt that has no end, or has not shown itself yet, may well have had one. */
+  skipGap(): void {
+    this.awaitedSince = null
+    this.requestAt = null
+  }
+
+  private isCurrentStep(row: Row): boolean {
+    return row.turn === this.turn && row.step === this.step
+  }
+
+  private enterStep(row: Row): void {
+    this.deliver()
+    this.turn = row.turn
+    this.step = row.step
+    this.attempts = 0
+    this.requestAt = null
+  }
+
+  private awaitResponse(row: Row): void {
+    this.deliver()
+    this.awaitedSince = row.line
+    this.requestAt = row.time
+  }
+
+  private delayRequest(row: Row): void {
+    if (this.awaitedSince !== null) this.requestAt = row.time
+  }
+
+  private begin(row: Row): DshAttempt {
+    if (!this.isCurrentStep(row)) this.enterStep(row)
+    return this.open(row.line)
+  }
+
+  private open(line: number): DshAttempt {
+    this.deliver()
+    const { turn, step, afterInput, requestAt: startedAt } = this
+    const { model, limits } = this.route
+    if (model !== null) this.models.add(model)
+    this.awaitedSince = null
+    this.afterInput = false
+    this.current = new DshAttempt({ line, turn, step, attempt: ++this.attempts, model, limits, startedAt, afterInput })
+    return this.current
+  }
+
+  private deliver(): void {
+    const attempt = this.current
+    if (!attempt) return
+    this.current = null
+    this.requestAt = attempt.endedAt
+    this.sink.attempt(attempt)
+    if (attempt.hasFailedRun && this.sink.limitNotice)
+      for (const notice of attempt.limitNotices()) this.sink.limitNotice(notice)
+  }
+
+  private input(row: Row): void {
+    if (isReplacement(row)) return
+    this.afterInput = true
+    this.delayRequest(row)
+    this.sink.input?.(textOfBlocks(row.data.content))
+  }
+
+  private compactionEnd(row: Row): void {
+    const error = asString(row.data.error)
+    // The retry after an overflow is announced by nothing else.
+    if (error === null && this.current?.finish === 'error' && row.turn === this.turn) this.awaitResponse(row)
+    else this.delayRequest(row)
+    if (error?.includes(SUMMARY_CUT)) this.sink.summaryCut?.(row.line, row.turn, row.time)
+  }
+
+  private turnEnd(row: Row): void {
+    const reason = asObject(row.data.reason)
+    const ending = (this.ending = asString(reason.kind) ?? 'unknown')
+    // Any other ending with no response means that the step was stopped before its request.
+    if (this.awaitedSince !== null && (ending === 'aborted' || ending === 'interrupted')) this.open(this.awaitedSince)
+    this.awaitedSince = null
+    if (this.current?.finish === 'unfinished') {
+      if (ending === 'aborted') this.current.breakOff('cancelled', row.time, null)
+      if (ending === 'error') this.current.breakOff('error', row.time, failureOf(reason.error))
+    }
+    this.deliver()
+    this.sink.turnEnd?.({ turn: row.turn, ending, time: row.time })
+  }
+
+  /** A notice is in the queue whether or not the parent ever consumed it. */
+  private queued(row: Row): void {
+    if (!maySettleChild(row)) return
+    for (const message of asArray(row.data.inserted)) {
+      const source = asObject(asObject(message).source)
+      const childId = asString(source.senderSessionId)
+      if (source.kind !== 'subagent-settled' || childId === null) continue
+      this.sink.child?.(childId)
+      if (asString(source.summary)?.includes(BACKGROUND_LIMIT))
+        this.sink.limitNotice?.({ childId, label: null, said: BACKGROUND_LIMIT, line: row.line, time: row.time })
+    }
+  }
+
+  /** An external child has no local log, and rows of version 3 only register names. */
+  private catalog({ childId, mode, version }: JsonObject): void {
+    if (typeof childId === 'string' && mode !== 'external' && version !== 3) this.sink.child?.(childId)
+  }
+}
