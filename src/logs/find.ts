@@ -14,6 +14,8 @@ export interface FoundLog {
 export interface FoundLogs {
   logs: FoundLog[]
   problems: Problem[]
+  /** Given folders that hold nothing that could be a log. */
+  emptyPaths: string[]
 }
 
 /** `session.v3.jsonl.zstd` and its relatives; upstream's test logs add an ordinal or `.expected`. */
@@ -30,8 +32,8 @@ export function defaultLogFolder(): string {
 
 export function findLogs(paths: readonly string[]): FoundLogs {
   const finder = new Finder()
-  for (const path of paths) finder.addPath(path)
-  return { logs: [...finder.logs.values()], problems: finder.problems }
+  const emptyPaths = [...new Set(paths)].filter((path) => !finder.addPath(path))
+  return { logs: [...finder.logs.values()], problems: finder.problems, emptyPaths }
 }
 
 class Finder {
@@ -39,19 +41,29 @@ class Finder {
   readonly logs = new Map<string, FoundLog>()
   readonly problems: Problem[] = []
   private readonly folders = new Set<string>()
+  /** Logs met, and folders met again. */
+  private hits = 0
 
-  addPath(path: string): void {
+  /** False when the path led to no log and no problem. */
+  addPath(path: string): boolean {
+    const before = this.hits + this.problems.length
     this.attempt(path, () => {
       const real = realpathSync.native(path)
       const stats = statSync(real)
       if (stats.isDirectory()) this.addFolder(path, real)
-      else if (stats.isFile()) this.logs.set(real, { path, certain: true })
+      else if (stats.isFile()) this.addLog(real, { path, certain: true })
       else this.problems.push({ file: path, severity: 'unreadable', message: 'not a regular file or a folder' })
     })
+    return this.hits + this.problems.length > before
+  }
+
+  private addLog(real: string, log: FoundLog): void {
+    this.hits++
+    if (!this.logs.get(real)?.certain) this.logs.set(real, log)
   }
 
   private addFolder(folder: string, realFolder: string): void {
-    if (this.folders.has(realFolder)) return
+    if (this.folders.has(realFolder)) return void this.hits++
     this.folders.add(realFolder)
     const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1))
     const newest = newestGenerations(entries.filter((entry) => !entry.isDirectory()).map((entry) => entry.name))
@@ -70,8 +82,8 @@ class Finder {
     const real = entry.isSymbolicLink() ? realpathSync.native(path) : joinedPath
     const target: Dirent | Stats = entry.isSymbolicLink() ? statSync(real) : entry
     if (target.isDirectory()) this.addFolder(path, real)
-    else if (wanted && target.isFile() && !this.logs.has(real))
-      this.logs.set(real, { path, certain: LOG_NAME.test(entry.name) || PACKED_LOG.test(entry.name) })
+    else if (wanted && target.isFile())
+      this.addLog(real, { path, certain: LOG_NAME.test(entry.name) || PACKED_LOG.test(entry.name) })
   }
 
   private noteSqlite(file: string): void {

@@ -1,0 +1,134 @@
+import { readEach, readLog } from '../logs/read.js'
+import type { Finding } from '../session/finding.js'
+import type { Attempt, Problem, SessionHeader, SessionSink } from '../session/session.js'
+import { isoTime } from '../session/time.js'
+import { CensusFold } from './census-fold.js'
+import { settleDeliveries, type Drop } from './delivery.js'
+import type { Member } from './family.js'
+import { incidentsOf, type Incident } from './incidents.js'
+import { noticesOf, type ParentNotice } from './notices.js'
+import { familiesOf, survey, type Survey, type SurveyOptions } from './survey.js'
+import { totalsOf, type Totals } from './totals.js'
+import { Watchlist } from './watchlist.js'
+
+export interface SessionReport {
+  id: string
+  label: string | null
+  parent: string | null
+  /** The parent's log, when it was among the inputs. Ids alone can repeat. */
+  parentFile: string | null
+  origin: SessionHeader['origin']
+  file: string
+  formatVersion: number
+  createdAt: string | null
+  lastEventAt: string | null
+  models: string[]
+  /** The last turn's ending, or `open`. */
+  outcome: string
+  damaged: boolean
+  /** Own attempts that streamed to their end. */
+  responses: number
+  /** Null when it has responses and none logged its usage. */
+  outputTokens: number | null
+  responsesWithoutUsage: number
+  /** For a session with dropped calls: sessions of its family that were not read, where recovery could have happened. */
+  missingRelatives: string[]
+  findings: Finding[]
+}
+
+export interface Census {
+  schema: 'cutoff.census/1'
+  totals: Totals
+  sessions: SessionReport[]
+  incidents: Incident[]
+  notices: ParentNotice[]
+  problems: Problem[]
+}
+
+/** Finds the cuts and failures in the logs under `paths`, and what became of each dropped call. */
+export async function census(paths: readonly string[] = [], options: SurveyOptions = {}): Promise<Census> {
+  return censusOf(await survey(paths, options, (file, header) => new CensusFold(file, header)), options)
+}
+
+export async function censusOf({ selected, problems }: Survey<CensusFold>, options: SurveyOptions): Promise<Census> {
+  const chosen = new Set(selected)
+  const families = familiesOf(selected)
+    .map((members) => ({ members, drops: members.flatMap((member) => (chosen.has(member) ? member.sink.drops : [])) }))
+    .filter(({ drops }) => drops.length > 0)
+  const watchers = families.flatMap(({ members, drops }) => members.map((member) => ({ member, drops })))
+  const rereads = await readEach(watchers, ({ member, drops }) => watchRelatives(member, drops, options))
+  const missing = new Map<unknown, string[]>()
+  for (const { members, drops } of families) {
+    const watchlists = members.map((member) => member.sink.watchlist)
+    settleDeliveries(drops, watchlists)
+    missing.set(members, missingRelatives(members))
+  }
+  const sessions = selected.map((member) => reportOf(member, missing.get(member.family) ?? []))
+  const allProblems = [...problems, ...rereads.flat()]
+  return {
+    schema: 'cutoff.census/1',
+    totals: totalsOf(sessions, allProblems),
+    sessions,
+    incidents: incidentsOf(selected),
+    notices: noticesOf(selected),
+    problems: allProblems,
+  }
+}
+
+/**
+ * The first pass watches a session only for its own drops. Keeping every write of every session would cost memory
+ * and time on all logs, so the few sessions that ran tools after a relative's drop are read again instead.
+ */
+async function watchRelatives(
+  member: Member<CensusFold>,
+  drops: readonly Drop[],
+  options: SurveyOptions,
+): Promise<Problem[]> {
+  const { file, sink } = member
+  if (!drops.some((drop) => drop.finding.file !== file && sink.lastRunAt >= (drop.time ?? 0))) return []
+  const earliest = drops.reduce((time, drop) => Math.min(time, drop.time ?? 0), Infinity)
+  const newSink = (header: SessionHeader): SessionSink & { watchlist: Watchlist } => {
+    const watchlist = new Watchlist(file, header)
+    for (const drop of drops) watchlist.watch(drop)
+    const attempt = (one: Attempt): void => {
+      // Once the watch has begun it goes on, since a clock can step back.
+      watching ||= (one.lastRunAt ?? one.endedAt ?? Infinity) >= earliest
+      if (watching) for (const run of one.runs()) watchlist.observe(run)
+    }
+    let watching = false
+    return { watchlist, attempt }
+  }
+  const { session, problems } = await readLog(file, newSink, options)
+  if (session) sink.watchlist = session.sink.watchlist
+  return session ? [] : problems
+}
+
+function missingRelatives(family: readonly Member<CensusFold>[]): string[] {
+  const present = new Set(family.map(({ header }) => header.id))
+  const named = family.flatMap(({ header, sink }) => [header.parent ?? header.id, ...sink.children])
+  return [...new Set(named)].filter((id) => !present.has(id))
+}
+
+function reportOf(member: Member<CensusFold>, missing: string[]): SessionReport {
+  const { header, sink } = member
+  const unmeasured = sink.responses > 0 && sink.responsesWithoutUsage === sink.responses
+  return {
+    id: header.id,
+    label: member.label,
+    parent: header.parent,
+    parentFile: member.parent?.file ?? null,
+    origin: header.origin,
+    file: member.file,
+    formatVersion: header.formatVersion,
+    createdAt: isoTime(header.createdAt),
+    lastEventAt: isoTime(member.lastEventAt),
+    models: member.models,
+    outcome: member.outcome,
+    damaged: member.damaged,
+    responses: sink.responses,
+    outputTokens: unmeasured ? null : sink.outputTokens,
+    responsesWithoutUsage: sink.responsesWithoutUsage,
+    missingRelatives: sink.drops.length > 0 ? missing : [],
+    findings: sink.findings,
+  }
+}

@@ -1,0 +1,68 @@
+// Two files are one session only when id and creation time match and one history extends or migrates the other.
+// Normalised test logs share both without being the same.
+import { hash } from 'node:crypto'
+import { readLog, type ReadSession } from '../logs/read.js'
+import { groupBy } from '../session/group.js'
+import type { Attempt, SessionSink, TurnEnd } from '../session/session.js'
+
+/** A digest of each prefix of a history, over the parts that a migration keeps. */
+class HistoryFold implements SessionSink {
+  readonly digests: string[] = []
+
+  constructor(private readonly formatVersion: number) {}
+
+  attempt(attempt: Attempt): void {
+    // From v2 on, a killed attempt leaves no trace; and a live one has not ended yet in an earlier copy.
+    if (attempt.finish === 'unfinished' || attempt.finish === 'cancelled') return
+    const { text, calls } = attempt.reply()
+    this.add([attempt.turn, attempt.step, attempt.finish, attempt.usage, text, calls])
+  }
+
+  /** Migration keeps event times. Without them, nothing shows that one format came from another. */
+  turnStart(time: number | null): void {
+    this.add(time ?? `v${this.formatVersion}`)
+  }
+
+  turnEnd({ ending }: TurnEnd): void {
+    this.add(ending)
+  }
+
+  input(text: string): void {
+    this.add(text)
+  }
+
+  private add(entry: unknown): void {
+    this.digests.push(hash('sha1', `${this.digests.at(-1)}${JSON.stringify(entry)}`, 'base64'))
+  }
+}
+
+type Candidate = ReadSession<unknown> & { damaged: boolean }
+
+/** Keeps the fullest file of each session, in the order given. */
+export async function withoutCopies<Log extends Candidate>(logs: readonly Log[]): Promise<Log[]> {
+  const groups = groupBy(logs, ({ header }) => `${header.createdAt} ${header.id}`)
+  const copies = new Set<Log>()
+  for (const group of groups.values()) if (group.length > 1) for (const copy of await copiesIn(group)) copies.add(copy)
+  return logs.filter((log) => !copies.has(log))
+}
+
+async function copiesIn<Log extends Candidate>(group: readonly Log[]): Promise<Log[]> {
+  const histories: { log: Log; digests: string[] }[] = []
+  for (const log of group) {
+    const { session } = await readLog(log.file, (header) => new HistoryFold(header.formatVersion))
+    if (session) histories.push({ log, digests: session.sink.digests })
+  }
+  histories.sort(
+    (a, b) =>
+      Number(a.log.damaged) - Number(b.log.damaged) ||
+      b.digests.length - a.digests.length ||
+      b.log.header.formatVersion - a.log.header.formatVersion ||
+      (b.log.lastEventAt ?? 0) - (a.log.lastEventAt ?? 0),
+  )
+  const covered = new Set<string | undefined>()
+  return histories.flatMap(({ log, digests }) => {
+    if (covered.has(digests.at(-1))) return [log]
+    for (const digest of [undefined, ...digests]) covered.add(digest)
+    return []
+  })
+}

@@ -1,0 +1,43 @@
+// Links sessions into families. Only the header's parent id links them: children are not nested on disk.
+import { resolve, sep } from 'node:path'
+import type { ReadSession } from '../logs/read.js'
+import { groupBy } from '../session/group.js'
+
+export interface Member<Sink> extends ReadSession<Sink> {
+  damaged: boolean
+  /** Null for a root, and for a session whose parent was not among the inputs. */
+  parent: Member<Sink> | null
+  /** Its topmost ancestor among the inputs, their descendants, and any siblings under a parent that is absent. */
+  family: Member<Sink>[]
+}
+
+export function* ancestorsOf<Sink>(member: Member<Sink>): Generator<Member<Sink>> {
+  for (let ancestor = member.parent; ancestor; ancestor = ancestor.parent) yield ancestor
+}
+
+/** Sets `parent` and `family` on each member. */
+export function linkFamilies<Sink>(members: readonly Member<Sink>[]): void {
+  const byId = groupBy(members, (member) => member.header.id)
+  for (const member of members) {
+    const { parent } = member.header
+    const candidates = (parent === null ? undefined : byId.get(parent)) ?? []
+    // Headers are untrusted, and could name each other.
+    const possible = candidates.filter((other) => other !== member && ![...ancestorsOf(other)].includes(member))
+    member.parent = nearest(member.file, possible)
+  }
+  const familyKey = (member: Member<Sink>): unknown => {
+    const top = [...ancestorsOf(member)].at(-1) ?? member
+    return top.header.parent ?? top
+  }
+  for (const family of groupBy(members, familyKey).values()) for (const member of family) member.family = family
+}
+
+function nearest<Log extends { file: string }>(file: string, candidates: readonly Log[]): Log | null {
+  if (candidates.length < 2) return candidates[0] ?? null
+  const parts = resolve(file).split(sep)
+  const shared = (other: Log): number =>
+    resolve(other.file)
+      .split(sep)
+      .findIndex((part, index) => part !== parts[index])
+  return candidates.reduce((best, other) => (shared(other) > shared(best) ? other : best))
+}

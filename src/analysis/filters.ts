@@ -1,0 +1,51 @@
+import { InputError } from '../session/session.js'
+import { ancestorsOf, type Member } from './family.js'
+
+/** Filters choose whole sessions. They narrow what is reported, not where recovery is looked for. */
+export interface Filters {
+  /** The descendants of the session with this id or unique id prefix, without itself. */
+  parent?: string
+  /** Sessions with an event at or after this time. */
+  since?: Date
+  /** Sessions created at or before this time. */
+  until?: Date
+  /** Sessions that asked a model whose name contains this, in any case. */
+  model?: string
+}
+
+/** DSH's root ids all start with `session-`, so a prefix may leave that out. */
+export const idStartsWith = (id: string, prefix: string): boolean =>
+  id.startsWith(prefix) || id.startsWith(`session-${prefix}`)
+
+/** The one id that `prefix` stands for, or null if there is none. */
+export function resolveId(prefix: string, ids: Iterable<string>): string | null {
+  const matches = [...new Set(ids)].filter((id) => idStartsWith(id, prefix)).sort()
+  if (matches.includes(prefix)) return prefix
+  if (matches.length < 2) return matches[0] ?? null
+  const shown = `${matches.slice(0, 3).join(', ')}${matches.length > 3 ? ', ...' : ''}`
+  throw new InputError(`"${prefix}" starts ${matches.length} session ids (${shown}): give more of it`)
+}
+
+export function select<Sink>(members: readonly Member<Sink>[], filters: Filters): Member<Sink>[] {
+  const { since, until } = filters
+  const model = filters.model?.toLowerCase()
+  const parent = filters.parent === undefined ? undefined : parentId(members, filters.parent)
+  return members.filter((member) => {
+    const { createdAt } = member.header
+    return (
+      (!parent || [member, ...ancestorsOf(member)].some(({ header }) => header.parent === parent)) &&
+      (!since || (member.lastEventAt ?? createdAt ?? Infinity) >= since.getTime()) &&
+      (!until || (createdAt ?? -Infinity) <= until.getTime()) &&
+      (model === undefined || member.models.some((name) => name.toLowerCase().includes(model)))
+    )
+  })
+}
+
+function parentId(members: readonly Member<unknown>[], prefix: string): string {
+  const id = resolveId(
+    prefix,
+    members.flatMap(({ header }) => [header.id, header.parent ?? header.id]),
+  )
+  if (id === null) throw new InputError(`--parent: no session id starts with "${prefix}"`)
+  return id
+}

@@ -1,0 +1,118 @@
+// Each call of one session, rebuilt from its chunks.
+import type { Arguments } from '../session/arguments.js'
+import type { CallFinding, Finding } from '../session/finding.js'
+import type { BlockKind } from '../session/reply.js'
+import { InputError, type Attempt, type Problem, type SessionSink, type ToolRun } from '../session/session.js'
+import { actionOf } from '../session/tools.js'
+import { cutPointOf, type CutPoint } from './cut-point.js'
+import { findingOf, judge, judgeCalls, type JudgedCall } from './judge.js'
+import { locate } from './locate.js'
+import { stepOf, type Step } from './steps.js'
+import { survey } from './survey.js'
+
+export interface InspectOptions {
+  turn?: number
+  step?: number
+  /** With no turn or step, list every attempt and not only those with a finding. */
+  all?: boolean
+  /** Where to look for a session id. By default, the DSH home. */
+  in?: readonly string[]
+}
+
+export interface InspectedCall
+  extends Pick<CallFinding, 'id' | 'name' | 'argumentChars' | 'complete' | 'executed' | 'path' | 'streamedChars'> {
+  /** `open`: valid JSON that stops short. */
+  state: Arguments['state']
+  /** Null if it was never dispatched. */
+  result: ToolRun['result'] | null
+  cutPoint: CutPoint | null
+}
+
+export interface InspectedAttempt extends Omit<Step, 'calls' | 'finding'> {
+  finding: Omit<Finding, 'calls'> | null
+  endedIn: BlockKind | null
+  reasoningChars: number
+  textChars: number
+  /** Set when the stream stopped in text or reasoning. */
+  cutPoint: CutPoint | null
+  calls: InspectedCall[]
+  /** Tools that a code-mode program called. */
+  dispatches: { id: string; name: string; path: string | null; result: ToolRun['result'] }[]
+}
+
+export interface Inspection {
+  schema: 'cutoff.inspect/1'
+  session: { id: string; label: string | null; parent: string | null; outcome: string; file: string; attempts: number }
+  attempts: InspectedAttempt[]
+  problems: Problem[]
+}
+
+class InspectFold implements SessionSink {
+  readonly attempts: InspectedAttempt[] = []
+  count = 0
+  last: Pick<Attempt, 'turn' | 'step'> | null = null
+
+  constructor(
+    private readonly file: string,
+    private readonly options: InspectOptions,
+  ) {}
+
+  attempt(attempt: Attempt): void {
+    this.count++
+    this.last = { turn: attempt.turn, step: attempt.step }
+    const { turn = attempt.turn, step = attempt.step, all } = this.options
+    const chosen = all || this.options.turn !== undefined || this.options.step !== undefined || judge(attempt)
+    if (chosen && turn === attempt.turn && step === attempt.step) this.attempts.push(inspectAttempt(attempt, this.file))
+  }
+}
+
+/** `session` is a log, a session's folder or an id prefix. With no turn or step, gives the attempts with a finding. */
+export async function inspect(session: string, options: InspectOptions = {}): Promise<Inspection> {
+  const paths = await locate(session, options.in)
+  const { selected, problems } = await survey(paths, {}, (file) => new InspectFold(file, options))
+  const [member, other] = selected
+  if (!member || other)
+    throw new InputError(`${session} stands for ${selected.length} sessions: give one log, or an id with --in PATH`)
+  const { header, label, outcome, file, sink } = member
+  if (sink.attempts.length === 0 && (options.turn !== undefined || options.step !== undefined)) {
+    const range = sink.last ? `its last is at turn ${sink.last.turn} step ${sink.last.step}` : 'it has none'
+    throw new InputError(`${session} has no attempt at that turn and step: ${range}`)
+  }
+  return {
+    schema: 'cutoff.inspect/1',
+    session: { id: header.id, label, parent: header.parent, outcome, file, attempts: sink.count },
+    attempts: sink.attempts,
+    problems,
+  }
+}
+
+function inspectAttempt(attempt: Attempt, file: string): InspectedAttempt {
+  const { reasoning, text, endedIn } = attempt.reply()
+  const verdict = judge(attempt)
+  const calls = judgeCalls(attempt)
+  const endedByItself = attempt.finish === 'stop' || attempt.finish === 'tool-calls'
+  const stoppedInProse = (!endedByItself || verdict?.kind === 'masked-truncation') && endedIn && endedIn !== 'tool-call'
+  const { calls: _, ...finding } = verdict ? findingOf(verdict, attempt, file, []) : { calls: null }
+  const ownLines = new Set(calls.map(({ run }) => run?.line))
+  const programRuns = attempt.runs().filter((run) => !ownLines.has(run.line))
+  return {
+    ...stepOf(attempt),
+    finding: 'kind' in finding ? finding : null,
+    endedIn,
+    reasoningChars: reasoning.length,
+    textChars: text.length,
+    cutPoint: stoppedInProse ? cutPointOf(endedIn === 'text' ? text : reasoning, null, null) : null,
+    calls: calls.map(inspectCall),
+    dispatches: programRuns.map((run) => {
+      const { path } = actionOf(run.name, { state: 'complete', values: run.arguments() ?? {}, open: null })
+      return { id: run.callId, name: run.name, path, result: run.result }
+    }),
+  }
+}
+
+function inspectCall({ args, run, finding }: JudgedCall): InspectedCall {
+  const { id, name, argumentChars, complete, executed, path, streamedChars } = finding
+  const state = complete ? 'complete' : args.state
+  const cutPoint = !complete && args.open ? cutPointOf(args.open.text ?? '', args.open.key, path) : null
+  return { id, name, argumentChars, complete, state, executed, result: run?.result ?? null, path, streamedChars, cutPoint }
+}

@@ -1,0 +1,132 @@
+// Judges one attempt by its own stream. The turn's ending can hide a cut, or cover several, so it plays no part.
+import { readArguments, type Arguments } from '../session/arguments.js'
+import { cutOf, type Inference } from '../session/cut.js'
+import type { CallFinding, FailureKind, Finding, FindingKind } from '../session/finding.js'
+import { streamedToEnd, type Call, type NormalFinish } from '../session/reply.js'
+import type { Attempt, Failure, Locator, ToolRun } from '../session/session.js'
+import { LONG_SILENCE_MS, elapsed, isoTime, type Silence } from '../session/time.js'
+import { actionOf, type Action } from '../session/tools.js'
+
+export interface Verdict {
+  kind: FindingKind
+  inferredFrom: Inference[]
+}
+
+const stated = (kind: FindingKind): Verdict => ({ kind, inferredFrom: [] })
+
+/** Null for an attempt that went normally. */
+export function judge(attempt: Attempt): Verdict | null {
+  const { finish } = attempt
+  if (streamedToEnd(finish)) return judgeResponse(attempt, finish)
+  return finish === 'error' ? judgeFailure(attempt) : stated(finish)
+}
+
+function judgeResponse(attempt: Attempt, finish: NormalFinish): Verdict | null {
+  const cut = cutOf({ finish, usage: attempt.usage, limits: attempt.limits, reply: () => attempt.reply() })
+  if (cut) return cut
+  if (attempt.hasFailedRun && hasBadArguments(attempt)) return stated('malformed-arguments')
+  if (!attempt.answered()) return stated('empty-response')
+  const paused = attempt.mayHoldSilence(LONG_SILENCE_MS) && isLong(attempt.timing().longestSilence)
+  return paused ? stated('pause') : null
+}
+
+const hasBadArguments = (attempt: Attempt): boolean => attempt.reply().calls.some((call) => !call.complete)
+
+const isLong = (silence: Silence | null): boolean => silence !== null && silence.ms >= LONG_SILENCE_MS
+
+const KINDS_BY_CODE = new Map<string | null, FailureKind>([
+  ['CONTEXT_WINDOW_EXCEEDED', 'context-window-exceeded'],
+  ['TRANSPORT', 'connection-dropped'],
+  ['STREAM_CLOSED', 'stream-closed'],
+  ['RATE_LIMIT', 'rate-limited'],
+  ['SERVER', 'server-error'],
+  ['EMPTY_RESPONSE', 'empty-response'],
+])
+const SILENT_CODES = new Set<string | null>(['TIMEOUT', 'TRANSPORT', 'STREAM_CLOSED'])
+const OVERFLOW_WORDING =
+  /context[ _-]?(?:length|window|size|limit)|(?:input|prompt|messages?)[ _-](?:length|tokens?)\b.{0,80}(?:exceed|too |should be|limit|max)|range of input length|(?:input|prompt) (?:is )?too (?:long|large)|too many (?:input )?tokens|model token limit|(?:输入|上下文).{0,12}(?:超|过长)/i
+
+function judgeFailure(attempt: Attempt): Verdict {
+  const { code, message, status } = attempt.failure ?? { code: null, message: '', status: null }
+  if (code === 'TIMEOUT' && message.includes('stream idle timeout')) return stated('stall')
+  if (SILENT_CODES.has(code) && isLong(attempt.timing().finalSilence))
+    return { kind: 'stall', inferredFrom: ['silence-before-failure'] }
+  const kind = KINDS_BY_CODE.get(code)
+  if (kind) return stated(kind)
+  const httpStatus = status ?? Number(/^HTTP_(\d+)$/.exec(code ?? '')?.[1])
+  if (httpStatus === 429) return stated('rate-limited')
+  if (httpStatus >= 500) return stated('server-error')
+  if (OVERFLOW_WORDING.test(message)) return { kind: 'context-window-exceeded', inferredFrom: ['overflow-wording'] }
+  return stated('error')
+}
+
+export interface JudgedCall {
+  call: Call
+  args: Arguments
+  action: Action
+  run: ToolRun | undefined
+  finding: CallFinding
+}
+
+/** Every call that the attempt began, with what became of it. */
+export function judgeCalls(attempt: Attempt): JudgedCall[] {
+  const runs = attempt.runs()
+  return attempt.reply().calls.map((call) => {
+    // Providers choose the ids, and some repeat them, so each run is matched once.
+    const index = runs.findIndex(({ callId }) => callId === call.id)
+    const [run] = index < 0 ? [] : runs.splice(index, 1)
+    const args = readArguments(call.arguments)
+    const action = actionOf(call.name, args)
+    const finding: CallFinding = {
+      id: call.id,
+      name: call.name,
+      argumentChars: call.arguments.length,
+      complete: call.complete,
+      executed: run !== undefined,
+      succeeded: run?.result === 'succeeded',
+      path: action.path,
+      delivery: null,
+      streamedChars: action.payload?.length ?? (action.payloadKey === null ? null : 0),
+      laterCall: null,
+      recoveredChars: null,
+      shrunk: false,
+    }
+    return { call, args, action, run, finding }
+  })
+}
+
+/** A finding about which nothing is known but its kind and place. */
+export function bareFinding({ kind, inferredFrom }: Verdict, at: Locator, time: number | null): Finding {
+  const figures = { cap: null, contextWindow: null, promptTokens: null, outputTokens: null, reasoningTokens: null }
+  const details = { durationMs: null, endedIn: null, silence: null, failure: null, statedWindow: null }
+  const { file, line, turn, step, attempt } = at
+  const place = { turn, step, attempt, file, line, time: isoTime(time), model: null }
+  return { kind, inferredFrom, ...place, ...figures, ...details, endedTurn: false, turnMs: null, calls: [] }
+}
+
+export function findingOf(verdict: Verdict, attempt: Attempt, file: string, calls: readonly JudgedCall[]): Finding {
+  const { line, turn, step, failure } = attempt
+  return {
+    ...bareFinding(verdict, { file, line, turn, step, attempt: attempt.attempt }, attempt.endedAt),
+    model: attempt.model,
+    ...attempt.limits,
+    ...attempt.usage,
+    durationMs: elapsed(attempt.startedAt, attempt.endedAt),
+    endedIn: attempt.reply().endedIn,
+    silence: silenceOf(verdict.kind, attempt),
+    failure,
+    statedWindow: verdict.kind === 'context-window-exceeded' ? statedWindow(failure) : null,
+    calls: calls.map((call) => call.finding),
+  }
+}
+
+function silenceOf(kind: FindingKind, attempt: Attempt): Silence | null {
+  if (kind === 'stall') return attempt.timing().finalSilence
+  const silence = attempt.mayHoldSilence(LONG_SILENCE_MS) ? attempt.timing().longestSilence : null
+  return isLong(silence) ? silence : null
+}
+
+function statedWindow(failure: Failure | null): number | null {
+  const match = /maximum context length (?:is|of) (\d+)|> (\d+) maximum/i.exec(failure?.message ?? '')
+  return match ? Number(match[1] ?? match[2]) : null
+}

@@ -1,0 +1,52 @@
+// Sets what a parent was told about a child beside the limit that the child's own log shows.
+import type { Finding, FindingKind } from '../session/finding.js'
+import { groupBy } from '../session/group.js'
+import type { LimitNotice } from '../session/session.js'
+import type { CensusFold } from './census-fold.js'
+import { isCut } from './cost.js'
+import type { Member } from './family.js'
+import { familiesOf } from './survey.js'
+
+export interface ParentNotice {
+  parent: string
+  child: string | null
+  /** The harness's phrase, such as `ran out of room`. */
+  said: string
+  /** In the parent's log. */
+  file: string
+  line: number
+  /** The child's cut. Null when its log is not among the inputs, or shows none. */
+  limit: FindingKind | null
+  cap: number | null
+  contextWindow: number | null
+  promptTokens: number | null
+}
+
+export function noticesOf(selected: readonly Member<CensusFold>[]): ParentNotice[] {
+  const chosen = new Set(selected)
+  return familiesOf(selected).flatMap((family) => {
+    const children = groupBy(family, (member) => member.parent)
+    return family.flatMap((parent) => {
+      const explained = new Set<Finding>()
+      return parent.sink.notices.flatMap((notice) => {
+        const candidates = (children.get(parent) ?? []).filter((child) => isAbout(notice, child))
+        const cuts = candidates.flatMap((child) => {
+          const cut = child.sink.findings.findLast((finding) => isCut(finding) && !isAfter(finding, notice))
+          return cut && (notice.childId !== null || !explained.has(cut)) ? [{ child, cut }] : []
+        })
+        const { child = notice.childId === null ? undefined : candidates[0], cut } = cuts[0] ?? {}
+        if (cut) explained.add(cut)
+        if (!chosen.has(child ?? parent)) return []
+        const { kind: limit = null, cap = null, contextWindow = null, promptTokens = null } = cut ?? {}
+        const told = { parent: parent.header.id, child: child?.header.id ?? notice.childId, said: notice.said }
+        return [{ ...told, file: parent.file, line: notice.line, limit, cap, contextWindow, promptTokens }]
+      })
+    })
+  })
+}
+
+const isAbout = (notice: LimitNotice, child: Member<unknown>): boolean =>
+  notice.childId === null ? child.label === notice.label : child.header.id === notice.childId
+
+const isAfter = (finding: Finding, notice: LimitNotice): boolean =>
+  Date.parse(finding.time ?? '') > (notice.time ?? Infinity)
