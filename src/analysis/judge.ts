@@ -24,7 +24,7 @@ export function judge(attempt: Attempt): Verdict | null {
 function judgeResponse(attempt: Attempt, finish: NormalFinish): Verdict | null {
   const cut = cutOf({ finish, usage: attempt.usage, limits: attempt.limits, reply: () => attempt.reply() })
   if (cut) return cut
-  if (attempt.hasFailedRun && hasBadArguments(attempt)) return stated('malformed-arguments')
+  if (attempt.argumentsRejected() && hasBadArguments(attempt)) return stated('malformed-arguments')
   if (!attempt.answered()) return stated('empty-response')
   const paused = attempt.mayHoldSilence(LONG_SILENCE_MS) && isLong(attempt.timing().longestSilence)
   return paused ? stated('pause') : null

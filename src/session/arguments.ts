@@ -15,10 +15,11 @@ export interface Arguments {
 export function readArguments(text: string): Arguments {
   const values = text.trim() === '' ? null : parseObject(text)
   if (values) return { state: 'complete', values, open: null }
-  const { tokens, valid } = tokenize(text)
+  const { outline, strings } = liftStrings(text)
+  const { tokens, valid } = tokenize(outline)
   const isObjectSoFar = tokens.length === 0 || tokens[0]?.name === 'startObject'
   return isObjectSoFar
-    ? { state: valid ? 'open' : 'invalid', ...collect(tokens) }
+    ? { state: valid ? 'open' : 'invalid', ...collect(tokens, strings) }
     : { state: 'invalid', values: {}, open: null }
 }
 
@@ -27,6 +28,24 @@ export function streamedText(args: Arguments, key: string): string | null {
   const value = args.values[key]
   if (typeof value === 'string') return value
   return args.open?.key === key ? args.open.text : null
+}
+
+const STRING_RUN = /(?:[^"\\\0-\x1f]+|\\["\\/bfnrt]|\\u[\da-fA-F]{4}){1,1024}/y
+
+/**
+ * Takes the valid start of each string out and leaves its index. Nearly all of a cut call is one string, which the
+ * native parser decodes many times faster; the streaming one is left to judge the structure.
+ */
+function liftStrings(text: string): { outline: string; strings: string[] } {
+  const strings: string[] = []
+  let outline = ''
+  let end = 0
+  for (let quote = text.indexOf('"'); quote >= 0; quote = text[end] === '"' ? text.indexOf('"', end + 1) : -1) {
+    outline += text.slice(end, quote + 1) + strings.length
+    for (STRING_RUN.lastIndex = end = quote + 1; STRING_RUN.test(text); ) end = STRING_RUN.lastIndex
+    strings.push(JSON.parse(`"${text.slice(quote + 1, end)}"`) as string)
+  }
+  return { outline: outline + text.slice(end), strings }
 }
 
 /** The tokens before the first error. The parser discards the piece in which it fails, so that one is halved. */
@@ -52,7 +71,9 @@ function tokensOf(text: string): Token[] | null {
   }
 }
 
-function collect(tokens: readonly Token[]): Pick<Arguments, 'values' | 'open'> {
+const withoutHalfPair = (text: string): string => (/[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(0, -1) : text)
+
+function collect(tokens: readonly Token[], strings: readonly string[]): Pick<Arguments, 'values' | 'open'> {
   const values = new Map<string, unknown>()
   let open = null as Arguments['open']
   let depth = 0
@@ -60,15 +81,16 @@ function collect(tokens: readonly Token[]): Pick<Arguments, 'values' | 'open'> {
     if (token.name === 'startObject' || token.name === 'startArray') depth++
     else if (token.name === 'endObject' || token.name === 'endArray') open = --depth > 1 ? open : null
     else if (depth !== 1) continue
-    else if (token.name === 'keyValue') open = { key: token.value, text: null }
+    else if (token.name === 'keyValue') open = { key: strings[Number(token.value)] ?? '', text: null }
     else if (!open || token.name === 'startNumber' || token.name === 'numberChunk') continue
     else if (token.name === 'startString') open.text = ''
-    else if (token.name === 'stringChunk') open.text += token.value
+    else if (token.name === 'stringChunk') open.text = strings[Number(token.value)] ?? ''
     else {
       if (token.name === 'endString') values.set(open.key, open.text)
       if (token.name === 'trueValue' || token.name === 'falseValue') values.set(open.key, token.value)
       open = null
     }
   }
+  if (open?.text) open.text = withoutHalfPair(open.text)
   return { values: Object.fromEntries(values), open }
 }

@@ -64,7 +64,8 @@ export interface Attempt {
   readonly afterInput: boolean
   /** When the last of its calls was dispatched; undefined if none was, null if the log has no times. */
   readonly lastRunAt: number | null | undefined
-  readonly hasFailedRun: boolean
+  /** A call failed, and its arguments may be the reason. */
+  argumentsRejected(): boolean
   /** It holds visible text or a call. */
   answered(): boolean
   /** False only when no silence of this length fell within it. */

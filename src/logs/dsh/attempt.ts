@@ -4,16 +4,8 @@ import { asArray, asObject, asString, isObject, parseObject } from '../../sessio
 import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
-import {
-  busyMs,
-  callIdentity,
-  mayEndStream,
-  messageHasText,
-  resultBody,
-  resultCallId,
-  resultFailed,
-  streamTail,
-} from './peek.js'
+import { busyMs, chunksOf, lastChunks, mayEndStream } from './peek-stream.js'
+import { callIdentity, messageHasText, resultBody, resultCallId, resultFailed } from './peek.js'
 import type { Row } from './row.js'
 import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type StreamEnd } from './stream.js'
 
@@ -47,13 +39,13 @@ export class DshAttempt implements Attempt {
   readonly afterInput: boolean
   endedAt: number | null = null
   lastRunAt: number | null | undefined = undefined
-  hasFailedRun = false
   private readonly end: StreamEnd = { finish: null, failure: null, usage: null }
   /** v0 and v1: the stream, as events of its own. */
   private readonly chunks: Row[] = []
   /** The `assistant/message` or `assistant/attempt`. */
   private settling: Row | null = null
   private readonly toolRows: Row[] = []
+  private readonly failedResults: Row[] = []
   private builtReply: Reply | null = null
   private builtTiming: Timing | null = null
 
@@ -104,8 +96,8 @@ export class DshAttempt implements Attempt {
     this.line = row.line
     this.endedAt ??= row.time
     if (this.chunks.length === 0) {
-      this.noteEnds(streamTail(row) ?? [])
-      if (end.finish === null) this.noteEnds(asArray(row.data.stream))
+      for (const chunk of lastChunks(row)) noteEnd(end, chunk)
+      if (end.finish === null) for (const chunk of chunksOf(row.data)) noteEnd(end, chunk)
     }
     end.usage ??= usageOf(row.data.usage)
     // A message with no finish chunk is a clean stop to the harness. An attempt with none waits for its turn's end.
@@ -123,7 +115,13 @@ export class DshAttempt implements Attempt {
   addToolRow(row: Row): void {
     this.toolRows.push(row)
     if (row.type !== 'tool/result') this.lastRunAt = row.time
-    else if (resultFailed(row)) this.hasFailedRun = true
+    else if (resultFailed(row)) this.failedResults.push(row)
+  }
+
+  argumentsRejected(): boolean {
+    if (this.failedResults.length === 0) return false
+    if (this.failedResults.some((row) => asObject(row.data.error).code === 'INVALID_ARGS')) return true
+    return this.runs().some((run) => run.result === 'failed' && run.arguments() === null)
   }
 
   answered(): boolean {
@@ -156,7 +154,7 @@ export class DshAttempt implements Attempt {
     for (const row of this.toolRows) {
       if (row.type === 'tool/result') {
         const run = waiting.get(resultCallId(row))?.shift()
-        const code = run && resultFailed(row) ? (asObject(row.data.error).code ?? 'failed') : null
+        const code = this.failedResults.includes(row) ? (asObject(row.data.error).code ?? 'failed') : null
         if (run && code === 'ABORTED_BEFORE_DISPATCH') runs.delete(run)
         else if (run && code !== 'TOOL_OUTCOME_UNKNOWN') run.result = code === null ? 'succeeded' : 'failed'
         continue
@@ -168,21 +166,20 @@ export class DshAttempt implements Attempt {
     return [...runs]
   }
 
+  get hasFailedResult(): boolean {
+    return this.failedResults.length > 0
+  }
+
   /** A foreground child's failure comes back as an error result, with no child id. */
   limitNotices(): LimitNotice[] {
-    const results = this.toolRows.filter((row) => row.type === 'tool/result' && resultFailed(row))
     const opening = `subagent run ${FOREGROUND_LIMIT}`
-    return results
+    return this.failedResults
       .filter((row) => textOfBlocks(resultBody(row).content).slice(0, 80).includes(opening))
       .map((row) => {
         const call = this.runs().find((run) => run.callId === resultCallId(row))
         const label = asString(call?.arguments()?.description)
         return { childId: null, label, said: FOREGROUND_LIMIT, line: row.line, time: row.time }
       })
-  }
-
-  private noteEnds(records: readonly unknown[]): void {
-    for (const record of records) noteEnd(this.end, asObject(asObject(record).chunk))
   }
 
   private records(): readonly unknown[] {

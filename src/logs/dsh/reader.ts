@@ -3,7 +3,8 @@ import { asNumber, asString, asTime, parseObject, type JsonObject } from '../../
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
 import { NotALog, type ProblemList } from '../problems.js'
 import type { ReadSession } from '../read.js'
-import { eventCount, requestConfig } from './peek.js'
+import { eventCount } from './peek-stream.js'
+import { requestConfig } from './peek.js'
 import { Row } from './row.js'
 import { TurnFold, type Route } from './turns.js'
 

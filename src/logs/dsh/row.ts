@@ -2,9 +2,8 @@
 // any other line is parsed in full, and the same code reads both.
 import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import type { ProblemList } from '../problems.js'
-import { Cursor, literal } from './cursor.js'
 
-/** The types that the reader acts on, most frequent first. Any other is `other`. */
+/** The types that the reader acts on. Any other is `other`. */
 const TYPES = [
   'tool-call-chunks',
   'reasoning-chunks',
@@ -35,31 +34,23 @@ const TYPES = [
 
 export type RowType = (typeof TYPES)[number] | 'other'
 
-const TYPES_BY_LENGTH: { type: RowType; bytes: Buffer }[][] = Array.from({ length: 64 }, () => [])
-for (const type of TYPES) TYPES_BY_LENGTH[type.length]!.push({ type, bytes: literal(type) })
+const KNOWN_TYPES = new Map<unknown, RowType>(TYPES.map((type) => [type, type]))
 
-const TYPE = literal('{"type":"')
-const SEQ = literal('","seq":')
-const TIME = literal(',"time":')
-const SEQ0 = literal('","seq0":')
-const TIME0 = literal(',"time0":')
-const DATA = literal(',"data":{')
-const TURN = literal('"turn":')
-const STEP = literal(',"step":')
-const QUOTE = 0x22
-const BACKSLASH = 0x5c
+// A pattern runs as native code from its first use. A byte loop is as quick only after the optimiser has spent
+// more time on it than a whole home takes to scan.
+const ENVELOPE = /^\{"type":"([^"\\]*)","seq0?":(\d+),"time0?":(\d+),"data":\{(?:"turn":(\d+)(?:,"step":(\d+))?)?/
+const HEAD_BYTES = 256
 const CLOSE_BRACE = 0x7d
-
-const cursor = new Cursor()
 
 export class Row {
   type: RowType = 'other'
   seq: number | null = null
   time: number | null = null
-  /** For a line in the writer's own form, where its data goes on after any `turn` and `step`. Otherwise -1. */
-  rest = -1
-  private skimmedTurn = -1
-  private skimmedStep = -1
+  /** The first bytes of a skimmed line, one character each. Empty for a parsed line. */
+  head = ''
+  /** Where in the line its data goes on, after any `turn` and `step`. */
+  rest = 0
+  private envelope: RegExpExecArray | null = null
   private parsed: JsonObject | null = null
 
   constructor(
@@ -72,21 +63,33 @@ export class Row {
 
   /** Reads the envelope from the bytes. Only for lines that a checksum covers, since the rest goes unchecked. */
   skim(): boolean {
-    const { bytes } = this
-    if (!cursor.at(bytes, this.start).skip(TYPE) || bytes[this.end - 1] !== CLOSE_BRACE) return false
-    const type = skimType(bytes, cursor.position)
-    if (type === null) return false
-    const packed = cursor.skip(SEQ0)
-    const seq = packed ? cursor.integer() : cursor.field(SEQ)
-    const time = cursor.field(packed ? TIME0 : TIME)
-    if (seq < 0 || time < 0 || !cursor.skip(DATA)) return false
-    this.type = type
-    this.seq = seq
-    this.time = asTime(time)
-    this.skimmedTurn = cursor.field(TURN)
-    this.skimmedStep = cursor.field(STEP)
-    this.rest = cursor.position
+    const { bytes, start, end } = this
+    const head = bytes.toString('latin1', start, Math.min(end, start + HEAD_BYTES))
+    const envelope = ENVELOPE.exec(head)
+    if (!envelope || bytes[end - 1] !== CLOSE_BRACE) return false
+    this.type = KNOWN_TYPES.get(envelope[1]) ?? 'other'
+    this.seq = Number(envelope[2])
+    this.time = asTime(Number(envelope[3]))
+    this.head = head
+    this.rest = envelope[0].length
+    this.envelope = envelope
     return true
+  }
+
+  /** Matches a sticky pattern where the data goes on. Always null for a parsed line. */
+  continuesWith(pattern: RegExp): RegExpExecArray | null {
+    pattern.lastIndex = this.rest
+    return pattern.exec(this.head)
+  }
+
+  /** The last bytes of a skimmed line, one character each. Empty for a parsed line. */
+  tail(length: number): string {
+    return this.head && this.bytes.toString('latin1', Math.max(this.start, this.end - length), this.end)
+  }
+
+  /** The bytes of a skimmed line from where its data goes on. */
+  get restBytes(): Buffer | null {
+    return this.head ? this.bytes.subarray(this.start + this.rest, this.end) : null
   }
 
   /** False when the line is not an event. */
@@ -94,7 +97,7 @@ export class Row {
     const event = (this.parsed = parseObject(this.text))
     const type = asString(event?.type)
     if (!event || type === null) return false
-    this.type = (TYPES as readonly string[]).includes(type) ? (type as RowType) : 'other'
+    this.type = KNOWN_TYPES.get(type) ?? 'other'
     this.seq = asNumber(event.seq ?? event.seq0)
     this.time = asTime(event.time ?? event.time0)
     return true
@@ -116,20 +119,12 @@ export class Row {
   }
 
   get turn(): number | null {
-    return this.skimmedTurn >= 0 ? this.skimmedTurn : asNumber(this.data.turn)
+    const skimmed = this.envelope?.[4]
+    return skimmed ? Number(skimmed) : asNumber(this.data.turn)
   }
 
   get step(): number | null {
-    return this.skimmedStep >= 0 ? this.skimmedStep : asNumber(this.data.step)
+    const skimmed = this.envelope?.[5]
+    return skimmed ? Number(skimmed) : asNumber(this.data.step)
   }
-}
-
-/** Leaves the cursor on the closing quote. */
-function skimType(bytes: Buffer, start: number): RowType | null {
-  let length = 0
-  for (let byte; (byte = bytes[start + length]) !== QUOTE; )
-    if (byte === BACKSLASH || ++length === TYPES_BY_LENGTH.length) return null
-  for (const known of TYPES_BY_LENGTH[length]!) if (cursor.skip(known.bytes)) return known.type
-  cursor.position += length
-  return 'other'
 }

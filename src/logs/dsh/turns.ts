@@ -143,7 +143,7 @@ export class TurnFold {
     this.current = null
     this.requestAt = attempt.endedAt
     this.sink.attempt(attempt)
-    if (attempt.hasFailedRun && this.sink.limitNotice)
+    if (attempt.hasFailedResult && this.sink.limitNotice)
       for (const notice of attempt.limitNotices()) this.sink.limitNotice(notice)
   }
 
