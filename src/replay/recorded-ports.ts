@@ -1,0 +1,38 @@
+// Ports that play a recording back: the cut, then what the model really did next.
+import type { ModelChunk, Ports, ToolResult } from '../engine/ports.js'
+import type { Call } from '../session/reply.js'
+import { chunksOf, type RecordedResponse, type Recording } from './recording.js'
+
+export class RecordedPorts implements Ports {
+  /** The responses that the engine asked for. */
+  readonly played: RecordedResponse[] = []
+  /** The engine asked for more than the recording has. */
+  exhausted = false
+  private readonly responses: readonly RecordedResponse[]
+  private clock = 0
+
+  constructor({ cut, sequel }: Recording) {
+    this.responses = [cut, ...sequel]
+  }
+
+  model(): ModelChunk[] {
+    const response = this.responses[this.played.length]
+    this.exhausted = !response
+    if (!response) return [{ type: 'finish', reason: 'cancelled' }]
+    this.played.push(response)
+    this.clock += response.durationMs ?? 0
+    return chunksOf(response)
+  }
+
+  tool(call: Call): ToolResult {
+    return { text: '', failed: this.played.at(-1)?.succeeded.get(call.id) !== true }
+  }
+
+  now(): number {
+    return this.clock
+  }
+
+  takeInput(): string | null {
+    return this.responses[this.played.length]?.afterInput ? '' : null
+  }
+}
