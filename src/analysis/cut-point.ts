@@ -34,7 +34,9 @@ export function cutPointOf(text: string, argument: string | null, path: string |
     line: lines.length,
     column: (lines.at(-1)?.length ?? 0) + 1,
     enclosing: index < 0 ? null : { line: index + 1, text: lines[index]!.trim().slice(0, LINE_CHARS) },
-    lastLines: lines.slice(-LAST_LINES).map((line) => (line.length > LINE_CHARS ? `…${line.slice(-LINE_CHARS)}` : line)),
+    lastLines: lines
+      .slice(-LAST_LINES)
+      .map((line) => (line.length > LINE_CHARS ? `…${line.slice(-LINE_CHARS)}` : line)),
   }
 }
 

@@ -19,8 +19,10 @@ export interface InspectOptions {
   in?: readonly string[]
 }
 
-export interface InspectedCall
-  extends Pick<CallFinding, 'id' | 'name' | 'argumentChars' | 'complete' | 'executed' | 'path' | 'streamedChars'> {
+export interface InspectedCall extends Pick<
+  CallFinding,
+  'id' | 'name' | 'argumentChars' | 'complete' | 'executed' | 'path' | 'streamedChars'
+> {
   /** `open`: valid JSON that stops short. */
   state: Arguments['state']
   /** Null if it was never dispatched. */
@@ -114,5 +116,16 @@ function inspectCall({ args, run, finding }: JudgedCall): InspectedCall {
   const { id, name, argumentChars, complete, executed, path, streamedChars } = finding
   const state = complete ? 'complete' : args.state
   const cutPoint = !complete && args.open ? cutPointOf(args.open.text ?? '', args.open.key, path) : null
-  return { id, name, argumentChars, complete, state, executed, result: run?.result ?? null, path, streamedChars, cutPoint }
+  return {
+    id,
+    name,
+    argumentChars,
+    complete,
+    state,
+    executed,
+    result: run?.result ?? null,
+    path,
+    streamedChars,
+    cutPoint,
+  }
 }

@@ -17,6 +17,8 @@ export interface ParentNotice {
   line: number
   /** The child's cut. Null when its log is not among the inputs, or shows none. */
   limit: FindingKind | null
+  cutFile: string | null
+  cutLine: number | null
   cap: number | null
   contextWindow: number | null
   promptTokens: number | null
@@ -39,7 +41,8 @@ export function noticesOf(selected: readonly Member<CensusFold>[]): ParentNotice
         if (!chosen.has(child ?? parent)) return []
         const { kind: limit = null, cap = null, contextWindow = null, promptTokens = null } = cut ?? {}
         const told = { parent: parent.header.id, child: child?.header.id ?? notice.childId, said: notice.said }
-        return [{ ...told, file: parent.file, line: notice.line, limit, cap, contextWindow, promptTokens }]
+        const where = { file: parent.file, line: notice.line, cutFile: cut?.file ?? null, cutLine: cut?.line ?? null }
+        return [{ ...told, ...where, limit, cap, contextWindow, promptTokens }]
       })
     })
   })

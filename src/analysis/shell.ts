@@ -56,7 +56,12 @@ function entriesOf(line: string): ParseEntry[] {
 
 /** Returns the empty word list that the next program starts with. */
 function addProgram(effects: ShellEffects, words: readonly string[]): string[] {
-  const [first = '', ...args] = words.slice(Math.max(0, words.findIndex((word) => !KEYWORDS.has(word))))
+  const [first = '', ...args] = words.slice(
+    Math.max(
+      0,
+      words.findIndex((word) => !KEYWORDS.has(word)),
+    ),
+  )
   const program = fileName(first)
   const hasFlag = (flag: RegExp): boolean => args.some((arg) => flag.test(arg))
   const reads =

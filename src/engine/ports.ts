@@ -23,9 +23,7 @@ export interface ModelRequest {
 }
 
 export type ModelChunk =
-  | Delta
-  | { type: 'usage'; usage: Usage }
-  | { type: 'finish'; reason: NormalFinish | 'error' | 'cancelled' }
+  Delta | { type: 'usage'; usage: Usage } | { type: 'finish'; reason: NormalFinish | 'error' | 'cancelled' }
 
 export interface ToolResult {
   text: string

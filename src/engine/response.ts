@@ -8,7 +8,10 @@ export interface Response {
   reply: Reply
 }
 
-export async function collect(chunks: AsyncIterable<ModelChunk> | Iterable<ModelChunk>, limits: Limits): Promise<Response> {
+export async function collect(
+  chunks: AsyncIterable<ModelChunk> | Iterable<ModelChunk>,
+  limits: Limits,
+): Promise<Response> {
   const builder = new ReplyBuilder()
   let finish: Response['finish'] = 'error'
   let usage: Usage | null = null

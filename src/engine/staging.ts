@@ -13,9 +13,7 @@ export interface StagedFile {
 }
 
 export type PieceOutcome =
-  | { kind: 'staged'; file: StagedFile }
-  | { kind: 'whole'; call: Call }
-  | { kind: 'refused'; reason: string }
+  { kind: 'staged'; file: StagedFile } | { kind: 'whole'; call: Call } | { kind: 'refused'; reason: string }
 
 export const isPiece = ({ values }: Arguments): boolean =>
   values.piece === 'first' || values.piece === 'next' || values.piece === 'last'

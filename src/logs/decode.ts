@@ -28,7 +28,7 @@ interface Run {
 
 export async function* decodeLog(file: LogFile): AsyncGenerator<Piece> {
   if (startsWithFrame(file.from(0, FRAME_MAGIC.length))) return yield* decodeFrames(file)
-  for (let offset = 0; offset < file.size; ) {
+  for (let offset = 0; offset < file.size;) {
     const bytes = file.from(offset)
     offset += bytes.length
     yield { kind: 'text', bytes, checked: false }
@@ -81,7 +81,8 @@ async function* decodeLongFrame(file: LogFile, start: number): AsyncGenerator<Pi
   const blocks = streamLongFrame(file, start, frame)
   for (;;) {
     const block = await blocks.next()
-    if (block.done) return block.value ? frame.partEnds.at(-1)! : yield* reportDamage(start, await nextFrame(file, start))
+    if (block.done)
+      return block.value ? frame.partEnds.at(-1)! : yield* reportDamage(start, await nextFrame(file, start))
     yield { kind: 'text', bytes: block.value, checked: frame.checksummed }
   }
 }

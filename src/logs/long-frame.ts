@@ -32,7 +32,7 @@ export function walkLongFrame(file: LogFile, start: number, limit: number = file
   }
   const header = bytesAt(start)
   if (!take(frameHeaderEnd(header, 0))) return frame
-  for (let last = false; !last; ) {
+  for (let last = false; !last;) {
     const block = bytesAt(offset)
     if (!take(blockEnd(block, 0))) return frame
     last = isLastBlock(block, 0)
@@ -42,7 +42,11 @@ export function walkLongFrame(file: LogFile, start: number, limit: number = file
 }
 
 /** Yields what the frame's parts decode to, a block at a time, and returns whether it decoded to its end. */
-export async function* streamLongFrame(file: LogFile, start: number, frame: LongFrame): AsyncGenerator<Buffer, boolean> {
+export async function* streamLongFrame(
+  file: LogFile,
+  start: number,
+  frame: LongFrame,
+): AsyncGenerator<Buffer, boolean> {
   if (frame.partEnds.length < 2) return false
   const { ZSTDDecoder } = await import('zstddec/stream')
   const decoder = new ZSTDDecoder()

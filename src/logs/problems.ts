@@ -12,8 +12,11 @@ export class ProblemList {
 
   constructor(private readonly file: string) {}
 
-  note(message: string): void {
-    this.listed.push({ file: this.file, severity: 'note', message })
+  /** A torn frame usually ends in a torn line too; the first report stands. */
+  torn(where: string): void {
+    const message = `torn tail at ${where}, as in a live or killed session; all whole records were read`
+    if (!this.listed.some(({ severity }) => severity === 'note'))
+      this.listed.push({ file: this.file, severity: 'note', message })
   }
 
   damage(message: string): void {

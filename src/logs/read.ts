@@ -54,13 +54,16 @@ export async function readLog<Sink extends SessionSink>(
     file = new LogFile(path)
     refuseForeign(file)
     const reader = new DshReader(newSink, problems)
-    const lines = new LineSplitter((bytes, start, end, line, checked) => reader.record(bytes, start, end, line, checked))
+    const lines = new LineSplitter((bytes, start, end, line, checked) =>
+      reader.record(bytes, start, end, line, checked),
+    )
     for await (const piece of decodeLog(file)) {
       if (piece.kind === 'text') lines.push(piece.bytes, piece.checked && !options.parseEverything)
       else if (!reader.hasHeader && piece.offset === 0)
-        throw new InputError(`its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`)
-      else if (piece.kind === 'torn')
-        problems.note(`torn tail at byte ${piece.offset}, as in a live or killed session; all whole records were read`)
+        throw new InputError(
+          `its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`,
+        )
+      else if (piece.kind === 'torn') problems.torn(`byte ${piece.offset}`)
       else {
         lines.flush()
         reader.skipGap()
@@ -74,7 +77,11 @@ export async function readLog<Sink extends SessionSink>(
     return { session, problems: problems.all, foreign: false }
   } catch (error) {
     const message = error instanceof InputError ? error.message : systemErrorMessage(error)
-    return { session: null, problems: [{ file: path, severity: 'unreadable', message }], foreign: error instanceof NotALog }
+    return {
+      session: null,
+      problems: [{ file: path, severity: 'unreadable', message }],
+      foreign: error instanceof NotALog,
+    }
   } finally {
     file?.close()
   }

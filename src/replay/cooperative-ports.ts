@@ -111,7 +111,8 @@ export class CooperativePorts implements Ports {
   /** The recorded response, run on to the end of its work, or just past the room. */
   private wholeReply(roomChars: number): Reply {
     const { reply } = this.recording.cut
-    const textOf = ({ streamed, size }: Work): string => streamed + filler(Math.min(size - streamed.length, roomChars + 1))
+    const textOf = ({ streamed, size }: Work): string =>
+      streamed + filler(Math.min(size - streamed.length, roomChars + 1))
     const answer = this.progress.find(({ work }) => work.kind === 'text')
     if (answer) answer.kept = 0
     const calls = reply.calls.map((call) => {

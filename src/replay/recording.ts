@@ -74,7 +74,9 @@ export function chunksOf({ reply, usage, finish }: Pick<RecordedResponse, 'reply
   const calls = reply.calls.map(({ id, name, arguments: text }, index) => {
     return { type: 'tool-call' as const, index: index + 2, id, name, text }
   })
-  const blocks = [...prose, ...calls].sort((a, b) => Number(a.type === reply.endedIn) - Number(b.type === reply.endedIn))
+  const blocks = [...prose, ...calls].sort(
+    (a, b) => Number(a.type === reply.endedIn) - Number(b.type === reply.endedIn),
+  )
   // With no usage, the number of deltas is the evidence of a masked cut, so it has to survive.
   const density = reply.deltas / blocks.reduce((sum, { text }) => sum + text.length, 0)
   const deltas = blocks.flatMap((block) => (usage ? [block] : split(block, Math.ceil(block.text.length * density))))

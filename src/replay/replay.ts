@@ -92,7 +92,13 @@ export async function censusAndReplay(
   const surveyed = await survey(paths, options, (file, header) => new RecordingFold(file, header))
   const census = await censusOf(surveyed, options)
   const { problems, totals } = census
-  const report: ReplayReport = { schema: 'cutoff.replay/1', sessions: totals.sessions, recorded: [], replays: [], problems }
+  const report: ReplayReport = {
+    schema: 'cutoff.replay/1',
+    sessions: totals.sessions,
+    recorded: [],
+    replays: [],
+    problems,
+  }
   for (const { header, label, sink } of surveyed.selected) {
     for (const recording of sink.recordings) {
       const { kind, file, line, turn, step, attempt } = recording.finding
@@ -155,7 +161,12 @@ async function replayCut(recording: Recording, variant: Variant, options: Replay
   const result = await runTurn(input, policy, ports)
   const figures = recordedFigures(recording, ports.played)
   const outcome = ports.exhausted ? figures.outcome : result.outcome
-  const basis = { basis: 'recorded', estimated: false, work: [], largestDeliverableChars: null } satisfies Partial<Replay>
+  const basis = {
+    basis: 'recorded',
+    estimated: false,
+    work: [],
+    largestDeliverableChars: null,
+  } satisfies Partial<Replay>
   return { ...figures, outcome, ...engineFigures(recording, result), ...basis }
 }
 
@@ -165,7 +176,9 @@ function engineFigures(
 ): Pick<Replay, 'escalatedTo' | 'continuations' | 'compactions' | 'executedCalls' | 'reportedCalls'> {
   const { escalatedTo, continuations, compactions } = result
   const among = (ids: readonly string[], complete?: boolean): string[] =>
-    cut.reply.calls.filter((call) => ids.includes(call.id) && (complete ?? call.complete) === call.complete).map(({ id }) => id)
+    cut.reply.calls
+      .filter((call) => ids.includes(call.id) && (complete ?? call.complete) === call.complete)
+      .map(({ id }) => id)
   // After an escalation the cut call is sent again in full, which is not the recorded call running as it was.
   const executedCalls = among(result.executedCalls, escalatedTo === null ? undefined : true)
   return { escalatedTo, continuations, compactions, executedCalls, reportedCalls: among(result.reportedCalls) }
@@ -196,7 +209,8 @@ async function simulate(recording: Recording, input: TurnInput, policy: Policy, 
     work: works.map(({ kind, tool, path, streamed, size, basis }) => {
       return { kind, tool: tool || null, path, streamedChars: streamed.length, sizeChars: size, basis }
     }),
-    largestDeliverableChars: assumed && assumed.kind !== 'call' ? await largest(recording, input, policy, assumed) : null,
+    largestDeliverableChars:
+      assumed && assumed.kind !== 'call' ? await largest(recording, input, policy, assumed) : null,
   }
 }
 

@@ -30,6 +30,7 @@ export function streamedText(args: Arguments, key: string): string | null {
   return args.open?.key === key ? args.open.text : null
 }
 
+// oxlint-disable-next-line no-control-regex
 const STRING_RUN = /(?:[^"\\\0-\x1f]+|\\["\\/bfnrt]|\\u[\da-fA-F]{4}){1,1024}/y
 
 /**
@@ -42,7 +43,7 @@ function liftStrings(text: string): { outline: string; strings: string[] } {
   let end = 0
   for (let quote = text.indexOf('"'); quote >= 0; quote = text[end] === '"' ? text.indexOf('"', end + 1) : -1) {
     outline += text.slice(end, quote + 1) + strings.length
-    for (STRING_RUN.lastIndex = end = quote + 1; STRING_RUN.test(text); ) end = STRING_RUN.lastIndex
+    for (STRING_RUN.lastIndex = end = quote + 1; STRING_RUN.test(text);) end = STRING_RUN.lastIndex
     strings.push(JSON.parse(`"${text.slice(quote + 1, end)}"`) as string)
   }
   return { outline: outline + text.slice(end), strings }
@@ -53,7 +54,7 @@ function tokenize(text: string): { tokens: Token[]; valid: boolean } {
   const whole = tokensOf(text)
   if (whole) return { tokens: whole, valid: true }
   let tokens: Token[] = []
-  for (let good = 0, bad = text.length; bad - good > 1; ) {
+  for (let good = 0, bad = text.length; bad - good > 1;) {
     const middle = (good + bad) >>> 1
     const attempt = tokensOf(text.slice(0, middle))
     if (attempt) [good, tokens] = [middle, attempt]

@@ -20,13 +20,7 @@ export type FailureKind = (typeof FAILURE_KINDS)[number]
 export const isFailureKind = (kind: string): kind is FailureKind => (FAILURE_KINDS as readonly string[]).includes(kind)
 
 export type FindingKind =
-  | CutKind
-  | FailureKind
-  | 'malformed-arguments'
-  | 'pause'
-  | 'summary-cut'
-  | 'cancelled'
-  | 'unfinished'
+  CutKind | FailureKind | 'malformed-arguments' | 'pause' | 'summary-cut' | 'cancelled' | 'unfinished'
 
 export type Delivery = 'recovered' | 'lost' | 'unknown'
 

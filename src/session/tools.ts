@@ -17,7 +17,8 @@ interface Tool {
   removedKey?: string
 }
 
-const NOTE_TOOLS = `read read_image grep glob ls lsp web_search web_fetch skill todo_write todo_read get_goal create_goal
+const NOTE_TOOLS =
+  `read read_image grep glob ls lsp web_search web_fetch skill todo_write todo_read get_goal create_goal
   update_goal job_list job_output list_agents ask_user_question exit_plan_mode`.split(/\s+/)
 const DELEGATE_TOOLS = ['subagent', 'subagent_fork', 'send_message', 'interrupt_agent', 'workflow', 'ralph']
 

@@ -193,7 +193,14 @@ export class DshAttempt implements Attempt {
 function modelRun(row: Row): ToolRun {
   const { callId, name } = callIdentity(row)
   const { line, time } = row
-  return { callId, name, line, time, result: 'unknown', arguments: () => parseObject(asString(row.data.arguments) ?? '') }
+  return {
+    callId,
+    name,
+    line,
+    time,
+    result: 'unknown',
+    arguments: () => parseObject(asString(row.data.arguments) ?? ''),
+  }
 }
 
 function programRun({ data, line, time }: Row): ToolRun {

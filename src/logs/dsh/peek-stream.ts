@@ -83,7 +83,7 @@ export function busyMs(row: Row, limitMs: number): number {
   if (isPacked(row)) return rowGaps(row, limitMs)?.shortMs ?? 0
   const rest = row.type === 'assistant/chunk' ? null : row.restBytes
   let total = 0
-  for (let found = -1; rest && (found = rest.indexOf(PACKED_RECORD, found + 1)) >= 0; ) {
+  for (let found = -1; rest && (found = rest.indexOf(PACKED_RECORD, found + 1)) >= 0;) {
     const opening = RECORD_GAPS.exec(rest.toString('latin1', found, found + 64))
     if (opening) total += skimGaps(rest, found + opening[0].length, limitMs)?.shortMs ?? 0
   }

@@ -64,8 +64,7 @@ export class DshReader<Sink extends SessionSink> {
   finish(): Omit<ReadSession<Sink>, 'file'> {
     const { header, lastEventAt } = this
     if (!header) throw new NotALog('empty: it has no session header')
-    if (this.badLine !== null)
-      this.problems.note(`torn tail at line ${this.badLine}, as in a live or killed session; all whole records were read`)
+    if (this.badLine !== null) this.problems.torn(`line ${this.badLine}`)
     if (!this.own && this.inherited === 'marked')
       this.problems.damage('a fork with no end to its inherited events, so none could be counted as its own')
     const { sink, turns } = this.own ?? this.startOwn(header)

@@ -54,7 +54,13 @@ export function usageOf(value: unknown): Usage | null {
 }
 
 function deltaOf(type: BlockKind, index: unknown, source: JsonObject, text: unknown): Delta {
-  return { type, index: Number(index), id: asString(source.id), name: asString(source.name), text: asString(text) ?? '' }
+  return {
+    type,
+    index: Number(index),
+    id: asString(source.id),
+    name: asString(source.name),
+    text: asString(text) ?? '',
+  }
 }
 
 export function replyOf(records: readonly unknown[], stoppedEarly: boolean): Reply {

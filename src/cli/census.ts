@@ -1,0 +1,29 @@
+import { census } from '../analysis/census.js'
+import { addCensus, explained, nextAfterCensus } from '../render/census.js'
+import { verdictLines } from '../render/verdict.js'
+import { reportProblems } from './exit.js'
+import { filterWords, filtersOf, type FilterFlags } from './flags.js'
+import { withInputs } from './inputs.js'
+import { newPage, print, printJson, withProgress } from './terminal.js'
+
+interface CensusFlags extends FilterFlags {
+  quiet?: boolean
+  all?: boolean
+}
+
+export async function run(paths: string[], flags: CensusFlags): Promise<void> {
+  const page = newPage(flags)
+  const filters = filtersOf(flags)
+  const result = await withInputs(paths, (files) =>
+    withProgress((onProgress) => census(files, { ...filters, onProgress })),
+  )
+  reportProblems(result.problems)
+  if (flags.json) return printJson(explained(result))
+  if (!flags.quiet) {
+    addCensus(page, result, flags.all ?? false)
+    page.next(nextAfterCensus(result, paths, filterWords(flags)))
+    page.gap()
+  }
+  for (const line of verdictLines(result.totals)) page.line(line)
+  return print(page)
+}

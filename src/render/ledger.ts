@@ -1,0 +1,27 @@
+// The ledger as flat records, for DuckDB or a spreadsheet.
+import { stringify } from 'csv-stringify/sync'
+import type { SessionSteps, Step } from '../analysis/steps.js'
+import { json, safe } from './text.js'
+
+type LedgerRow = Step & { session: string; label: string | null; parent: string | null; file: string }
+
+const COLUMNS = `session label parent turn step attempt startedAt model promptTokens contextWindow windowPercent
+  outputTokens cap capPercent reasoningTokens otherTokens ttftMs longestSilenceMs durationMs finish errorCode finding
+  inferred calls line file`.split(/\s+/)
+
+const rowsOf = ({ id, label, parent, file, steps }: SessionSteps): LedgerRow[] =>
+  steps.map((step) => ({ session: id, label, parent, ...step, file }))
+
+/** What a log does not say is an empty cell. Text that a spreadsheet would run as a formula gets a leading quote. */
+export function* csv(sessions: readonly SessionSteps[]): Generator<string> {
+  yield stringify([COLUMNS])
+  const cast = { string: safe, boolean: String }
+  for (const session of sessions) yield stringify(rowsOf(session), { columns: COLUMNS, escape_formulas: true, cast })
+}
+
+export function* ndjson(sessions: readonly SessionSteps[]): Generator<string> {
+  for (const session of sessions)
+    yield rowsOf(session)
+      .map((row) => `${json(row)}\n`)
+      .join('')
+}

@@ -1,0 +1,21 @@
+import type { SessionReport } from '../analysis/census.js'
+import { isCut } from '../analysis/cost.js'
+import { isFailureKind, type Finding } from '../session/finding.js'
+
+/** Higher is worse. It decides what is shown when not everything can be. */
+export function severityOf(finding: Finding): number {
+  const delivered = (delivery: string): boolean => finding.calls.some((call) => call.delivery === delivery)
+  if (isCut(finding)) return delivered('lost') ? 6 : delivered('unknown') ? 5 : 3
+  return isFailureKind(finding.kind) ? (finding.endedTurn ? 4 : 2) : 1
+}
+
+/** The latest of its worst findings. */
+export const worstFinding = ({ findings }: SessionReport): Finding | undefined =>
+  findings.length === 0 ? undefined : findings.reduce((a, b) => (severityOf(b) >= severityOf(a) ? b : a))
+
+/** The `count` worst items, later ones winning ties, in their given order. */
+export function worst<Item>(items: readonly Item[], count: number, severity: (item: Item) => number): Item[] {
+  const ranked = items.map((item, index) => ({ index, rank: severity(item) }))
+  const kept = ranked.sort((a, b) => b.rank - a.rank || b.index - a.index).slice(0, count)
+  return kept.sort((a, b) => a.index - b.index).map(({ index }) => items[index]!)
+}
