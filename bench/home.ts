@@ -90,7 +90,7 @@ class HomeWriter {
     })
     if (!parent) this.root = session
     let cutPending = random.next() < CUT_SHARE
-    for (let written = 0, measured = 0; written < bytes || cutPending; ) {
+    for (let written = 0, measured = 0; written < bytes || cutPending;) {
       session.wait(random.int(1000, 60_000)).startTurn(this.text(80, 600))
       for (let steps = random.int(2, 20); steps > 0; steps--) this.workStep(session)
       const cut = cutPending && written > bytes / 2
@@ -133,7 +133,8 @@ class HomeWriter {
     const file_path = this.path()
     if (this.random.next() < 0.04) return { name: 'read', args: { file_path }, failed: true }
     if (roll < 0.5) return { name: 'read', args: { file_path }, result: this.text(1000, 12_000) }
-    if (roll < 0.75) return { name: 'bash', args: { command: `npm test -- ${file_path}` }, result: this.text(200, 5000) }
+    if (roll < 0.75)
+      return { name: 'bash', args: { command: `npm test -- ${file_path}` }, result: this.text(200, 5000) }
     if (roll < 0.93)
       return { name: 'edit', args: { file_path, old_string: this.text(50, 400), new_string: this.text(50, 900) } }
     return { name: 'write', args: { file_path, content: this.text(500, roll < 0.99 ? 6000 : 25_000) } }
