@@ -132,9 +132,9 @@ class HomeWriter {
     const roll = this.random.next()
     const file_path = this.path()
     if (this.random.next() < 0.04) return { name: 'read', args: { file_path }, failed: true }
-    if (roll < 0.5) return { name: 'read', args: { file_path }, result: this.text(1000, 12_000) }
+    if (roll < 0.5) return { name: 'read', args: { file_path }, result: this.text(1000, 8000) }
     if (roll < 0.75)
-      return { name: 'bash', args: { command: `npm test -- ${file_path}` }, result: this.text(200, 5000) }
+      return { name: 'bash', args: { command: `npm test -- ${file_path}` }, result: this.text(200, 5000), runMs: 2000 }
     if (roll < 0.93)
       return { name: 'edit', args: { file_path, old_string: this.text(50, 400), new_string: this.text(50, 900) } }
     return { name: 'write', args: { file_path, content: this.text(500, roll < 0.99 ? 6000 : 25_000) } }

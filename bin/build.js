@@ -13,7 +13,21 @@ const stale =
   process.env.npm_lifecycle_event !== 'prepare' &&
   modified('package-lock.json') > modified('node_modules/.package-lock.json') + 60_000
 
-if (stale || !existsSync('node_modules/typescript'))
+if (stale || !existsSync('node_modules/esbuild'))
   run('npm ci --include=dev --ignore-scripts --no-audit --no-fund --no-global --no-dry-run')
 rmSync('dist', { recursive: true, force: true })
-run('node node_modules/typescript/bin/tsc')
+run('node node_modules/typescript/bin/tsc --emitDeclarationOnly')
+
+// Loading a module costs more than running most of ours, so each entry and each command becomes a few files.
+const { build } = await import('esbuild')
+await build({
+  entryPoints: ['src/index.ts', 'src/engine/index.ts', 'src/cli/main.ts'],
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  packages: 'external',
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+})

@@ -4,28 +4,40 @@
 // backslash, and inside a JSON string each quote is escaped.
 import { asArray, asObject, asString, parseObject, type JsonObject } from '../../session/json.js'
 import type { Row } from './row.js'
+import { match, template } from './template.js'
 
-const APPENDED = ',"surfaceOp":"append"}'
+const QUOTE = 0x22
+const BACKSLASH = 0x5c
+const CLOSE_BRACE = 0x7d
+const SPACE = 0x20
+
+const APPENDED = template(',"surfaceOp":"append"}')
 
 /** A replacement rewrites history for the model: it is no new result and no new prompt. */
-export const isReplacement = (row: Row): boolean =>
-  row.tail(APPENDED.length) !== APPENDED && asObject(row.event.surfaceOp).op === 'replace'
+export function isReplacement(row: Row): boolean {
+  if (row.rest >= 0 && match(row.bytes, row.end - APPENDED.length, APPENDED) >= 0) return false
+  return asObject(row.event.surfaceOp).op === 'replace'
+}
 
-const CONFIG = /"header":\{"config":(\{[ -z]*\})/y
+const CONFIG = template('"header":{"config":')
 
 /** A request's settings, without the prompt and tool schemas that follow them. */
 export function requestConfig(row: Row): JsonObject {
-  const skimmed = row.continuesWith(CONFIG)?.[1]
-  return (skimmed && parseObject(skimmed)) || asObject(asObject(row.data.header).config)
+  const start = row.after(CONFIG)
+  const config = start >= 0 && parseObject(row.bytes.toString('utf8', start, row.bytes.indexOf(CLOSE_BRACE, start) + 1))
+  return config || asObject(asObject(row.data.header).config)
 }
 
 const SETTLED = Buffer.from('-settled"')
 
 export const maySettleChild = (row: Row): boolean => row.restBytes?.includes(SETTLED) ?? true
 
-const RESULT = /,"message":\{(?:"role":"tool",)?"source":\{"kind":"tool","callId":"([\w:.|-]*)"/y
-const ERROR_KEY_END = Buffer.from('Error":')
-const NOT_ERROR = '],"isError":false'
+const RESULT = template(',"message":{"source":{"kind":"tool","callId":"')
+const RESULT_V4 = template(',"message":{"role":"tool","source":{"kind":"tool","callId":"')
+const ERROR_KEY_END = template('Error":')
+const NOT_ERROR = template('],"isError":false')
+
+const resultIdStart = (row: Row): number => Math.max(row.after(RESULT), row.after(RESULT_V4))
 
 /** v4 keeps a result's fields on the message; earlier formats wrap them in one block. */
 export function resultBody(row: Row): JsonObject {
@@ -35,41 +47,49 @@ export function resultBody(row: Row): JsonObject {
 }
 
 export function resultFailed(row: Row): boolean {
-  const rest = row.continuesWith(RESULT) && row.restBytes
+  const rest = resultIdStart(row) >= 0 && row.restBytes
   if (rest) {
     const found = rest.indexOf(ERROR_KEY_END)
-    const start = found - '],"is'.length
-    if (found < 0 || rest.toString('latin1', start, start + NOT_ERROR.length) === NOT_ERROR) return false
+    if (found < 0 || match(rest, found - '],"is'.length, NOT_ERROR) >= 0) return false
   }
   return resultBody(row).isError === true
 }
 
 export const resultCallId = (row: Row): string | null =>
-  row.continuesWith(RESULT)?.[1] ??
+  plainString(row, resultIdStart(row)) ??
   asString(asObject(asObject(row.data.message).source).callId) ??
   asString(resultBody(row).toolCallId)
 
-const CALL = /,"callId":"([\w:.|-]*)","name":"([\w:.|-]*)"/y
+const CALL_ID = template(',"callId":"')
+const NAME = template('","name":"')
 
 export function callIdentity(row: Row): { callId: string; name: string } {
-  const skimmed = row.continuesWith(CALL)
-  return {
-    callId: skimmed?.[1] ?? asString(row.data.callId) ?? '',
-    name: skimmed?.[2] ?? asString(row.data.name) ?? '',
-  }
+  const idStart = row.after(CALL_ID)
+  const callId = plainString(row, idStart)
+  const name = callId === null ? null : plainString(row, match(row.bytes, idStart + callId.length, NAME))
+  return { callId: callId ?? asString(row.data.callId) ?? '', name: name ?? asString(row.data.name) ?? '' }
 }
 
-const MESSAGE = /,"message":\{"role":"assistant","content":\[/y
-const TEXT_BLOCK = Buffer.from('{"type":"text","text":"')
-const MESSAGE_SOURCE = Buffer.from('],"source":{')
-const VISIBLE_START = /^(?: |\\[nrt])*(?:[^"\\ ]|\\["\\])/
+/** The rest of the string at `start`, unless it has an escape. */
+function plainString({ bytes, end }: Row, start: number): string | null {
+  if (start < 0) return null
+  let position = start
+  while (position < end && bytes[position] !== QUOTE && bytes[position] !== BACKSLASH) position++
+  return bytes[position] === QUOTE ? bytes.toString('utf8', start, position) : null
+}
+
+const MESSAGE = template(',"message":{"role":"assistant","content":[')
+const TEXT_BLOCK = template('{"type":"text","text":"')
+const MESSAGE_SOURCE = template('],"source":{')
+const NEWLINE = template('\\n')
 
 export function messageHasText(row: Row): boolean {
-  const rest = row.continuesWith(MESSAGE) && row.restBytes
+  const rest = row.after(MESSAGE) >= 0 ? row.restBytes : null
   const found = rest?.indexOf(TEXT_BLOCK) ?? -1
-  if (rest && found >= 0 && !rest.subarray(0, found).includes(MESSAGE_SOURCE)) {
-    const start = found + TEXT_BLOCK.length
-    if (VISIBLE_START.test(rest.toString('latin1', start, start + 16))) return true
+  if (rest && found >= 0 && rest.lastIndexOf(MESSAGE_SOURCE, found) < 0) {
+    let position = found + TEXT_BLOCK.length
+    while (rest[position] === SPACE || match(rest, position, NEWLINE) >= 0) position += rest[position] === SPACE ? 1 : 2
+    if (rest[position] !== QUOTE && rest[position] !== BACKSLASH) return true
   }
   return asArray(asObject(row.data.message).content)
     .map(asObject)

@@ -2,6 +2,8 @@
 // any other line is parsed in full, and the same code reads both.
 import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import type { ProblemList } from '../problems.js'
+import { withJoinedDeltas } from './join-deltas.js'
+import { captured, match, template, type Template } from './template.js'
 
 /** The types that the reader acts on. Any other is `other`. */
 const TYPES = [
@@ -34,23 +36,27 @@ const TYPES = [
 
 export type RowType = (typeof TYPES)[number] | 'other'
 
-const KNOWN_TYPES = new Map<unknown, RowType>(TYPES.map((type) => [type, type]))
+const LONGEST_TYPE = 64
+const TYPES_BY_LENGTH = Array.from({ length: LONGEST_TYPE + 1 }, (_, length) =>
+  TYPES.filter((type) => type.length === length).map((type) => ({ type, form: template(type) })),
+)
 
-// A pattern runs as native code from its first use. A byte loop is as quick only after the optimiser has spent
-// more time on it than a whole home takes to scan.
-const ENVELOPE = /^\{"type":"([^"\\]*)","seq0?":(\d+),"time0?":(\d+),"data":\{(?:"turn":(\d+)(?:,"step":(\d+))?)?/
-const HEAD_BYTES = 256
+const OPENING = template('{"type":"')
+const EVENT = template('","seq":#,"time":#,"data":{')
+const PACKED_ROW = template('","seq0":#,"time0":#,"data":{')
+const STEP = template('"turn":#,"step":#')
+const QUOTE = 0x22
+const BACKSLASH = 0x5c
 const CLOSE_BRACE = 0x7d
 
 export class Row {
   type: RowType = 'other'
   seq: number | null = null
   time: number | null = null
-  /** The first bytes of a skimmed line, one character each. Empty for a parsed line. */
-  head = ''
-  /** Where in the line its data goes on, after any `turn` and `step`. */
-  rest = 0
-  private envelope: RegExpExecArray | null = null
+  /** Where a skimmed line's data goes on, after any `turn` and `step`. For a parsed line -1, which matches nothing. */
+  rest = -1
+  private skimmedTurn = -1
+  private skimmedStep = -1
   private parsed: JsonObject | null = null
 
   constructor(
@@ -63,33 +69,24 @@ export class Row {
 
   /** Reads the envelope from the bytes. Only for lines that a checksum covers, since the rest goes unchecked. */
   skim(): boolean {
-    const { bytes, start, end } = this
-    const head = bytes.toString('latin1', start, Math.min(end, start + HEAD_BYTES))
-    const envelope = ENVELOPE.exec(head)
-    if (!envelope || bytes[end - 1] !== CLOSE_BRACE) return false
-    this.type = KNOWN_TYPES.get(envelope[1]) ?? 'other'
-    this.seq = Number(envelope[2])
-    this.time = asTime(Number(envelope[3]))
-    this.head = head
-    this.rest = envelope[0].length
-    this.envelope = envelope
+    const { bytes, end } = this
+    const typeStart = match(bytes, this.start, OPENING)
+    if (typeStart < 0 || bytes[end - 1] !== CLOSE_BRACE) return false
+    let typeEnd = typeStart
+    while (typeEnd < end && bytes[typeEnd] !== QUOTE && bytes[typeEnd] !== BACKSLASH) typeEnd++
+    const candidates = TYPES_BY_LENGTH[typeEnd - typeStart] ?? []
+    for (let index = 0; index < candidates.length && this.type === 'other'; index++)
+      if (match(bytes, typeStart, candidates[index]!.form) >= 0) this.type = candidates[index]!.type
+    this.rest = match(bytes, typeEnd, this.packed ? PACKED_ROW : EVENT)
+    if (this.rest < 0) return false
+    this.seq = captured[0]!
+    this.time = asTime(captured[1])
+    const stepEnd = match(bytes, this.rest, STEP)
+    if (stepEnd < 0) return true
+    this.rest = stepEnd
+    this.skimmedTurn = captured[0]! | 0
+    this.skimmedStep = captured[1]! | 0
     return true
-  }
-
-  /** Matches a sticky pattern where the data goes on. Always null for a parsed line. */
-  continuesWith(pattern: RegExp): RegExpExecArray | null {
-    pattern.lastIndex = this.rest
-    return pattern.exec(this.head)
-  }
-
-  /** The last bytes of a skimmed line, one character each. Empty for a parsed line. */
-  tail(length: number): string {
-    return this.head && this.bytes.toString('latin1', Math.max(this.start, this.end - length), this.end)
-  }
-
-  /** The bytes of a skimmed line from where its data goes on. */
-  get restBytes(): Buffer | null {
-    return this.head ? this.bytes.subarray(this.start + this.rest, this.end) : null
   }
 
   /** False when the line is not an event. */
@@ -97,10 +94,26 @@ export class Row {
     const event = (this.parsed = parseObject(this.text))
     const type = asString(event?.type)
     if (!event || type === null) return false
-    this.type = KNOWN_TYPES.get(type) ?? 'other'
+    this.type = TYPES.find((known) => known === type) ?? 'other'
     this.seq = asNumber(event.seq ?? event.seq0)
     this.time = asTime(event.time ?? event.time0)
     return true
+  }
+
+  /** A v0 row that stands for several deltas. */
+  get packed(): boolean {
+    const { type } = this
+    return type === 'tool-call-chunks' || type === 'reasoning-chunks' || type === 'text-chunks'
+  }
+
+  /** Where `form` ends if a skimmed line's data goes on with it, or -1. */
+  after(form: Template): number {
+    return match(this.bytes, this.rest, form)
+  }
+
+  /** The rest of a skimmed line, to search in. */
+  get restBytes(): Buffer | null {
+    return this.rest < 0 ? null : this.bytes.subarray(this.rest, this.end)
   }
 
   get text(): string {
@@ -109,7 +122,8 @@ export class Row {
 
   /** The whole line, parsed on first use. */
   get event(): JsonObject {
-    this.parsed ??= parseObject(this.text)
+    const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt'
+    this.parsed ??= parseObject(hasStream ? withJoinedDeltas(this.bytes.subarray(this.start, this.end)) : this.text)
     if (!this.parsed) this.problems.damage(`line ${this.line} is not valid JSON`)
     return (this.parsed ??= {})
   }
@@ -119,12 +133,10 @@ export class Row {
   }
 
   get turn(): number | null {
-    const skimmed = this.envelope?.[4]
-    return skimmed ? Number(skimmed) : asNumber(this.data.turn)
+    return this.skimmedTurn >= 0 ? this.skimmedTurn : asNumber(this.data.turn)
   }
 
   get step(): number | null {
-    const skimmed = this.envelope?.[5]
-    return skimmed ? Number(skimmed) : asNumber(this.data.step)
+    return this.skimmedStep >= 0 ? this.skimmedStep : asNumber(this.data.step)
   }
 }

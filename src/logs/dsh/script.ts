@@ -20,6 +20,7 @@ export interface ScriptedCall {
   repaired?: string
   result?: string
   failed?: boolean
+  runMs?: number
   /** Tools that a code-mode program calls. */
   dispatches?: ScriptedRun[]
 }

@@ -74,7 +74,7 @@ export function replyOf(records: readonly unknown[], stoppedEarly: boolean): Rep
     else if (record.chunk) reply.add(deltaOf(kind, chunk.index, chunk, chunk.argumentsDelta ?? chunk.text))
     else {
       const members = asArray(record.args ?? record.texts).filter((member) => typeof member === 'string' && member)
-      reply.add(deltaOf(kind, record.index, record, members.join('')), members.length)
+      reply.add(deltaOf(kind, record.index, record, members.join('')), asNumber(record.members) ?? members.length)
     }
   }
   return reply.build(stoppedEarly)

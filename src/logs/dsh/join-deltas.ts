@@ -1,0 +1,46 @@
+// A response of 32,000 tokens is logged as 32,000 tiny strings, and making each of them is most of the cost of
+// parsing it. Readers only ever want them joined, so they are joined in the bytes first.
+import { match, template } from './template.js'
+
+const LIST = template('["')
+/** The end of the keys `args` and `texts`. An opening quote never follows a letter, so this is never inside text. */
+const KEY_END = template('s":["')
+const QUOTE = 0x22
+const BACKSLASH = 0x5c
+const COMMA = 0x2c
+const CLOSE_BRACKET = 0x5d
+
+/** The line with each list of deltas as one string, and `members` beside it: how many of them were not empty. */
+export function withJoinedDeltas(line: Buffer): string {
+  const scratch = Buffer.allocUnsafe(line.length)
+  let text = ''
+  let copied = 0
+  for (let found = line.indexOf(LIST); found >= 0; found = line.indexOf(LIST, Math.max(found + 1, copied))) {
+    const start = match(line, found - 's":'.length, KEY_END)
+    const list = start < 0 ? null : joinList(line, start, scratch)
+    if (!list) continue
+    text += `${line.toString('utf8', copied, start)}${scratch.toString('utf8', 0, list.length)}"],"members":${list.members}`
+    copied = list.end
+  }
+  return text + line.toString('utf8', copied)
+}
+
+/** Copies the insides of the strings to `joined`. Null unless the list holds only strings. */
+function joinList(line: Buffer, start: number, joined: Buffer): { end: number; length: number; members: number } | null {
+  let length = 0
+  let members = 0
+  for (let position = start, memberStart = 0; position + 2 < line.length; position++) {
+    const byte = line[position]!
+    if (byte !== QUOTE) {
+      joined[length++] = byte
+      if (byte === BACKSLASH) joined[length++] = line[++position]!
+      continue
+    }
+    if (length > memberStart) members++
+    memberStart = length
+    if (line[position + 1] === CLOSE_BRACKET) return { end: position + 2, length, members }
+    if (line[position + 1] !== COMMA || line[position + 2] !== QUOTE) return null
+    position += 2
+  }
+  return null
+}
