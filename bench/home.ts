@@ -1,9 +1,10 @@
 // A synthetic DSH home shaped like real use: token-sized deltas of real source text, a 25 KB request header,
 // tool results of a few KB, one frame per flush, and now and then a failed tool, a retry or a cut.
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Random } from '../fixtures/random.js'
+import { saveSession } from '../fixtures/save.js'
 import { SessionBuilder } from '../src/logs/dsh/builder.js'
 import type { ScriptedCall } from '../src/logs/dsh/script.js'
 import type { FormatVersion } from '../src/logs/dsh/writer.js'
@@ -58,12 +59,8 @@ class HomeWriter {
     const left = spec.sessions - truth.sessions
     const share = (spec.decodedBytes - truth.decodedBytes) / left
     const session = this.session(left === 1 ? share : share * (0.1 + 2.7 * random.next() ** 2))
-    const folder = join(home, 'sessions', '--srv-project--', session.options.id)
-    const bytes = await session.compressed()
-    mkdirSync(folder, { recursive: true })
-    writeFileSync(join(folder, session.fileName), bytes)
+    truth.compressedBytes += statSync(await saveSession(home, session)).size
     truth.sessions++
-    truth.compressedBytes += bytes.length
     for (const batch of session.batches) {
       truth.frames++
       truth.decodedBytes += Buffer.byteLength(batch)

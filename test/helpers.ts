@@ -10,7 +10,7 @@ import { census } from '../src/index.js'
 import { SessionBuilder } from '../src/logs/dsh/builder.js'
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url))
-export const BIN = join(ROOT, 'bin/cutoff.js')
+export const BIN = join(ROOT, 'bin/cutoff.cjs')
 export const INCIDENT = join(ROOT, 'fixtures/incident')
 export const T0 = Date.UTC(2026, 8, 22, 10)
 export const CAP = 2000

@@ -30,6 +30,7 @@ const ANY_EDIT = 'any-edit'
 const ANY_COMMAND = 'any-command'
 const BULK = 'bulk'
 const NAME = 'name:'
+const SAME = 'same:'
 export const pathKey = (target: string): string => `path:${target}`
 
 const WRITES_FILES = /writeFile|appendFile|createWriteStream|write_text|write_bytes|\bopen\(|\btee\b|\bcat\b.*>/
@@ -40,7 +41,7 @@ function sameCallKey(name: string, action: Action, values: JsonObject, cwd: stri
   const entries = Object.entries(values).filter(([key]) => !INCIDENTAL.has(key))
   const path = action.path ?? asString(values.path)
   const sorted = entries.sort(([a], [b]) => (a < b ? -1 : 1))
-  return `same:${JSON.stringify([name, path === null ? null : resolvedPath(path, cwd), sorted])}`
+  return `${SAME}${JSON.stringify([name, path === null ? null : resolvedPath(path, cwd), sorted])}`
 }
 
 /** `values` is null for a call whose arguments were cut. */
@@ -67,6 +68,7 @@ export function interestOf(name: string, action: Action, values: JsonObject | nu
 export class Watchlist {
   /** Under a proof key, every touch. Under the others, the latest is enough. */
   readonly touches = new Map<string, Touch[]>()
+  private watchesCalls = false
   private readonly proofKeys = new Set<string>()
   /** Files that the session wrote whose text could write a watched file, and the keys of those. */
   private readonly generators = new Map<string, string[]>()
@@ -82,6 +84,7 @@ export class Watchlist {
 
   watch({ proof, doubt }: Interest): void {
     for (const key of proof) this.proofKeys.add(key)
+    this.watchesCalls ||= proof.some((key) => key.startsWith(SAME))
     for (const key of [...proof, ...doubt]) if (!this.touches.has(key)) this.touches.set(key, [])
   }
 
@@ -102,7 +105,8 @@ export class Watchlist {
     if (action.kind === 'program') for (const key of [ANY_COMMAND, ...this.writtenBy(text)]) touch(key)
     if (result === 'failed' || action.kind === 'note') return
     touch(`tool:${tool}`)
-    if (action.kind !== 'write') touch(sameCallKey(tool, action, values, cwd), result === 'succeeded' ? 'same' : 'may')
+    if (action.kind !== 'write' && this.watchesCalls)
+      touch(sameCallKey(tool, action, values, cwd), result === 'succeeded' ? 'same' : 'may')
     if (action.kind === 'unknown' && action.path !== null) touch(pathKey(resolvedPath(action.path, cwd)))
     for (const { kind, path, chars } of action.changes) {
       touch(pathKey(resolvedPath(path, cwd)), result === 'succeeded' ? kind : 'may', chars)

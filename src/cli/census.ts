@@ -4,7 +4,8 @@ import { verdictLines } from '../render/verdict.js'
 import { reportProblems } from './exit.js'
 import { filterWords, filtersOf, type FilterFlags } from './flags.js'
 import { withInputs } from './inputs.js'
-import { newPage, print, printJson, withProgress } from './terminal.js'
+import { withProgress } from './progress.js'
+import { newPage, print, printJson } from './terminal.js'
 
 interface CensusFlags extends FilterFlags {
   quiet?: boolean

@@ -4,7 +4,8 @@ import { InputError } from '../session/session.js'
 import { reportProblems } from './exit.js'
 import { filtersOf, type FilterFlags } from './flags.js'
 import { withInputs } from './inputs.js'
-import { newPage, print, printJson, withProgress } from './terminal.js'
+import { withProgress } from './progress.js'
+import { newPage, print, printJson } from './terminal.js'
 
 interface ReplayFlags
   extends FilterFlags, Pick<ReplayOptions, 'policy' | 'escalate' | 'size' | 'maxCallCuts' | 'maxTextCuts'> {

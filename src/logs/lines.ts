@@ -9,8 +9,16 @@ const OPEN_BRACE = 0x7b
 const CLOSE_BRACE = 0x7d
 const BOM = Buffer.from('\uFEFF')
 
+/** Decoded bytes. The view reads four at a time, and has one shape wherever the bytes came from. */
+export interface Slab {
+  bytes: Buffer
+  view: DataView
+}
+
+const slabOf = (bytes: Buffer): Slab => ({ bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) })
+
 /** `checked`: a checksum covers the whole record. `line` counts from 1. */
-export type RecordHandler = (bytes: Buffer, start: number, end: number, line: number, checked: boolean) => void
+export type RecordHandler = (slab: Slab, start: number, end: number, line: number, checked: boolean) => void
 
 export class LineSplitter {
   private partial: Buffer[] = []
@@ -23,9 +31,10 @@ export class LineSplitter {
   constructor(private readonly onRecord: RecordHandler) {}
 
   push(bytes: Buffer, checked: boolean): void {
+    const slab = slabOf(bytes)
     let start = 0
     for (let end = bytes.indexOf(LF); end >= 0; end = bytes.indexOf(LF, start)) {
-      if (this.partial.length === 0) this.take(bytes, start, end, checked)
+      if (this.partial.length === 0) this.take(slab, start, end, checked)
       else this.takePartial(bytes.subarray(0, end), checked)
       start = end + 1
     }
@@ -46,19 +55,24 @@ export class LineSplitter {
     this.heldBytes -= bytes.length - last.length
     this.partial = []
     this.partialChecked = true
-    this.take(bytes, 0, bytes.length, allChecked)
+    this.take(slabOf(bytes), 0, bytes.length, allChecked)
   }
 
-  private take(bytes: Buffer, start: number, end: number, checked: boolean): void {
-    if (++this.line === 1 && bytes.subarray(start, start + BOM.length).equals(BOM)) start += BOM.length
-    if (end > start && bytes[end - 1] === CR) end--
-    if (end === start) return
+  private take(slab: Slab, start: number, end: number, checked: boolean): void {
+    if (++this.line === 1 && slab.bytes.subarray(start, start + BOM.length).equals(BOM)) start += BOM.length
+    if (end > start && slab.view.getUint8(end - 1) === CR) end--
+    if (end - start > 1 && !this.indented) this.onRecord(slab, start, end, this.line, checked)
+    else if (end > start) this.takeMaybeIndented(slab, start, end)
+  }
+
+  private takeMaybeIndented(slab: Slab, start: number, end: number): void {
+    const first = slab.bytes[start]
     // Every record opens at the margin, so an indented one that is still open was cut short.
-    if (this.indented && bytes[start] === OPEN_BRACE) this.takeIndented()
-    if (end - start === 1 && bytes[start] === OPEN_BRACE) this.indented = { parts: [], line: this.line }
-    if (!this.indented) return this.onRecord(bytes, start, end, this.line, checked)
-    this.indented.parts.push(this.hold(bytes.subarray(start, end)))
-    if (bytes[start] === CLOSE_BRACE) this.takeIndented()
+    if (first === OPEN_BRACE) this.takeIndented()
+    if (first === OPEN_BRACE && end - start === 1) this.indented = { parts: [], line: this.line }
+    if (!this.indented) return this.onRecord(slab, start, end, this.line, false)
+    this.indented.parts.push(this.hold(slab.bytes.subarray(start, end)))
+    if (first === CLOSE_BRACE) this.takeIndented()
   }
 
   private takeIndented(): void {
@@ -67,7 +81,7 @@ export class LineSplitter {
     const bytes = Buffer.concat(parts)
     this.indented = null
     this.heldBytes -= bytes.length
-    this.onRecord(bytes, 0, bytes.length, line, false)
+    this.onRecord(slabOf(bytes), 0, bytes.length, line, false)
   }
 
   private hold(bytes: Buffer): Buffer {

@@ -54,9 +54,7 @@ export async function readLog<Sink extends SessionSink>(
     file = new LogFile(path)
     refuseForeign(file)
     const reader = new DshReader(newSink, problems)
-    const lines = new LineSplitter((bytes, start, end, line, checked) =>
-      reader.record(bytes, start, end, line, checked),
-    )
+    const lines = new LineSplitter((slab, start, end, line, checked) => reader.record(slab, start, end, line, checked))
     for await (const piece of decodeLog(file)) {
       if (piece.kind === 'text') lines.push(piece.bytes, piece.checked && !options.parseEverything)
       else if (!reader.hasHeader && piece.offset === 0)

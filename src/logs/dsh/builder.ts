@@ -215,7 +215,12 @@ export class SessionBuilder {
     const isError = call.failed ?? (args !== '' && parseObject(args) === null)
     const text = call.result ?? (isError ? 'Error: the call failed' : 'ok')
     this.historyChars += text.length
-    this.writer.toolResult(this.at, this.wait(call.runMs ?? 20).now, { id: this.newId(), callId: call.id, text, isError })
+    this.writer.toolResult(this.at, this.wait(call.runMs ?? 20).now, {
+      id: this.newId(),
+      callId: call.id,
+      text,
+      isError,
+    })
   }
 
   private newId(): string {

@@ -1,10 +1,9 @@
 // A response of 32,000 tokens is logged as 32,000 tiny strings, and making each of them is most of the cost of
 // parsing it. Readers only ever want them joined, so they are joined in the bytes first.
-import { match, template } from './template.js'
 
-const LIST = template('["')
+const LIST = Buffer.from('["')
 /** The end of the keys `args` and `texts`. An opening quote never follows a letter, so this is never inside text. */
-const KEY_END = template('s":["')
+const KEY_END = 's":'
 const QUOTE = 0x22
 const BACKSLASH = 0x5c
 const COMMA = 0x2c
@@ -16,8 +15,8 @@ export function withJoinedDeltas(line: Buffer): string {
   let text = ''
   let copied = 0
   for (let found = line.indexOf(LIST); found >= 0; found = line.indexOf(LIST, Math.max(found + 1, copied))) {
-    const start = match(line, found - 's":'.length, KEY_END)
-    const list = start < 0 ? null : joinList(line, start, scratch)
+    const start = found + LIST.length
+    const list = line.toString('latin1', found - KEY_END.length, found) === KEY_END && joinList(line, start, scratch)
     if (!list) continue
     text += `${line.toString('utf8', copied, start)}${scratch.toString('utf8', 0, list.length)}"],"members":${list.members}`
     copied = list.end
@@ -26,7 +25,11 @@ export function withJoinedDeltas(line: Buffer): string {
 }
 
 /** Copies the insides of the strings to `joined`. Null unless the list holds only strings. */
-function joinList(line: Buffer, start: number, joined: Buffer): { end: number; length: number; members: number } | null {
+function joinList(
+  line: Buffer,
+  start: number,
+  joined: Buffer,
+): { end: number; length: number; members: number } | null {
   let length = 0
   let members = 0
   for (let position = start, memberStart = 0; position + 2 < line.length; position++) {

@@ -4,37 +4,38 @@
 // backslash, and inside a JSON string each quote is escaped.
 import { asArray, asObject, asString, parseObject, type JsonObject } from '../../session/json.js'
 import type { Row } from './row.js'
-import { match, template } from './template.js'
+import { template } from './template.js'
 
 const QUOTE = 0x22
 const BACKSLASH = 0x5c
-const CLOSE_BRACE = 0x7d
 const SPACE = 0x20
 
-const APPENDED = template(',"surfaceOp":"append"}')
+const APPENDED_TEXT = ',"surfaceOp":"append"}'
+const APPENDED = template(APPENDED_TEXT)
 
 /** A replacement rewrites history for the model: it is no new result and no new prompt. */
 export function isReplacement(row: Row): boolean {
-  if (row.rest >= 0 && match(row.bytes, row.end - APPENDED.length, APPENDED) >= 0) return false
+  if (row.rest >= 0 && row.match(row.end - APPENDED_TEXT.length, APPENDED) >= 0) return false
   return asObject(row.event.surfaceOp).op === 'replace'
 }
 
 const CONFIG = template('"header":{"config":')
+const CLOSE_BRACE = Buffer.from('}')
 
 /** A request's settings, without the prompt and tool schemas that follow them. */
 export function requestConfig(row: Row): JsonObject {
   const start = row.after(CONFIG)
-  const config = start >= 0 && parseObject(row.bytes.toString('utf8', start, row.bytes.indexOf(CLOSE_BRACE, start) + 1))
+  const config = start >= 0 && parseObject(row.text(start, row.find(CLOSE_BRACE, start) + 1))
   return config || asObject(asObject(row.data.header).config)
 }
 
 const SETTLED = Buffer.from('-settled"')
 
-export const maySettleChild = (row: Row): boolean => row.restBytes?.includes(SETTLED) ?? true
+export const maySettleChild = (row: Row): boolean => row.rest < 0 || row.find(SETTLED, row.rest) >= 0
 
 const RESULT = template(',"message":{"source":{"kind":"tool","callId":"')
 const RESULT_V4 = template(',"message":{"role":"tool","source":{"kind":"tool","callId":"')
-const ERROR_KEY_END = template('Error":')
+const ERROR_KEY_END = Buffer.from('Error":')
 const NOT_ERROR = template('],"isError":false')
 
 const resultIdStart = (row: Row): number => Math.max(row.after(RESULT), row.after(RESULT_V4))
@@ -47,10 +48,10 @@ export function resultBody(row: Row): JsonObject {
 }
 
 export function resultFailed(row: Row): boolean {
-  const rest = resultIdStart(row) >= 0 && row.restBytes
-  if (rest) {
-    const found = rest.indexOf(ERROR_KEY_END)
-    if (found < 0 || match(rest, found - '],"is'.length, NOT_ERROR) >= 0) return false
+  const idStart = resultIdStart(row)
+  if (idStart >= 0) {
+    const found = row.find(ERROR_KEY_END, idStart)
+    if (found < 0 || row.match(found - '],"is'.length, NOT_ERROR) >= 0) return false
   }
   return resultBody(row).isError === true
 }
@@ -66,30 +67,29 @@ const NAME = template('","name":"')
 export function callIdentity(row: Row): { callId: string; name: string } {
   const idStart = row.after(CALL_ID)
   const callId = plainString(row, idStart)
-  const name = callId === null ? null : plainString(row, match(row.bytes, idStart + callId.length, NAME))
+  const name = callId === null ? null : plainString(row, row.match(row.stringEnd(idStart), NAME))
   return { callId: callId ?? asString(row.data.callId) ?? '', name: name ?? asString(row.data.name) ?? '' }
 }
 
 /** The rest of the string at `start`, unless it has an escape. */
-function plainString({ bytes, end }: Row, start: number): string | null {
-  if (start < 0) return null
-  let position = start
-  while (position < end && bytes[position] !== QUOTE && bytes[position] !== BACKSLASH) position++
-  return bytes[position] === QUOTE ? bytes.toString('utf8', start, position) : null
+function plainString(row: Row, start: number): string | null {
+  const end = start < 0 ? -1 : row.stringEnd(start)
+  return end < 0 ? null : row.text(start, end)
 }
 
 const MESSAGE = template(',"message":{"role":"assistant","content":[')
-const TEXT_BLOCK = template('{"type":"text","text":"')
-const MESSAGE_SOURCE = template('],"source":{')
+const TEXT_BLOCK = Buffer.from('{"type":"text","text":"')
+const MESSAGE_SOURCE = Buffer.from('],"source":{')
 const NEWLINE = template('\\n')
 
 export function messageHasText(row: Row): boolean {
-  const rest = row.after(MESSAGE) >= 0 ? row.restBytes : null
-  const found = rest?.indexOf(TEXT_BLOCK) ?? -1
-  if (rest && found >= 0 && rest.lastIndexOf(MESSAGE_SOURCE, found) < 0) {
+  const start = row.after(MESSAGE)
+  const found = start < 0 ? -1 : row.find(TEXT_BLOCK, start)
+  if (found >= 0 && !row.bytes(start, found).includes(MESSAGE_SOURCE)) {
     let position = found + TEXT_BLOCK.length
-    while (rest[position] === SPACE || match(rest, position, NEWLINE) >= 0) position += rest[position] === SPACE ? 1 : 2
-    if (rest[position] !== QUOTE && rest[position] !== BACKSLASH) return true
+    while (row.byteAt(position) === SPACE || row.match(position, NEWLINE) >= 0)
+      position += row.byteAt(position) === SPACE ? 1 : 2
+    if (row.byteAt(position) !== QUOTE && row.byteAt(position) !== BACKSLASH) return true
   }
   return asArray(asObject(row.data.message).content)
     .map(asObject)

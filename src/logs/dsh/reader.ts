@@ -1,6 +1,7 @@
 // A DSH log's records to one session: the header, the order of events, and which of them are the session's own.
 import { asNumber, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
+import type { Slab } from '../lines.js'
 import { NotALog, type ProblemList } from '../problems.js'
 import type { ReadSession } from '../read.js'
 import { eventCount } from './peek-stream.js'
@@ -34,11 +35,11 @@ export class DshReader<Sink extends SessionSink> {
     return this.header !== null
   }
 
-  record(bytes: Buffer, start: number, end: number, line: number, checked: boolean): void {
-    const row = new Row(bytes, start, end, line, this.problems)
+  record(slab: Slab, start: number, end: number, line: number, checked: boolean): void {
+    const row = new Row(slab, start, end, line, this.problems)
     const isEvent = (checked && row.skim()) || row.parse()
-    if (!isEvent && row.text.trim() === '') return
-    if (!this.header) return this.begin(parseObject(row.text) ?? {}, line)
+    if (!isEvent && row.text().trim() === '') return
+    if (!this.header) return this.begin(parseObject(row.text()) ?? {}, line)
     if (this.badLine !== null) {
       this.problems.damage(`line ${this.badLine} is not a valid event, and was skipped`)
       this.skipGap()

@@ -1,6 +1,7 @@
 // One line of a DSH log. A line in the writer's own form gives up its envelope without being parsed;
 // any other line is parsed in full, and the same code reads both.
 import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
+import type { Slab } from '../lines.js'
 import type { ProblemList } from '../problems.js'
 import { withJoinedDeltas } from './join-deltas.js'
 import { captured, match, template, type Template } from './template.js'
@@ -10,12 +11,12 @@ const TYPES = [
   'tool-call-chunks',
   'reasoning-chunks',
   'text-chunks',
-  'assistant/chunk',
   'tool/call',
   'tool/result',
   'step/start',
   'step/end',
   'assistant/message',
+  'assistant/chunk',
   'assistant/attempt',
   'turn/start',
   'turn/end',
@@ -36,14 +37,15 @@ const TYPES = [
 
 export type RowType = (typeof TYPES)[number] | 'other'
 
-const LONGEST_TYPE = 64
-const TYPES_BY_LENGTH = Array.from({ length: LONGEST_TYPE + 1 }, (_, length) =>
-  TYPES.filter((type) => type.length === length).map((type) => ({ type, form: template(type) })),
+/** The letter of a type that best tells the frequent ones apart. */
+const SIGN_OFFSET = 5
+const TYPES_BY_SIGN = Array.from({ length: 256 }, (_, byte) =>
+  TYPES.filter((type) => type.charCodeAt(SIGN_OFFSET) === byte).map((type) => ({ type, form: template(`${type}"`) })),
 )
 
 const OPENING = template('{"type":"')
-const EVENT = template('","seq":#,"time":#,"data":{')
-const PACKED_ROW = template('","seq0":#,"time0":#,"data":{')
+const EVENT = template(',"seq":#,"time":#,"data":{')
+const PACKED_ROW = template(',"seq0":#,"time0":#,"data":{')
 const STEP = template('"turn":#,"step":#')
 const QUOTE = 0x22
 const BACKSLASH = 0x5c
@@ -60,7 +62,7 @@ export class Row {
   private parsed: JsonObject | null = null
 
   constructor(
-    readonly bytes: Buffer,
+    private readonly slab: Slab,
     readonly start: number,
     readonly end: number,
     readonly line: number,
@@ -69,19 +71,22 @@ export class Row {
 
   /** Reads the envelope from the bytes. Only for lines that a checksum covers, since the rest goes unchecked. */
   skim(): boolean {
-    const { bytes, end } = this
-    const typeStart = match(bytes, this.start, OPENING)
-    if (typeStart < 0 || bytes[end - 1] !== CLOSE_BRACE) return false
-    let typeEnd = typeStart
-    while (typeEnd < end && bytes[typeEnd] !== QUOTE && bytes[typeEnd] !== BACKSLASH) typeEnd++
-    const candidates = TYPES_BY_LENGTH[typeEnd - typeStart] ?? []
-    for (let index = 0; index < candidates.length && this.type === 'other'; index++)
-      if (match(bytes, typeStart, candidates[index]!.form) >= 0) this.type = candidates[index]!.type
-    this.rest = match(bytes, typeEnd, this.packed ? PACKED_ROW : EVENT)
+    const { end } = this
+    const typeStart = this.match(this.start, OPENING)
+    if (typeStart < 0 || this.byteAt(end - 1) !== CLOSE_BRACE) return false
+    let typeEnd = -1
+    for (const known of TYPES_BY_SIGN[this.byteAt(typeStart + SIGN_OFFSET)]!) {
+      typeEnd = this.match(typeStart, known.form)
+      if (typeEnd < 0) continue
+      this.type = known.type
+      break
+    }
+    if (typeEnd < 0) typeEnd = this.stringEnd(typeStart) + 1
+    this.rest = this.match(typeEnd || -1, this.packed ? PACKED_ROW : EVENT)
     if (this.rest < 0) return false
     this.seq = captured[0]!
     this.time = asTime(captured[1])
-    const stepEnd = match(bytes, this.rest, STEP)
+    const stepEnd = this.after(STEP)
     if (stepEnd < 0) return true
     this.rest = stepEnd
     this.skimmedTurn = captured[0]! | 0
@@ -91,7 +96,7 @@ export class Row {
 
   /** False when the line is not an event. */
   parse(): boolean {
-    const event = (this.parsed = parseObject(this.text))
+    const event = (this.parsed = parseObject(this.text()))
     const type = asString(event?.type)
     if (!event || type === null) return false
     this.type = TYPES.find((known) => known === type) ?? 'other'
@@ -106,24 +111,45 @@ export class Row {
     return type === 'tool-call-chunks' || type === 'reasoning-chunks' || type === 'text-chunks'
   }
 
+  /** Where `form` ends if it stands at `position`, or -1. All positions are offsets in the slab. */
+  match(position: number, form: Template): number {
+    return match(this.slab.view, position, this.end, form)
+  }
+
   /** Where `form` ends if a skimmed line's data goes on with it, or -1. */
   after(form: Template): number {
-    return match(this.bytes, this.rest, form)
+    return this.match(this.rest, form)
   }
 
-  /** The rest of a skimmed line, to search in. */
-  get restBytes(): Buffer | null {
-    return this.rest < 0 ? null : this.bytes.subarray(this.rest, this.end)
+  /** 0 past the end of the line. */
+  byteAt(position: number): number {
+    return position < this.end ? this.slab.view.getUint8(position) : 0
   }
 
-  get text(): string {
-    return this.bytes.toString('utf8', this.start, this.end)
+  /** Where the string that goes on at `position` closes; -1 if it has an escape. */
+  stringEnd(position: number): number {
+    while (position < this.end && this.byteAt(position) !== QUOTE && this.byteAt(position) !== BACKSLASH) position++
+    return this.byteAt(position) === QUOTE ? position : -1
+  }
+
+  /** The first place of `needle` from `position` on, or -1. */
+  find(needle: Buffer, position: number): number {
+    const found = this.bytes(position).indexOf(needle)
+    return found < 0 ? -1 : position + found
+  }
+
+  bytes(from: number, to: number = this.end): Buffer {
+    return this.slab.bytes.subarray(from, to)
+  }
+
+  text(from: number = this.start, to: number = this.end): string {
+    return this.slab.bytes.toString('utf8', from, to)
   }
 
   /** The whole line, parsed on first use. */
   get event(): JsonObject {
     const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt'
-    this.parsed ??= parseObject(hasStream ? withJoinedDeltas(this.bytes.subarray(this.start, this.end)) : this.text)
+    this.parsed ??= parseObject(hasStream ? withJoinedDeltas(this.bytes(this.start)) : this.text())
     if (!this.parsed) this.problems.damage(`line ${this.line} is not valid JSON`)
     return (this.parsed ??= {})
   }
