@@ -14,6 +14,8 @@ export interface HomeSpec {
   version: FormatVersion
   sessions: number
   decodedBytes: number
+  /** The share of sessions in which one write is cut at the cap. */
+  cutShare: number
 }
 
 /** What the generator wrote, counted from its script and not from the logs. */
@@ -27,7 +29,6 @@ export interface HomeTruth {
 }
 
 const CAP = 32_000
-const CUT_SHARE = 0.05
 const CHARS_PER_TOKEN = 3.5
 
 /** The locked dependencies supply the source text. */
@@ -86,7 +87,7 @@ class HomeWriter {
       tools: Array.from({ length: 20 }, (_, tool) => ({ name: `tool_${tool}`, description: this.text(950, 950) })),
     })
     if (!parent) this.root = session
-    let cutPending = random.next() < CUT_SHARE
+    let cutPending = random.next() < this.spec.cutShare
     for (let written = 0, measured = 0; written < bytes || cutPending;) {
       session.wait(random.int(1000, 60_000)).startTurn(this.text(80, 600))
       for (let steps = random.int(2, 20); steps > 0; steps--) this.workStep(session)

@@ -19,9 +19,10 @@ const options = new Command('npm run bench --')
   .option('--format <n>', 'DSH log format', Number, 3)
   .option('--sessions <n>', 'sessions in the home', Number, 400)
   .option('--megabytes <n>', 'decoded size of the home', Number, 500)
+  .option('--cut-share <n>', 'share of the sessions that have a cut', Number, 0.05)
   .option('--runs <n>', 'timed runs of each program', Number, 7)
   .parse()
-  .opts<{ seed: number; format: FormatVersion; sessions: number; megabytes: number; runs: number }>()
+  .opts<{ seed: number; format: FormatVersion; sessions: number; megabytes: number; cutShare: number; runs: number }>()
 
 const scratch = mkdtempSync(join(tmpdir(), 'cutoff-bench-'))
 const memoryHook = join(scratch, 'peak-memory.cjs')
@@ -92,8 +93,8 @@ try {
   )
   const home = join(scratch, 'dsh')
   const results = new Map(contenders(home, cache).map((contender): [Contender, Run[]] => [contender, []]))
-  const { seed, format: version, sessions } = options
-  const truth = await writeHome(home, { seed, version, sessions, decodedBytes: options.megabytes * 1e6 })
+  const { seed, format: version, sessions, cutShare } = options
+  const truth = await writeHome(home, { seed, version, sessions, cutShare, decodedBytes: options.megabytes * 1e6 })
   // The first round checks totals and warms the page cache. Taking turns spreads any drift over all programs.
   for (const contender of results.keys()) timed(contender, truth)
   for (let round = 0; round < options.runs; round++)

@@ -22,6 +22,8 @@ export const asTime = (value: unknown): number | null =>
 
 /** The object that the text spells, or null when it is not JSON or is another kind of value. */
 export function parseObject(text: string): JsonObject | null {
+  // Cut text is common here, and a failed parse of it costs more than a good one.
+  if (!text.trimEnd().endsWith('}')) return null
   try {
     const value: unknown = JSON.parse(text)
     return isObject(value) ? value : null
