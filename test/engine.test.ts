@@ -137,7 +137,7 @@ describe('corrected', () => {
     const next = reply({ calls: [writeCall('next', { piece: 'next', file_path: 'b', content: 'x' })] })
     expect(await play([cutReply({ calls: [CUT] }), next])).toMatchObject({
       outcome: 'incomplete',
-      requests: 33,
+      requests: 17,
       ran: [],
     })
   })

@@ -32,7 +32,7 @@ export const POLICIES = {
     escalatedCap: 64_000,
     maxCallCuts: 2,
     maxTextCuts: 3,
-    maxPieces: 32,
+    maxPieces: 16,
   },
 } as const satisfies Record<string, Policy>
 

@@ -6,7 +6,7 @@ export const MAX_BLOCK_BYTES = 128 * 1024
 export const BLOCK_HEADER_BYTES = 3
 export const CHECKSUM_BYTES = 4
 
-const MAGIC = FRAME_MAGIC.readUInt32LE()
+const MAGIC = FRAME_MAGIC.readInt32LE()
 const SKIPPABLE_MAGIC = 0x184d2a5
 const SINGLE_SEGMENT_FLAG = 0x20
 const RESERVED_FLAG = 0x08
@@ -23,10 +23,14 @@ export interface Frame {
   checksummed: boolean
 }
 
+/** As `readUInt32LE`, whose checks show when a log has a hundred thousand frames. */
+const wordAt = (bytes: Buffer, at: number): number =>
+  bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16) | (bytes[at + 3]! << 24)
+
 const isSkippable = (magic: number): boolean => magic >>> 4 === SKIPPABLE_MAGIC
 
 export function startsWithFrame(bytes: Buffer): boolean {
-  return bytes.length >= 4 && (bytes.readUInt32LE() === MAGIC || isSkippable(bytes.readUInt32LE()))
+  return bytes.length >= 4 && (wordAt(bytes, 0) === MAGIC || isSkippable(wordAt(bytes, 0)))
 }
 
 /** Where the first block of the frame at `start` begins. */
@@ -36,7 +40,7 @@ export function frameHeaderEnd(bytes: Buffer, start: number): number | Fault {
     return magic.equals(FRAME_MAGIC.subarray(0, magic.length)) ? 'short' : 'invalid'
   }
   const descriptor = bytes[start + 4]!
-  if (bytes.readUInt32LE(start) !== MAGIC || descriptor & RESERVED_FLAG) return 'invalid'
+  if (wordAt(bytes, start) !== MAGIC || descriptor & RESERVED_FLAG) return 'invalid'
   const sizeBytes = CONTENT_SIZE_BYTES[descriptor >> 6]!
   const windowAndSize = descriptor & SINGLE_SEGMENT_FLAG ? sizeBytes || 1 : sizeBytes + 1
   const end = start + 5 + DICTIONARY_ID_BYTES[descriptor & 3]! + windowAndSize
@@ -59,7 +63,7 @@ export function blockEnd(bytes: Buffer, start: number): number | Fault {
 }
 
 export function frameAt(bytes: Buffer, start: number): Frame | Fault {
-  if (start + 8 <= bytes.length && isSkippable(bytes.readUInt32LE(start))) {
+  if (start + 8 <= bytes.length && isSkippable(wordAt(bytes, start))) {
     const end = start + 8 + bytes.readUInt32LE(start + 4)
     return end > bytes.length ? 'short' : { end, blocks: 0, checksummed: true }
   }

@@ -131,11 +131,12 @@ export class DshAttempt implements Attempt {
   }
 
   mayHoldSilence(ms: number): boolean {
-    let unexplained = elapsed(this.startedAt, this.endedAt) ?? 0
-    if (unexplained < ms) return false
-    for (const row of this.chunks.length > 0 || !this.settling ? this.chunks : [this.settling])
-      unexplained -= busyMs(row, ms)
-    return unexplained >= ms
+    const durationMs = elapsed(this.startedAt, this.endedAt) ?? 0
+    if (durationMs < ms) return false
+    if (this.chunks.length === 0) return durationMs - (this.settling ? busyMs(this.settling, ms) : 0) >= ms
+    // A silence within a row, or after it, delays the next row at least as much.
+    const times = [this.startedAt, ...this.chunks.map((row) => row.time), this.endedAt]
+    return times.some((time, index) => index > 0 && (elapsed(times[index - 1] ?? null, time) ?? ms) >= ms)
   }
 
   reply(): Reply {

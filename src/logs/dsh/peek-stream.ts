@@ -66,34 +66,38 @@ const ROW_GAPS = template(',"index":#,"dt":[')
 const PACKED_RECORD = Buffer.from('-chunks","time0":')
 const RECORD_GAPS = template('-chunks","time0":#,"index":#,"dt":[')
 
-/** Reads a `dt` list: how many gaps it has, and the sum of those under `limitMs`. Null unless all are plain. */
-function skimGaps(row: Row, start: number, limitMs: number): { count: number; shortMs: number } | null {
-  let gaps = 0
-  let shortMs = 0
-  for (let position = start, gap = 0; position >= 0 && position < row.end; position++) {
-    const byte = row.byteAt(position)
+/** The sum of the gaps under `limitMs` in the `dt` list at `start`; 0 unless all are plain. */
+function shortGapsMs({ slab: { view }, end }: Row, start: number, limitMs: number): number {
+  for (let position = start, gap = 0, sum = 0; position >= 0 && position < end; position++) {
+    const byte = view.getUint8(position)
     if (byte >= ZERO && byte <= ZERO + 9) gap = gap * 10 + byte - ZERO
     else if (byte !== COMMA && byte !== CLOSE_BRACKET) break
     else {
-      if (gap < limitMs) shortMs += gap
-      if (position > start) gaps++
-      if (byte === CLOSE_BRACKET) return { count: gaps, shortMs }
+      if (gap < limitMs) sum += gap
+      if (byte === CLOSE_BRACKET) return sum
       gap = 0
     }
   }
-  return null
+  return 0
 }
 
-/** How many events the row stands for. */
-export const eventCount = (row: Row): number =>
-  row.packed ? (skimGaps(row, row.after(ROW_GAPS), 0)?.count ?? asArray(row.data.dt).length) + 1 : 1
-
-/** A lower bound on the time in which this row shows deltas arriving less than `limitMs` apart. */
+/** A lower bound on the time in which an embedded stream shows deltas arriving less than `limitMs` apart. */
 export function busyMs(row: Row, limitMs: number): number {
-  if (row.packed) return skimGaps(row, row.after(ROW_GAPS), limitMs)?.shortMs ?? 0
-  if (row.rest < 0 || row.type === 'assistant/chunk') return 0
   let total = 0
-  for (let found = row.rest; (found = row.find(PACKED_RECORD, found + 1)) >= 0;)
-    total += skimGaps(row, row.match(found, RECORD_GAPS), limitMs)?.shortMs ?? 0
+  for (let found = row.rest; found >= 0 && (found = row.find(PACKED_RECORD, found + 1)) >= 0;)
+    total += shortGapsMs(row, row.match(found, RECORD_GAPS), limitMs)
   return total
+}
+
+/** How many events the row stands for. A packed row has one gap fewer than it has members. */
+export function eventCount(row: Row): number {
+  if (!row.packed) return 1
+  const { slab, end } = row
+  const start = row.after(ROW_GAPS)
+  for (let position = start, commas = 0; position >= 0 && position < end; position++) {
+    const byte = slab.view.getUint8(position)
+    if (byte === CLOSE_BRACKET) return position === start ? 1 : commas + 2
+    commas += Number(byte === COMMA)
+  }
+  return asArray(row.data.dt).length + 1
 }

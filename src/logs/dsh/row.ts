@@ -62,7 +62,7 @@ export class Row {
   private parsed: JsonObject | null = null
 
   constructor(
-    private readonly slab: Slab,
+    readonly slab: Slab,
     readonly start: number,
     readonly end: number,
     readonly line: number,

@@ -12,12 +12,12 @@ const KINDS = new Map<unknown, BlockKind>(
 )
 
 /** A v0 chunk event or packed row, in the form that later formats embed. */
-export const recordOf = (row: Row): JsonObject =>
-  row.type === 'assistant/chunk'
-    ? { time: row.time, chunk: row.data.chunk }
-    : { ...row.data, type: row.type, time0: row.time }
+export function recordOf({ type, time, data }: Row): JsonObject {
+  const { chunk, index, dt, id, name, args, texts } = data
+  return { type, time, chunk, index, dt, id, name, args, texts }
+}
 
-/** Hand-written logs can have a message and no stream. Its blocks then stand for the stream's. */
+/** Test logs can have a message and no stream. Its blocks then stand for the stream's. */
 export const recordsOfMessage = (message: unknown): JsonObject[] =>
   asArray(asObject(message).content).map((block, index) => ({ chunk: { type: 'block-end', index, block } }))
 
@@ -96,11 +96,14 @@ export function timingOf(records: readonly unknown[], startedAt: number | null, 
     let time = asTime(record.time ?? record.time0)
     if (!kind || time === null) continue
     if (where === 'before-first-token') timing.ttftMs = elapsed(startedAt, time)
-    for (const gap of [0, ...asArray(record.dt)]) {
-      silenceUntil((time += typeof gap === 'number' ? gap : 0))
-      last = time
-      where = kind
+    silenceUntil(time)
+    where = kind
+    for (const gap of asArray(record.dt)) {
+      if (typeof gap !== 'number') continue
+      time += gap
+      if (gap > (timing.longestSilence?.ms ?? -1)) timing.longestSilence = { ms: gap, where }
     }
+    last = time
   }
   timing.finalSilence = silenceUntil(endedAt)
   // A normalised log keeps made-up stream times after losing the real ones.
