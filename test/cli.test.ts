@@ -283,6 +283,17 @@ describe('every command', () => {
   })
 })
 
+test("the library page's examples run", () => {
+  const examples = [...readFileSync(join(ROOT, 'docs/library.md'), 'utf8').matchAll(/```js\n([^]*?)```/g)]
+  const outputs = examples.map(
+    ([, input]) => spawnSync(process.execPath, ['--input-type=module'], { input, cwd: ROOT, encoding: 'utf8' }).stdout,
+  )
+  expect(outputs).toEqual([
+    expect.stringMatching(/^TRUNCATED_TOOLCALL_CENSUS: sessions=17 .*\nThe output cap/),
+    '{"file_path":"a.txt","content":"Hello, world"}\ncompleted\n',
+  ])
+})
+
 test("the README's sample is real output", () => {
   const [, args, sample] = /```console\n\$ cutoff (.*)\n([^]*?)```/.exec(readFileSync(join(ROOT, 'README.md'), 'utf8'))
   const { stdout } = cli(args.split(' '), { cwd: ROOT, env: { COLUMNS: '90' } })
