@@ -46,7 +46,7 @@ export function contenders(home: string, cache: string): Contender[] {
       isPeer: true,
       command: [tokscale(cache), 'models', '-c', 'dsh', '--json', '--no-spinner'],
       env: { DSH_HOME: home, TOKSCALE_PRICING_CACHE_ONLY: '1' },
-      totals: (stdout) => {
+      totals: (stdout): Partial<HomeTruth> => {
         const { entries } = JSON.parse(stdout) as { entries: { output: number; reasoning: number }[] }
         return { outputTokens: entries.reduce((sum, { output, reasoning }) => sum + output + reasoning, 0) }
       },
