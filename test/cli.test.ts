@@ -144,7 +144,7 @@ describe('bad input', () => {
     const { status, stdout, stderr } = cli(['census', home])
     expect([status, stderr]).toEqual([
       3,
-      `cutoff: unreadable: ${bad}: not a DSH session log: line 1 is not a session header\n`,
+      `cutoff: unreadable: ${bad}: not a DSH session log: line 1 is not a JSON object\n`,
     ])
     expect(stdout).toMatch(/sessions=1 .* clean=1\n[^]*logs=2 damaged=0 unreadable=1\n$/)
   })

@@ -96,6 +96,15 @@ describe('a torn tail', () => {
     }
   })
 
+  test('at any byte of a plain log, with or without zeros after it, is only a note', async () => {
+    const bytes = Buffer.from(textOf(sample()))
+    const folder = scratch()
+    for (let length = bytes.indexOf('\n') + 1; length < bytes.length; length += 3) {
+      const content = Buffer.concat([bytes.subarray(0, length), Buffer.alloc(length % 2 ? 9 : 0)])
+      expect([length, (await census([fileWith(content, 'log', folder)])).totals.damaged]).toEqual([length, 0])
+    }
+  })
+
   test('in a plain log leaves the turn open', async () => {
     const { sessions, problems } = await read(textOf(sample()).slice(0, -20))
     expect([sessions[0].outcome, problems[0].severity]).toEqual(['open', 'note'])
@@ -162,6 +171,10 @@ describe('damage', () => {
     const { totals, problems } = await read(packing === 'plain' ? text : await compressBatches([text]))
     expect(totals).toMatchObject({ responses: 1, damaged: 1, clean: 0 })
     expect(problems[0].message).toMatch(/^line 8 /)
+  })
+
+  test('in a last line that does not merely stop short is no torn tail', async () => {
+    expect((await read(textOf(sample()).replace(/\}\n$/, ',}\n'))).totals.damaged).toBe(1)
   })
 
   test('from repeated lines is reported, and nothing is counted twice', async () => {

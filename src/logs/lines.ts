@@ -55,7 +55,8 @@ export class LineSplitter {
     this.heldBytes -= bytes.length - last.length
     this.partial = []
     this.partialChecked = true
-    this.take(slabOf(bytes), 0, bytes.length, allChecked)
+    // A crash can leave zeros after the last record. Alone, they stay, to be reported as a torn tail.
+    this.take(slabOf(bytes), 0, bytes.findLastIndex((byte) => byte !== 0) + 1 || bytes.length, allChecked)
   }
 
   private take(slab: Slab, start: number, end: number, checked: boolean): void {

@@ -11,9 +11,9 @@ const COLUMNS: Column[] = [
   { title: 'Session', least: 20 },
   { title: 'Finding' },
   { title: 'Step', right: true, spare: 4 },
-  { title: 'Output/cap', right: true, spare: 2 },
-  { title: 'Window', right: true, spare: 1 },
-  { title: 'Dropped', least: 14, spare: 3 },
+  { title: 'Output/cap', right: true, spare: 3 },
+  { title: 'Window', right: true, spare: 2 },
+  { title: 'Dropped', least: 12, spare: 1 },
 ]
 const DEEPEST_INDENT = 4
 

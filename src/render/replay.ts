@@ -117,7 +117,8 @@ function addAssumptions(page: Page, replays: readonly Replay[]): void {
   const notes = [
     simulated.some(({ estimated }) => estimated) &&
       '~ marks an estimate. The model is assumed to follow the notice, at its recorded pace and with no further reasoning.',
-    hasWork('assumed') && 'assumed: the log ends at the cut, so the full size is --size, or else twice what streamed.',
+    hasWork('assumed') &&
+      'assumed: the log ends at the cut, so the full size is --size, or else twice what streamed and at least a quarter of a response.',
     hasWork('witnessed') &&
       'witnessed: the file was written later, larger than what had streamed, which gives its size.',
     simulated.some(({ executedCalls }) => executedCalls.length > 0) &&

@@ -123,10 +123,10 @@ const REMEDIES: Record<FindingKind, string> = {
   unfinished: 'Run the census again once the session has ended. If it was killed, resume it.',
 }
 
-function remedyOf({ kind, endedIn }: Judged): string {
+function remedyOf({ kind, endedIn, outputTokens, reasoningTokens }: Judged): string {
   const atCap = kind === 'output-cap' || kind === 'masked-truncation'
-  if (atCap && endedIn === 'reasoning')
-    return 'Reasoning used the whole cap: lower reasoningEffort, or raise maxTokens.'
+  const mostlyReasoning = endedIn === 'reasoning' || (reasoningTokens ?? 0) > (outputTokens ?? Infinity) / 2
+  if (atCap && mostlyReasoning) return 'Reasoning used most of the cap: lower reasoningEffort, or raise maxTokens.'
   if (atCap && endedIn === 'text') return 'The text so far is kept: ask the model to continue, or raise maxTokens.'
   return REMEDIES[kind]
 }

@@ -1,21 +1,22 @@
 // A DSH log's records to one session: the header, the order of events, and which of them are the session's own.
-import { asNumber, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
+import { readArguments } from '../../session/arguments.js'
+import { asNumber, asString } from '../../session/json.js'
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
 import type { Slab } from '../lines.js'
 import { NotALog, type ProblemList } from '../problems.js'
 import type { ReadSession } from '../read.js'
+import { readHeader, type Inherited } from './header.js'
 import { eventCount } from './peek-stream.js'
 import { requestConfig } from './peek.js'
 import { Row } from './row.js'
 import { TurnFold, type Route } from './turns.js'
 
-const NEWEST_FORMAT = 4
+const stopsShort = (text: string): boolean => /^\0*$/.test(text) || readArguments(text).state === 'open'
 
 export class DshReader<Sink extends SessionSink> {
   private header: SessionHeader | null = null
   private own: { sink: Sink; turns: TurnFold } | null = null
-  /** v0 and v1 count a fork's inherited events; later formats end them with a marker. */
-  private inherited: number | 'marked' = 0
+  private inherited: Inherited = 0
   private readonly route: Route = { model: null, limits: { cap: null, contextWindow: null } }
   private title: string | null = null
   private lastEventAt: number | null = null
@@ -23,8 +24,8 @@ export class DshReader<Sink extends SessionSink> {
   private seqIsKnown = true
   /** How far the log had come when its `seq` stepped back. */
   private overlap: { seq: number; time: number } | null = null
-  /** A line that is not an event. It is damage if anything follows it, and otherwise a torn tail. */
-  private badLine: number | null = null
+  /** A line that is not an event. It is a torn tail if it only stops short and nothing follows it. */
+  private badRow: Row | null = null
 
   constructor(
     private readonly newSink: (header: SessionHeader) => Sink,
@@ -39,12 +40,9 @@ export class DshReader<Sink extends SessionSink> {
     const row = new Row(slab, start, end, line, this.problems)
     const isEvent = (checked && row.skim()) || row.parse()
     if (!isEvent && row.text().trim() === '') return
-    if (!this.header) return this.begin(parseObject(row.text()) ?? {}, line)
-    if (this.badLine !== null) {
-      this.problems.damage(`line ${this.badLine} is not a valid event, and was skipped`)
-      this.skipGap()
-    }
-    this.badLine = isEvent ? null : line
+    if (!this.header) return this.begin(row.text(), line)
+    if (this.badRow) this.skipBadRow(this.badRow)
+    this.badRow = isEvent ? null : row
     if (!isEvent) return
     if (row.seq === null && row.type === 'other' && row.event.type === 'session')
       throw new InputError(`line ${line} starts a second session: keep one log in each file`)
@@ -65,7 +63,8 @@ export class DshReader<Sink extends SessionSink> {
   finish(): Omit<ReadSession<Sink>, 'file'> {
     const { header, lastEventAt } = this
     if (!header) throw new NotALog('empty: it has no session header')
-    if (this.badLine !== null) this.problems.torn(`line ${this.badLine}`)
+    if (this.badRow && stopsShort(this.badRow.text())) this.problems.torn(`line ${this.badRow.line}`)
+    else if (this.badRow) this.skipBadRow(this.badRow)
     if (!this.own && this.inherited === 'marked')
       this.problems.damage('a fork with no end to its inherited events, so none could be counted as its own')
     const { sink, turns } = this.own ?? this.startOwn(header)
@@ -74,17 +73,15 @@ export class DshReader<Sink extends SessionSink> {
     return { header, label, outcome: turns.ending ?? 'open', models: [...turns.models], lastEventAt, sink }
   }
 
-  private begin(first: JsonObject, line: number): void {
-    const id = asString(first.id)
-    const formatVersion = asNumber(first.version)
-    if (first.type !== 'session' || id === null || formatVersion === null)
-      throw new NotALog(`not a DSH session log: line ${line} is not a session header`)
-    if (formatVersion > NEWEST_FORMAT || !Number.isInteger(formatVersion))
-      throw new InputError(`log format v${formatVersion} is not known; this release reads v0 to v${NEWEST_FORMAT}`)
-    const parent = asString(first.parentSession)
-    const origin = first.origin === 'subagent' ? 'subagent' : parent === null ? 'root' : 'fork'
-    this.header = { id, formatVersion, createdAt: asTime(first.createdAt), cwd: asString(first.cwd), parent, origin }
-    this.inherited = first.isSeeded === true ? 'marked' : (asNumber(first.seedLength) ?? 0)
+  private begin(text: string, line: number): void {
+    const { header, inherited } = readHeader(text, line)
+    this.header = header
+    this.inherited = inherited
+  }
+
+  private skipBadRow({ line }: Row): void {
+    this.problems.damage(`line ${line} is not a valid event, and was skipped`)
+    this.skipGap()
   }
 
   private startOwn(header: SessionHeader): { sink: Sink; turns: TurnFold } {
