@@ -68,6 +68,9 @@ test.each([
   ['sed -i s/a/b/ src/a.ts', 'unknown'],
   ["python3 -c \"open('src/a.ts','w').write(x)\"", 'unknown'],
   ['F=src/a.ts; cat parts/* > $F', 'unknown'],
+  ['sed -i s/a/b/ src/*.ts', 'unknown'],
+  ['echo x > src/$name.ts', 'unknown'],
+  ['npm test > $LOG.txt', 'lost'],
   ['git apply fix.patch', 'unknown'],
   ['echo ${ > src/a.ts', 'unknown'],
 ])('a cut write followed by the command %j is %s', async (command, delivery) => {
@@ -75,6 +78,7 @@ test.each([
 })
 
 const pathless = { name: 'write', args: '{"content":"abc' }
+const patch = { name: 'apply_patch', args: { input: '*** Add File: a.ts\n+a\n*** Add File: b.ts\n+b\n' } }
 const change = edit('a.ts', 'old', 'new')
 
 test.each([
@@ -92,6 +96,8 @@ test.each([
   ['a cut command, then any command', unclosed(bash('make all')), [bash('ls')], 'unknown'],
   ['a cut command, then an unrelated write', unclosed(bash('make all')), [write('z.ts')], 'lost'],
   ['a cut heredoc, then a write of its file', unclosed(bash('cat > z.ts <<EOF\nx')), [write('z.ts')], 'unknown'],
+  ['a patch of two files, then a write of the first', patch, [write('a.ts')], 'unknown'],
+  ['a patch of two files, then a write of the last', patch, [write('b.ts')], 'unknown'],
   ['a cut read', unclosed({ name: 'read', args: { file_path: 'a.ts' } }), [], null],
   ['a tool that is not known', { name: 'deploy', args: { target: 'x' } }, [], 'lost'],
 ])('%s', async (_, call, later, delivery) => {
@@ -115,6 +121,20 @@ test('a file that ends up under half of what streamed is flagged, unless edits g
   expect(await after(cutWrite(), [skeleton])).toMatchObject({ streamedChars: 5000, recoveredChars: 1000, shrunk: true })
   const grown = await after(cutWrite(), [skeleton, edit('src/a.ts', 'const', code(4005))])
   expect(grown).toMatchObject({ recoveredChars: 5000, shrunk: false })
+})
+
+test('a retry that ran on repaired arguments is no proof of recovery', async () => {
+  const retry = { ...cutWrite().calls[0], repaired: JSON.stringify(write('src/a.ts', code(6000)).args) }
+  const log = started()
+    .respond(cutWrite())
+    .input('Again.')
+    .respond({ calls: [retry], usage: { outputTokens: CAP } })
+  expect((await findingsOf(log))[0].calls[0]).toMatchObject({ delivery: 'unknown', recoveredChars: null })
+})
+
+test('a write that follows in the log is later, even if the clock stepped back', async () => {
+  const log = started().respond(cutWrite()).endTurn().wait(-3_600_000).startTurn('Again.')
+  expect((await censusOf(log.respond({ calls: [write('src/a.ts')] }))).totals.recovered).toBe(1)
 })
 
 test('Windows paths resolve by Windows rules', async () => {
@@ -196,6 +216,23 @@ describe('in a family', () => {
       .startTurn('Go.')
       .respond({ calls: [{ name: 'subagent', args: { description: 'child' }, failed: true, result }] })
     expect((await censusOf(parent, first)).notices).toMatchObject([{ child: first.options.id, limit: 'output-cap' }])
+  })
+
+  test('a foreground failure is matched by time when no label agrees', async () => {
+    const result = 'Error: subagent run hit its token limit before finishing'
+    const parent = started().respond({ calls: [{ name: 'subagent', args: {}, failed: true, result, runMs: 600_000 }] })
+    const child = childOf(parent, { createdAt: parent.now - 500_000 })
+      .respond(cutWrite())
+      .endTurn()
+    expect((await censusOf(parent, child)).notices).toMatchObject([{ child: child.options.id, limit: 'output-cap' }])
+  })
+
+  test("a re-dispatch whose path never streamed is known by its label; a user's fork is no re-dispatch", async () => {
+    const { parent, first } = family()
+    const second = childOf(parent, {}, first).respond(cut(pathless)).endTurn()
+    const fork = second.fork({ id: 'fork' }).startTurn('Mine.').respond(cutWrite()).endTurn()
+    const [{ cuts }] = (await censusOf(parent, first, second, fork)).incidents
+    expect(cuts.map(({ redispatchOf }) => redispatchOf)).toEqual([null, first.options.id, null])
   })
 
   test('headers that name each other as parent do not hang the census', async () => {

@@ -1,6 +1,20 @@
 import { describe, expect, test } from 'vitest'
-import { explain } from '../src/index.js'
-import { CAP, DONE, censusOf, code, cut, cutWrite, findingsOf, started, unclosed, write } from './helpers.js'
+import { census, explain } from '../src/index.js'
+import { compressBatches } from '../src/logs/compress.js'
+import {
+  CAP,
+  DONE,
+  censusOf,
+  code,
+  cut,
+  cutWrite,
+  fileWith,
+  findingsOf,
+  started,
+  textOf,
+  unclosed,
+  write,
+} from './helpers.js'
 
 const open = unclosed(write('a.ts', code(3000)))
 const length = (outputTokens, promptTokens = 1000) => ({ ...cut(open), usage: { outputTokens, promptTokens } })
@@ -71,6 +85,25 @@ const CASES = [
     'malformed-arguments',
   ],
   ['only reasoning, far below the cap', { reasoning: 'Hmm.' }, 'empty-response'],
+  [
+    'arguments repaired and run, with no cap logged',
+    { calls: [{ ...open, repaired: '{"file_path":"a.ts"}' }] },
+    'malformed-arguments',
+    [],
+    { cap: null },
+  ],
+  [
+    'a length finish with a prompt far past the declared window',
+    length(500, 400_000),
+    'server-cap',
+    ['window-disproved'],
+  ],
+  [
+    'a cancel after a long silence',
+    { text: 'So', finish: 'cancelled', silenceMs: 200_000 },
+    'stall',
+    ['silence-before-cancel'],
+  ],
   ['only blank text', { text: ' \n' }, 'empty-response'],
   ['a long silence mid-answer', { text: code(200), pauseMs: 61_000 }, 'pause'],
   ['a long wait for the first token', { ...DONE, ttftMs: 61_000 }, 'pause'],
@@ -202,6 +235,49 @@ test('an overflow that names another window says that the declared one is wrong'
   const message = "This model's maximum context length is 32768 tokens."
   const [finding] = await findingsOf(started().respond(failure('CONTEXT_WINDOW_EXCEEDED', message)).endTurn('error'))
   expect(explain(finding).cause).toMatch(/32,768.*100,000 is wrong/)
+})
+
+test('arguments that pi-ai repaired below the cap are found although the call succeeded', async () => {
+  const text = textOf(
+    started()
+      .respond({ calls: [{ ...open, repaired: '{"file_path":"a.ts"}' }] })
+      .endTurn(),
+  )
+  const viaPiAi = text.replace('"kind":"tool-calls"}', '$&,"replayState":{"response":{"kind":"pi-ai"}}')
+  const { sessions } = await census([fileWith(await compressBatches([viaPiAi]))])
+  expect(sessions[0].findings).toMatchObject([
+    { kind: 'malformed-arguments', calls: [{ complete: false, succeeded: true }] },
+  ])
+})
+
+test.each([
+  [200_000, 'stall'],
+  [10, 'stream-closed'],
+])('a stream with no end, %i ms before its turn completes, is %s and not a killed harness', async (ms, kind) => {
+  const log = started({ version: 0 }).respond({ text: 'So', finish: 'unfinished' }).wait(ms).endTurn('completed')
+  expect(await findingsOf(log)).toMatchObject([{ kind }])
+})
+
+test('a refused request is tied to the masked cut before it, until one is accepted', async () => {
+  const refused = failure('INVALID_REQUEST')
+  const log = started()
+    .respond({ calls: [open], usage: atCap })
+    .respond(refused)
+    .respond(DONE)
+    .respond(refused)
+  expect((await findingsOf(log)).map(({ causedBy }) => causedBy?.step)).toEqual([undefined, 1, undefined])
+})
+
+test('a success far past the declared window, or an overflow far below it, says that it is wrong', async () => {
+  const at = (promptTokens) => started().respond({ ...DONE, usage: { promptTokens } })
+  expect((await censusOf(at(400_000))).sessions[0].beyondWindow).toEqual({
+    contextWindow: 100_000,
+    promptTokens: 400_000,
+  })
+  const causeAfter = async (prompt) =>
+    explain((await findingsOf(at(prompt).respond(failure('CONTEXT_WINDOW_EXCEEDED'))))[0]).cause
+  expect(await causeAfter(6000)).toMatch(/6\.0% of the declared 100,000, so that is probably wrong/)
+  expect(await causeAfter(90_000)).toBe('The request overflowed the context window.')
 })
 
 test('what the log does not say stays null', async () => {

@@ -228,6 +228,12 @@ describe('finding logs', () => {
     ])
   })
 
+  test('a damaged log and its good copy count once, as the good one', async () => {
+    const lines = textOf(sample()).split('\n')
+    const paths = [lines.with(7, 'junk'), lines].map((copy) => fileWith(copy.join('\n')))
+    expect((await census(paths)).totals).toMatchObject({ sessions: 1, responses: 4, damaged: 0 })
+  })
+
   test('a child links to the nearest log with its parent id', async () => {
     const folder = scratch()
     for (const name of ['a', 'b']) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { replay } from '../src/index.js'
-import { CAP, DONE, bash, code, cut, cutWrite, homeWith, started, unclosed, write } from './helpers.js'
+import { CAP, DONE, bash, code, cut, cutWrite, edit, homeWith, started, unclosed, write } from './helpers.js'
 
 const replayed = async (log, options = { policy: 'corrected' }) =>
   (await replay([await homeWith(log)], options)).replays[0]
@@ -69,6 +69,11 @@ test.each([
 test.each([
   ['a command', unclosed(bash(code(5000), { id: 'c' }))],
   ['a write with no path', { id: 'c', name: 'write', args: `{"content":"${'x'.repeat(5000)}` }],
+  [
+    'an edit cut in its old text',
+    { id: 'c', name: 'edit', args: `{"file_path":"a","old_string":"${'x'.repeat(5000)}` },
+  ],
+  ['an edit with a huge old text', unclosed({ ...edit('a', code(5000), 'new'), id: 'c' })],
   ['a write with no arguments', { id: 'c', name: 'write', args: '' }],
   [
     'a write that the adapter repaired',
@@ -116,6 +121,46 @@ test('dsh does not reproduce a harness that went on by itself', async () => {
     .respond(DONE)
     .endTurn('completed')
   expect(await replayed(log, { policy: 'dsh' })).toMatchObject({ outcome: 'max-tokens', requests: 1, delivered: 0 })
+})
+
+test('a call that is no write is sized by all that streamed', async () => {
+  const args = `{"rows":[${'1,'.repeat(3000)}`
+  expect((await replayed(ended(cut({ name: 'upload', args })))).work).toMatchObject([
+    { streamedChars: 6009, sizeChars: 12_018 },
+  ])
+})
+
+test('a file whose text closed before the cut is all in the log', async () => {
+  const args = JSON.stringify(write('a', code(5000)).args).slice(0, -1)
+  const result = await replayed(ended(cut({ name: 'write', args })))
+  expect(result).toMatchObject({ basis: 'recorded', delivered: 1, work: [{ sizeChars: 5000 }] })
+})
+
+test('calls that share an id are still told apart', async () => {
+  const result = await replayed(ended(cut(write('a', 'x', { id: 'k' }), unclosed(bash(code(4000), { id: 'k' })))))
+  expect(result).toMatchObject({ executedCalls: ['k'], reportedCalls: ['k'], delivered: 2 })
+})
+
+test('half a file that ran on repaired arguments is not delivered, except by the corrected engine', async () => {
+  const call = { ...cutWrite().calls[0], repaired: '{"file_path":"src/a.ts","content":"x"}' }
+  const { recorded, replays } = await replay([await homeWith(ended({ calls: [call], usage: { outputTokens: CAP } }))])
+  expect([...recorded, ...replays].map((side) => `${side.delivered}/${side.deliverables}`)).toEqual([
+    '0/1',
+    '0/1',
+    '1/1',
+    '1/1',
+  ])
+})
+
+test('a write after two cuts of one turn delivers both', async () => {
+  const masked = { ...cutWrite(), finish: 'stop' }
+  const log = started()
+    .respond(masked)
+    .respond(masked)
+    .respond({ calls: [write('src/a.ts')] })
+    .endTurn()
+  const { recorded, replays } = await replay([await homeWith(log)], { policy: 'dsh' })
+  expect([...recorded, ...replays].map(({ delivered }) => delivered)).toEqual([1, 1, 1, 1])
 })
 
 test('no filler reaches a result', async () => {

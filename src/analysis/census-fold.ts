@@ -1,12 +1,13 @@
 // Folds one session's attempts into its counts and findings. Normal attempts leave nothing behind.
-import { isCutKind } from '../session/cut.js'
+import { disprovesWindow, isCutKind } from '../session/cut.js'
 import type { Finding } from '../session/finding.js'
 import { streamedToEnd } from '../session/reply.js'
 import type { Attempt, LimitNotice, SessionHeader, SessionSink, TurnEnd } from '../session/session.js'
 import { elapsed } from '../session/time.js'
 import type { Drop } from './delivery.js'
-import { bareFinding, findingOf, judge, judgeCalls, type JudgedCall } from './judge.js'
-import { Watchlist, interestOf } from './watchlist.js'
+import { WatchedKeys, interestOf } from './interests.js'
+import { bareFinding, findingOf, isBadRequest, judge, judgeCalls, type JudgedCall } from './judge.js'
+import { Watchlist } from './watchlist.js'
 
 export class CensusFold implements SessionSink {
   responses = 0
@@ -15,20 +16,26 @@ export class CensusFold implements SessionSink {
   readonly findings: Finding[] = []
   readonly drops: Drop[] = []
   readonly notices: LimitNotice[] = []
-  readonly children = new Set<string>()
+  /** The children that it names, and the labels that it gave them. */
+  readonly children = new Map<string, string | null>()
   /** Watches this session's runs from its first drop on. */
   watchlist: Watchlist
   /** The time of its latest tool run; infinite if it has runs but no times. */
   lastRunAt = -Infinity
   /** The finding on the latest attempt of the open turn. */
   protected latest: Finding | null = null
+  /** The largest prompt that succeeded although it was well past the declared window. */
+  beyondWindow: { contextWindow: number; promptTokens: number } | null = null
   private turnStartedAt: number | null = null
+  private promptTokens: number | null = null
+  /** A masked cut left broken JSON in the history, and no request has been accepted since. */
+  private brokenHistory: Finding['causedBy'] = null
 
   constructor(
     private readonly file: string,
     private readonly header: SessionHeader,
   ) {
-    this.watchlist = new Watchlist(file, header)
+    this.watchlist = new Watchlist(file, header, new WatchedKeys())
   }
 
   attempt(attempt: Attempt): void {
@@ -37,15 +44,19 @@ export class CensusFold implements SessionSink {
       if (attempt.usage) this.outputTokens += attempt.usage.outputTokens
       else this.responsesWithoutUsage++
     }
-    if (attempt.lastRunAt !== undefined) {
-      this.lastRunAt = Math.max(this.lastRunAt, attempt.lastRunAt ?? Infinity)
-      if (this.watchlist.active) for (const run of attempt.runs()) this.watchlist.observe(run)
-    }
+    if (attempt.lastRunAt !== undefined) this.lastRunAt = Math.max(this.lastRunAt, attempt.lastRunAt ?? Infinity)
+    this.watchlist.observe(attempt)
     const verdict = judge(attempt)
     this.latest = null
+    const previousPromptTokens = this.promptTokens
+    this.notePrompt(attempt)
     if (!verdict) return
     const calls = judgeCalls(attempt)
     const finding = (this.latest = findingOf(verdict, attempt, this.file, calls))
+    if (finding.kind === 'context-window-exceeded') finding.previousPromptTokens = previousPromptTokens
+    if (finding.kind === 'error' && isBadRequest(finding.failure)) finding.causedBy = this.brokenHistory
+    if (finding.kind === 'masked-truncation' && calls.some(({ call }) => !call.complete))
+      this.brokenHistory = { turn: finding.turn, step: finding.step, attempt: finding.attempt, line: finding.line }
     this.findings.push(finding)
     if (isCutKind(finding.kind)) this.addDrops(attempt, finding, calls)
   }
@@ -74,8 +85,16 @@ export class CensusFold implements SessionSink {
     this.notices.push(notice)
   }
 
-  child(id: string): void {
-    this.children.add(id)
+  child(id: string, label: string | null): void {
+    this.children.set(id, label ?? this.children.get(id) ?? null)
+  }
+
+  private notePrompt({ finish, usage, limits: { contextWindow } }: Attempt): void {
+    if (!streamedToEnd(finish)) return
+    const promptTokens = (this.promptTokens = usage?.promptTokens ?? null)
+    this.brokenHistory = null
+    if (promptTokens === null || contextWindow === null || !disprovesWindow(promptTokens, contextWindow)) return
+    if (promptTokens > (this.beyondWindow?.promptTokens ?? 0)) this.beyondWindow = { contextWindow, promptTokens }
   }
 
   private addDrops(attempt: Attempt, finding: Finding, calls: readonly JudgedCall[]): void {
@@ -85,7 +104,7 @@ export class CensusFold implements SessionSink {
       const interest = interestOf(call.name, action, call.complete ? args.values : null, this.header.cwd)
       const wholeFile = action.kind === 'write'
       this.drops.push({ ...interest, finding, call: called, wholeFile, time: attempt.endedAt, lastLine })
-      this.watchlist.watch(interest)
+      this.watchlist.keys.add(interest)
     }
   }
 }

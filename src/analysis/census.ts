@@ -1,15 +1,15 @@
-import { readEach, readLog } from '../logs/read.js'
+import { readEach } from '../logs/read.js'
 import type { Finding } from '../session/finding.js'
-import type { Attempt, Problem, SessionHeader, SessionSink } from '../session/session.js'
+import type { Problem, SessionHeader } from '../session/session.js'
 import { isoTime } from '../session/time.js'
 import { CensusFold } from './census-fold.js'
-import { settleDeliveries, type Drop } from './delivery.js'
+import { settleDeliveries } from './delivery.js'
 import type { Member } from './family.js'
 import { incidentsOf, type Incident } from './incidents.js'
 import { noticesOf, type ParentNotice } from './notices.js'
+import { familyWatch, mayHaveRecovered, watchAgain } from './relatives.js'
 import { familiesOf, survey, type Survey, type SurveyOptions } from './survey.js'
 import { totalsOf, type Totals } from './totals.js'
-import { Watchlist } from './watchlist.js'
 
 export interface SessionReport {
   id: string
@@ -33,6 +33,8 @@ export interface SessionReport {
   responsesWithoutUsage: number
   /** For a session with dropped calls: sessions of its family that were not read, where recovery could have happened. */
   missingRelatives: string[]
+  /** A prompt that succeeded well past the declared window, which shows that window to be wrong. */
+  beyondWindow: CensusFold['beyondWindow']
   findings: Finding[]
 }
 
@@ -55,8 +57,11 @@ export async function censusOf({ selected, problems }: Survey<CensusFold>, optio
   const families = familiesOf(selected)
     .map((members) => ({ members, drops: members.flatMap((member) => (chosen.has(member) ? member.sink.drops : [])) }))
     .filter(({ drops }) => drops.length > 0)
-  const watchers = families.flatMap(({ members, drops }) => members.map((member) => ({ member, drops })))
-  const rereads = await readEach(watchers, ({ member, drops }) => watchRelatives(member, drops, options))
+  const watchers = families.flatMap(({ members, drops }) => {
+    const watch = familyWatch(drops)
+    return members.filter((member) => mayHaveRecovered(member, watch)).map((member) => ({ member, watch }))
+  })
+  const rereads = await readEach(watchers, ({ member, watch }) => watchAgain(member, watch, options))
   const missing = new Map<unknown, string[]>()
   for (const { members, drops } of families) {
     const watchlists = members.map((member) => member.sink.watchlist)
@@ -75,37 +80,9 @@ export async function censusOf({ selected, problems }: Survey<CensusFold>, optio
   }
 }
 
-/**
- * The first pass watches a session only for its own drops. Keeping every write of every session would cost memory
- * and time on all logs, so the few sessions that ran tools after a relative's drop are read again instead.
- */
-async function watchRelatives(
-  member: Member<CensusFold>,
-  drops: readonly Drop[],
-  options: SurveyOptions,
-): Promise<Problem[]> {
-  const { file, sink } = member
-  if (!drops.some((drop) => drop.finding.file !== file && sink.lastRunAt >= (drop.time ?? 0))) return []
-  const earliest = drops.reduce((time, drop) => Math.min(time, drop.time ?? 0), Infinity)
-  const newSink = (header: SessionHeader): SessionSink & { watchlist: Watchlist } => {
-    const watchlist = new Watchlist(file, header)
-    for (const drop of drops) watchlist.watch(drop)
-    const attempt = (one: Attempt): void => {
-      // Once the watch has begun it goes on, since a clock can step back.
-      watching ||= (one.lastRunAt ?? one.endedAt ?? Infinity) >= earliest
-      if (watching) for (const run of one.runs()) watchlist.observe(run)
-    }
-    let watching = false
-    return { watchlist, attempt }
-  }
-  const { session, problems } = await readLog(file, newSink, options)
-  if (session) sink.watchlist = session.sink.watchlist
-  return session ? [] : problems
-}
-
 function missingRelatives(family: readonly Member<CensusFold>[]): string[] {
   const present = new Set(family.map(({ header }) => header.id))
-  const named = family.flatMap(({ header, sink }) => [header.parent ?? header.id, ...sink.children])
+  const named = family.flatMap(({ header, sink }) => [header.parent ?? header.id, ...sink.children.keys()])
   return [...new Set(named)].filter((id) => !present.has(id))
 }
 
@@ -129,6 +106,7 @@ function reportOf(member: Member<CensusFold>, missing: string[]): SessionReport 
     outputTokens: unmeasured ? null : sink.outputTokens,
     responsesWithoutUsage: sink.responsesWithoutUsage,
     missingRelatives: sink.drops.length > 0 ? missing : [],
+    beyondWindow: sink.beyondWindow,
     findings: sink.findings,
   }
 }

@@ -5,7 +5,7 @@ import { readLog, type ReadSession } from '../logs/read.js'
 import { groupBy } from '../session/group.js'
 import type { Attempt, SessionSink, TurnEnd } from '../session/session.js'
 
-/** A digest of each prefix of a history, over the parts that a migration keeps. */
+/** A digest of each entry of a history, over the parts that a migration keeps. */
 class HistoryFold implements SessionSink {
   readonly digests: string[] = []
 
@@ -32,7 +32,7 @@ class HistoryFold implements SessionSink {
   }
 
   private add(entry: unknown): void {
-    this.digests.push(hash('sha1', `${this.digests.at(-1)}${JSON.stringify(entry)}`, 'base64'))
+    this.digests.push(hash('sha1', JSON.stringify(entry), 'base64'))
   }
 }
 
@@ -46,23 +46,36 @@ export async function withoutCopies<Log extends Candidate>(logs: readonly Log[])
   return logs.filter((log) => !copies.has(log))
 }
 
+interface History<Log> {
+  log: Log
+  digests: string[]
+}
+
 async function copiesIn<Log extends Candidate>(group: readonly Log[]): Promise<Log[]> {
-  const histories: { log: Log; digests: string[] }[] = []
+  const histories: History<Log>[] = []
   for (const log of group) {
     const { session } = await readLog(log.file, (header) => new HistoryFold(header.formatVersion))
     if (session) histories.push({ log, digests: session.sink.digests })
   }
   histories.sort(
     (a, b) =>
+      (b.log.lastEventAt ?? 0) - (a.log.lastEventAt ?? 0) ||
       Number(a.log.damaged) - Number(b.log.damaged) ||
       b.digests.length - a.digests.length ||
-      b.log.header.formatVersion - a.log.header.formatVersion ||
-      (b.log.lastEventAt ?? 0) - (a.log.lastEventAt ?? 0),
+      b.log.header.formatVersion - a.log.header.formatVersion,
   )
-  const covered = new Set<string | undefined>()
-  return histories.flatMap(({ log, digests }) => {
-    if (covered.has(digests.at(-1))) return [log]
-    for (const digest of [undefined, ...digests]) covered.add(digest)
+  const kept: History<Log>[] = []
+  return histories.flatMap((history) => {
+    if (kept.some((other) => isSameHistory(history, other))) return [history.log]
+    kept.push(history)
     return []
   })
+}
+
+/** One starts with the other. Damage leaves holes, so there it is enough that most of the shorter is in the longer. */
+function isSameHistory(a: History<Candidate>, b: History<Candidate>): boolean {
+  const [short, long] = a.digests.length < b.digests.length ? [a.digests, b.digests] : [b.digests, a.digests]
+  if (!a.log.damaged && !b.log.damaged) return short.every((digest, index) => digest === long[index])
+  const entries = new Set(long)
+  return short.filter((digest) => entries.has(digest)).length >= short.length * 0.75
 }

@@ -10,7 +10,9 @@ import type { Member } from './family.js'
 export interface IncidentCut extends Locator {
   session: string
   kind: FindingKind
-  /** The session whose earlier cut in this incident came before this session was created. */
+  /** Its turn ended on this cut. */
+  endedTurn: boolean
+  /** For a subagent: the other subagent whose cut in this incident came before this one was created. */
   redispatchOf: string | null
 }
 
@@ -27,16 +29,21 @@ interface AimedCut {
   finding: Finding
   drop: Drop | undefined
   aim: string
+  time: number
 }
 
 export function incidentsOf(selected: readonly Member<CensusFold>[]): Incident[] {
   return [...groupBy(selected, (member) => member.family).values()].flatMap((members) => {
-    const cuts = members.flatMap(aimedCuts).sort((a, b) => (timeOf(a) || 0) - (timeOf(b) || 0))
-    return [...groupBy(cuts, (cut) => cut.aim).values()].filter((group) => group[0]?.drop ?? group[1]).map(incidentOf)
+    const cuts = members.flatMap(aimedCuts).sort((a, b) => (a.time || 0) - (b.time || 0))
+    // A cut that named no file joins the one that a subagent of its label did name.
+    const aimOfTask = new Map(cuts.filter((cut) => cut.drop).map((cut) => [taskOf(cut.member), cut.aim]))
+    const groups = groupBy(cuts, (cut) => (cut.drop ? cut.aim : (aimOfTask.get(cut.aim) ?? cut.aim)))
+    return [...groups.values()].filter((group) => group[0]?.drop ?? group[1]).map(incidentOf)
   })
 }
 
-const timeOf = ({ finding }: AimedCut): number => Date.parse(finding.time ?? '')
+const taskOf = ({ header, label }: Member<unknown>): string | null =>
+  header.origin === 'subagent' && label !== null ? `label:${label}` : null
 
 /** A cut that dropped several files counts towards the last, so that no cost is summed twice. */
 function aimedCuts(member: Member<CensusFold>): AimedCut[] {
@@ -44,24 +51,29 @@ function aimedCuts(member: Member<CensusFold>): AimedCut[] {
   const lastDrops = new Map(drops.filter((drop) => drop.target !== null).map((drop) => [drop.finding, drop]))
   return findings.filter(isCut).flatMap((finding) => {
     const drop = lastDrops.get(finding)
-    const task = member.header.origin === 'subagent' && member.label !== null ? `label:${member.label}` : null
-    const aim = drop ? `path:${drop.target}` : task
-    return aim === null ? [] : [{ member, finding, drop, aim }]
+    const aim = drop ? `path:${drop.target}` : taskOf(member)
+    return aim === null ? [] : [{ member, finding, drop, aim, time: Date.parse(finding.time ?? '') }]
   })
 }
 
 function incidentOf(cuts: readonly AimedCut[]): Incident {
-  const firstCuts = [...groupBy(cuts, (cut) => cut.member).values()].map(([first]) => first!)
-  const redispatchOf = ({ member }: AimedCut): string | null =>
-    firstCuts.findLast((other) => other.member !== member && timeOf(other) <= (member.header.createdAt ?? NaN))?.member
-      .header.id ?? null
+  const subagentCuts = cuts.filter(({ member }) => member.header.origin === 'subagent')
+  const predecessors = new Map(
+    [...new Set(subagentCuts.map(({ member }) => member))].map((member) => {
+      const earlier = subagentCuts.findLast(
+        (cut) => cut.time <= (member.header.createdAt ?? NaN) && cut.member !== member,
+      )
+      return [member, earlier?.member.header.id]
+    }),
+  )
+  const named = cuts.flatMap(({ drop }) => drop?.call ?? [])
   return {
-    path: cuts[0]?.drop?.call.path ?? null,
-    delivery: cuts.at(-1)?.drop?.call.delivery ?? null,
+    path: named[0]?.path ?? null,
+    delivery: named.at(-1)?.delivery ?? null,
     ...costOf(cuts.map((cut) => cut.finding)),
-    cuts: cuts.map((cut) => {
-      const { kind, file, line, turn, step, attempt } = cut.finding
-      return { session: cut.member.header.id, kind, file, line, turn, step, attempt, redispatchOf: redispatchOf(cut) }
+    cuts: cuts.map(({ member, finding: { kind, file, line, turn, step, attempt, endedTurn } }) => {
+      const redispatchOf = predecessors.get(member) ?? null
+      return { session: member.header.id, kind, file, line, turn, step, attempt, endedTurn, redispatchOf }
     }),
   }
 }

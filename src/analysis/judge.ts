@@ -18,13 +18,15 @@ const stated = (kind: FindingKind): Verdict => ({ kind, inferredFrom: [] })
 export function judge(attempt: Attempt): Verdict | null {
   const { finish } = attempt
   if (streamedToEnd(finish)) return judgeResponse(attempt, finish)
+  if (finish === 'cancelled' && isLong(attempt.timing().finalSilence))
+    return { kind: 'stall', inferredFrom: ['silence-before-cancel'] }
   return finish === 'error' ? judgeFailure(attempt) : stated(finish)
 }
 
 function judgeResponse(attempt: Attempt, finish: NormalFinish): Verdict | null {
   const cut = cutOf({ finish, usage: attempt.usage, limits: attempt.limits, reply: () => attempt.reply() })
   if (cut) return cut
-  if (attempt.argumentsRejected() && hasBadArguments(attempt)) return stated('malformed-arguments')
+  if (attempt.mayHaveBadArguments() && hasBadArguments(attempt)) return stated('malformed-arguments')
   if (!attempt.answered()) return stated('empty-response')
   const paused = attempt.mayHoldSilence(LONG_SILENCE_MS) && isLong(attempt.timing().longestSilence)
   return paused ? stated('pause') : null
@@ -46,8 +48,14 @@ const SILENT_CODES = new Set<string | null>(['TIMEOUT', 'TRANSPORT', 'STREAM_CLO
 const OVERFLOW_WORDING =
   /context[ _-]?(?:length|window|size|limit)|(?:input|prompt|messages?)[ _-](?:length|tokens?)\b.{0,80}(?:exceed|too |should be|limit|max)|range of input length|(?:input|prompt) (?:is )?too (?:long|large)|too many (?:input )?tokens|model token limit|(?:输入|上下文).{0,12}(?:超|过长)/i
 
+/** How to judge a stream that the log shows no end for, in a turn that went on. */
+const STREAM_BROKE_OFF: Failure = { code: 'STREAM_CLOSED', message: '', status: null }
+
+export const isBadRequest = (failure: Failure | null): boolean =>
+  failure?.status === 400 || failure?.code === 'INVALID_REQUEST' || failure?.code === 'HTTP_400'
+
 function judgeFailure(attempt: Attempt): Verdict {
-  const { code, message, status } = attempt.failure ?? { code: null, message: '', status: null }
+  const { code, message, status } = attempt.failure ?? STREAM_BROKE_OFF
   if (code === 'TIMEOUT' && message.includes('stream idle timeout')) return stated('stall')
   if (SILENT_CODES.has(code) && isLong(attempt.timing().finalSilence))
     return { kind: 'stall', inferredFrom: ['silence-before-failure'] }
@@ -98,10 +106,11 @@ export function judgeCalls(attempt: Attempt): JudgedCall[] {
 /** A finding about which nothing is known but its kind and place. */
 export function bareFinding({ kind, inferredFrom }: Verdict, at: Locator, time: number | null): Finding {
   const figures = { cap: null, contextWindow: null, promptTokens: null, outputTokens: null, reasoningTokens: null }
-  const details = { durationMs: null, endedIn: null, silence: null, failure: null, statedWindow: null }
+  const details = { durationMs: null, endedIn: null, silence: null, failure: null }
+  const causes = { statedWindow: null, previousPromptTokens: null, causedBy: null }
   const { file, line, turn, step, attempt } = at
   const place = { turn, step, attempt, file, line, time: isoTime(time), model: null }
-  return { kind, inferredFrom, ...place, ...figures, ...details, endedTurn: false, turnMs: null, calls: [] }
+  return { kind, inferredFrom, ...place, ...figures, ...details, ...causes, endedTurn: false, turnMs: null, calls: [] }
 }
 
 export function findingOf(verdict: Verdict, attempt: Attempt, file: string, calls: readonly JudgedCall[]): Finding {

@@ -30,8 +30,14 @@ export function noticesOf(selected: readonly Member<CensusFold>[]): ParentNotice
     const children = groupBy(family, (member) => member.parent)
     return family.flatMap((parent) => {
       const explained = new Set<Finding>()
+      const own = children.get(parent) ?? []
+      const byId = groupBy(own, (child) => child.header.id)
+      const byLabel = groupBy(own, (child) => parent.sink.children.get(child.header.id) ?? child.label)
       return parent.sink.notices.flatMap((notice) => {
-        const candidates = (children.get(parent) ?? []).filter((child) => isAbout(notice, child))
+        const candidates =
+          notice.childId === null
+            ? (byLabel.get(notice.label) ?? own.filter((child) => createdDuring(notice, child)))
+            : (byId.get(notice.childId) ?? [])
         const cuts = candidates.flatMap((child) => {
           const cut = child.sink.findings.findLast((finding) => isCut(finding) && !isAfter(finding, notice))
           return cut && (notice.childId !== null || !explained.has(cut)) ? [{ child, cut }] : []
@@ -48,8 +54,8 @@ export function noticesOf(selected: readonly Member<CensusFold>[]): ParentNotice
   })
 }
 
-const isAbout = (notice: LimitNotice, child: Member<unknown>): boolean =>
-  notice.childId === null ? child.label === notice.label : child.header.id === notice.childId
+const createdDuring = ({ calledAt, time }: LimitNotice, { header: { createdAt } }: Member<unknown>): boolean =>
+  createdAt !== null && createdAt >= (calledAt ?? Infinity) && createdAt <= (time ?? -Infinity)
 
 const isAfter = (finding: Finding, notice: LimitNotice): boolean =>
   Date.parse(finding.time ?? '') > (notice.time ?? Infinity)

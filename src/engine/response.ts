@@ -22,3 +22,7 @@ export async function collect(
   }
   return { finish, usage, reply: builder.build(finish === 'max-tokens' || isAtCap(usage?.outputTokens, limits.cap)) }
 }
+
+/** For a cut response: it is the text or the reasoning that was left unfinished. */
+export const isTextCut = ({ reply }: Pick<Response, 'reply'>): boolean =>
+  reply.endedIn !== 'tool-call' && reply.calls.every((call) => call.complete)

@@ -7,7 +7,7 @@ import { charsPerToken, clampToWindow, pieceChars, spentTokens } from './budget.
 import { brokenCallNotice, cutCallNotice, cutTextNotice, resumeNotice, type CutContext } from './notices.js'
 import type { Policy } from './policy.js'
 import type { Message, NoticeFacts, Ports, ToolResult } from './ports.js'
-import { collect, type Response } from './response.js'
+import { collect, isTextCut, type Response } from './response.js'
 import { Staging, isPiece, type StagedFile } from './staging.js'
 
 export interface TurnInput {
@@ -230,9 +230,6 @@ class Turn {
     if (this.lastCut) this.tally.discardedTokens += Math.round(chars / this.lastCut.charsPerToken)
   }
 }
-
-const isTextCut = ({ reply }: Response): boolean =>
-  reply.endedIn !== 'tool-call' && reply.calls.every((call) => call.complete)
 
 const factsOf = (context: CutContext, file: StagedFile | null): NoticeFacts => ({
   cause: context.cause,

@@ -8,11 +8,11 @@ import { addTable, type Column } from './table.js'
 import { BLANK, number, percent, plural, safe, sessionName, shortId, shortPlace } from './text.js'
 
 const COLUMNS: Column[] = [
-  { title: 'Session', least: 20 },
-  { title: 'Finding' },
+  { title: 'Session', least: 18 },
+  { title: 'Finding', least: 18 },
   { title: 'Step', right: true, spare: 4 },
-  { title: 'Output/cap', right: true, spare: 3 },
-  { title: 'Window', right: true, spare: 2 },
+  { title: 'Output/cap', right: true, spare: 2 },
+  { title: 'Window', right: true, spare: 3 },
   { title: 'Dropped', least: 12, spare: 1 },
 ]
 const DEEPEST_INDENT = 4

@@ -7,7 +7,7 @@ import { addSessionTable } from './census-table.js'
 import type { Page } from './page.js'
 import { severityOf, worst } from './severity.js'
 import { command, duration, number, pathArgument, place, plural, safe, sessionName, shortId } from './text.js'
-import { callSummary, deliverySummary, explain, noticeSummary } from './wording.js'
+import { callSummary, deliverySummary, explain, noticeSummary, windowSummary } from './wording.js'
 
 const MOST_SESSIONS = 30
 const MOST_FINDINGS = 6
@@ -46,7 +46,13 @@ export function addCensus(page: Page, census: Census, all: boolean): void {
   const unexplained = notices.get(null)?.slice(-limit(MOST_FINDINGS)) ?? []
   if (unexplained.length > 0) page.gap()
   for (const notice of unexplained) page.text(noticeSummary(notice))
-  addIncidents(page, census.incidents, limit(MOST_INCIDENTS))
+  const misdeclared = groupBy(census.sessions, ({ beyondWindow }) => beyondWindow?.contextWindow)
+  for (const [session] of misdeclared.values()) {
+    if (!session?.beyondWindow) continue
+    page.gap()
+    page.text(`${sessionName(session)}: ${windowSummary(session.beyondWindow)}`)
+  }
+  addIncidents(page, census.incidents, all)
   addRemedies(page, entries)
 }
 
@@ -100,9 +106,9 @@ function addFinding(page: Page, { session, finding }: Entry, told: string | unde
   page.line(page.style.dim(`  ${safe(finding.file)}:${finding.line}`))
 }
 
-function addIncidents(page: Page, incidents: readonly Incident[], limit: number): void {
+function addIncidents(page: Page, incidents: readonly Incident[], all: boolean): void {
   const repeated = incidents.filter(({ cuts }) => cuts.length > 1)
-  const shown = worst(repeated, limit, (incident) => incident.wastedOutputTokens ?? 0)
+  const shown = worst(repeated, all ? Infinity : MOST_INCIDENTS, (incident) => incident.wastedOutputTokens ?? 0)
   if (shown.length > 0) page.heading('Repeated cuts')
   for (const incident of shown) {
     const { path, cuts, delivery } = incident
@@ -113,10 +119,11 @@ function addIncidents(page: Page, incidents: readonly Incident[], limit: number)
       2,
     )
     const bySession = groupBy(cuts, (cut) => cut.session)
-    const redispatches = [...bySession.values()].flatMap(([cut]) => (cut?.redispatchOf ? cut : []))
-    for (const { session, kind, redispatchOf } of redispatches.slice(0, limit === Infinity ? limit : MOST_CUTS_NAMED)) {
-      const same = bySession.get(redispatchOf ?? '')?.some((earlier) => earlier.kind === kind)
-      const fate = same ? `died the same way (${kind})` : `was cut too (${kind})`
+    const redispatches = [...bySession.values()].map((own) => own.at(-1)!).filter((cut) => cut.redispatchOf)
+    for (const { session, kind, endedTurn, redispatchOf } of redispatches.slice(0, all ? Infinity : MOST_CUTS_NAMED)) {
+      const same = bySession.get(redispatchOf ?? '')?.some((earlier) => earlier.kind === kind && earlier.endedTurn)
+      const fate =
+        same && endedTurn && delivery !== 'recovered' ? `died the same way (${kind})` : `was cut too (${kind})`
       page.text(`${shortId(session)} was a re-dispatch of ${shortId(redispatchOf ?? '')}, and ${fate}.`, 2)
     }
   }

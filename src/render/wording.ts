@@ -1,9 +1,10 @@
 // The one place where a finding is put into words.
+import type { SessionReport } from '../analysis/census.js'
 import type { ParentNotice } from '../analysis/notices.js'
 import type { Inference } from '../session/cut.js'
 import type { CallFinding, Finding, FindingKind } from '../session/finding.js'
 import type { Place } from '../session/time.js'
-import { duration, number, percent, plural, safe, shortId } from './text.js'
+import { duration, number, percent, place, plural, safe, shortId } from './text.js'
 
 type Judged = Omit<Finding, 'calls'>
 
@@ -25,6 +26,7 @@ const SIGNS: Record<Inference, string> = {
   'cap-not-logged': 'the cap is not logged',
   'usage-not-logged': 'the usage is not logged',
   'window-not-logged': 'the window is not logged',
+  'window-disproved': 'the prompt was well past the declared window, which must be wrong',
   'output-at-cap': 'the output reached the cap',
   'deltas-at-cap': 'as many deltas streamed as the cap has tokens',
   'arguments-unclosed': 'the arguments never close',
@@ -32,6 +34,7 @@ const SIGNS: Record<Inference, string> = {
   'text-in-open-fence': 'the text ends in an open code fence',
   'reasoning-only': 'it holds only reasoning',
   'silence-before-failure': 'a long silence came before the error',
+  'silence-before-cancel': 'a long silence came before the cancel',
   'overflow-wording': "the error's wording is about input length",
 }
 
@@ -43,7 +46,7 @@ function causeOf(finding: Judged): string {
 }
 
 function statement(finding: Judged): string {
-  const { cap, contextWindow, promptTokens, outputTokens, endedIn, silence, failure, statedWindow } = finding
+  const { cap, contextWindow, promptTokens, outputTokens, endedIn, silence, failure, statedWindow, causedBy } = finding
   const where = endedIn ? ` ${PLACES[endedIn]}` : ''
   const spent = outputTokens === null ? '' : ` after ${plural(outputTokens, 'token')}`
   const ofCap = cap === null ? '' : ` of ${number(cap)}`
@@ -71,7 +74,7 @@ function statement(finding: Judged): string {
     case 'context-window-exceeded':
       return statedWindow !== null && contextWindow !== null && statedWindow !== contextWindow
         ? `The request overflowed the server's window of ${number(statedWindow)}, so the declared window of ${number(contextWindow)} is wrong`
-        : 'The request overflowed the context window'
+        : `The request overflowed the context window${farFromWindow(finding)}`
     case 'summary-cut':
       return 'A compaction summary hit its own output cap and was thrown away'
     case 'connection-dropped':
@@ -85,12 +88,17 @@ function statement(finding: Judged): string {
     case 'empty-response':
       return `The model stopped${spent} with no text and no call`
     case 'error':
-      return `The attempt failed${reported}`
+      return `The attempt failed${reported}${causedBy ? `, probably on the broken JSON that the masked cut at ${place(causedBy)} left in the history` : ''}`
     case 'cancelled':
       return `The user or the parent stopped the attempt${where}${silence ? `, after a silence of ${quiet}` : ''}`
     case 'unfinished':
       return `The attempt has no end${where}: the harness was killed or is still running`
   }
+}
+
+function farFromWindow({ previousPromptTokens: prompt, contextWindow }: Judged): string {
+  if (prompt === null || contextWindow === null || prompt >= contextWindow / 2) return ''
+  return `, although the prompt before it took only ${percent(prompt, contextWindow)} of the declared ${number(contextWindow)}, so that is probably wrong`
 }
 
 function windowUse({ promptTokens, contextWindow }: Pick<Finding, 'promptTokens' | 'contextWindow'>): string {
@@ -123,7 +131,8 @@ const REMEDIES: Record<FindingKind, string> = {
   unfinished: 'Run the census again once the session has ended. If it was killed, resume it.',
 }
 
-function remedyOf({ kind, endedIn, outputTokens, reasoningTokens }: Judged): string {
+function remedyOf({ kind, causedBy, endedIn, outputTokens, reasoningTokens }: Judged): string {
+  if (causedBy) return 'Fork the session from before the cut, or compact it: every request will fail until then.'
   const atCap = kind === 'output-cap' || kind === 'masked-truncation'
   const mostlyReasoning = endedIn === 'reasoning' || (reasoningTokens ?? 0) > (outputTokens ?? Infinity) / 2
   if (atCap && mostlyReasoning) return 'Reasoning used most of the cap: lower reasoningEffort, or raise maxTokens.'
@@ -156,6 +165,9 @@ const LIMITS: Partial<Record<FindingKind, string>> = {
   'server-cap': "the server's own output limit, not the context window",
   'window-filled': 'the context window',
 }
+
+export const windowSummary = ({ contextWindow, promptTokens }: NonNullable<SessionReport['beyondWindow']>): string =>
+  `A prompt of ${number(promptTokens)} tokens succeeded, so the declared window of ${number(contextWindow)} is wrong.`
 
 export function noticeSummary(notice: ParentNotice): string {
   const limit = notice.limit && LIMITS[notice.limit]

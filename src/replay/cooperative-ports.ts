@@ -111,15 +111,16 @@ export class CooperativePorts implements Ports {
   /** The recorded response, run on to the end of its work, or just past the room. */
   private wholeReply(roomChars: number): Reply {
     const { reply } = this.recording.cut
-    const textOf = ({ streamed, size }: Work): string =>
-      streamed + filler(Math.min(size - streamed.length, roomChars + 1))
+    const restOf = ({ streamed, size }: Work): number => Math.min(size - streamed.length, roomChars + 1)
     const answer = this.progress.find(({ work }) => work.kind === 'text')
     if (answer) answer.kept = 0
     const calls = reply.calls.map((call) => {
       const work = call.complete ? undefined : this.inFlight.get(call.id)?.progress.work
-      return work ? callOf(call.id, work, {}, textOf(work)) : call
+      return work ? callOf(call.id, work, {}, work.streamed, restOf(work)) : call
     })
-    return answer ? { ...reply, text: textOf(answer.work), endedIn: 'text' } : { ...reply, calls }
+    return answer
+      ? { ...reply, text: answer.work.streamed + filler(restOf(answer.work)), endedIn: 'text' }
+      : { ...reply, calls }
   }
 
   private nextReply(progress: Progress, roomChars: number): Reply {
@@ -132,7 +133,7 @@ export class CooperativePorts implements Ports {
     const piece = work.kind !== 'file' || (fresh && isLast) ? undefined : fresh ? 'first' : isLast ? 'last' : 'next'
     const id = `${work.callId}+${this.requests}`
     this.inFlight.set(id, { progress, reaches: kept + chars })
-    return { ...empty, calls: [callOf(id, work, { piece }, filler(chars))], endedIn: 'tool-call' }
+    return { ...empty, calls: [callOf(id, work, { piece }, '', chars)], endedIn: 'tool-call' }
   }
 
   /** The limit that cut the recording still holds: the server's own cap, or the window. */
@@ -173,9 +174,10 @@ export class CooperativePorts implements Ports {
   }
 }
 
-function callOf(id: string, work: Work, extra: JsonObject, text: string): Call {
+function callOf(id: string, work: Work, extra: JsonObject, text: string, fillerChars: number): Call {
   const path = work.kind === 'file' && work.path === null ? { file_path: UNNAMED_PATH, path: UNNAMED_PATH } : {}
   const { [work.payloadKey]: _, ...values } = work.values
-  const args = JSON.stringify({ ...extra, ...path, ...values, [work.payloadKey]: text })
+  const opening = JSON.stringify({ ...extra, ...path, ...values, [work.payloadKey]: text }).slice(0, -'"}'.length)
+  const args = `${opening}${filler(fillerChars)}"}`
   return { id, name: work.tool, arguments: args, complete: true }
 }

@@ -8,6 +8,8 @@ export class RecordedPorts implements Ports {
   readonly played: RecordedResponse[] = []
   /** The engine asked for more than the recording has. */
   exhausted = false
+  /** The calls of the cut itself that the engine dispatched. */
+  readonly ranFromCut: string[] = []
   private readonly responses: readonly RecordedResponse[]
   private clock = 0
 
@@ -25,6 +27,7 @@ export class RecordedPorts implements Ports {
   }
 
   tool(call: Call): ToolResult {
+    if (this.played.length === 1) this.ranFromCut.push(call.id)
     return { text: '', failed: this.played.at(-1)?.succeeded.get(call.id) !== true }
   }
 

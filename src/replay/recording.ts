@@ -1,6 +1,7 @@
 // Keeps what a replay needs of a session: each cut response, and what followed it in its turn.
 import { CensusFold } from '../analysis/census-fold.js'
 import { isCut } from '../analysis/cost.js'
+import { judgeCalls } from '../analysis/judge.js'
 import type { ModelChunk } from '../engine/ports.js'
 import type { Finding } from '../session/finding.js'
 import { streamedToEnd, type NormalFinish, type Reply, type Usage } from '../session/reply.js'
@@ -10,9 +11,12 @@ import { elapsed } from '../session/time.js'
 export interface RecordedResponse {
   finish: NormalFinish
   usage: Usage | null
+  /** Providers can repeat or omit call ids, so here each call's id is its index. */
   reply: Reply
-  /** Whether each dispatched call succeeded, by id. */
+  /** Whether each dispatched call succeeded. */
   succeeded: ReadonlyMap<string, boolean>
+  /** The line of its last tool call, or else its own. */
+  lastLine: number
   afterInput: boolean
   ttftMs: number | null
   durationMs: number | null
@@ -23,8 +27,8 @@ export interface Recording {
   cut: RecordedResponse
   /** The later responses of its turn, up to the next cut. */
   sequel: RecordedResponse[]
-  /** How its turn ended, or `open`. */
-  turn: { ending: string }
+  /** How and where its turn ended; `open` if it did not. */
+  turn: { ending: string; line: number }
 }
 
 export class RecordingFold extends CensusFold {
@@ -36,7 +40,7 @@ export class RecordingFold extends CensusFold {
     const { finish } = attempt
     if (!streamedToEnd(finish)) return
     if (this.latest && isCut(this.latest)) {
-      const turn = this.current?.turn ?? { ending: 'open' }
+      const turn = this.current?.turn ?? { ending: 'open', line: Infinity }
       this.current = { finding: this.latest, cut: recordedResponse(attempt, finish), sequel: [], turn }
       this.recordings.push(this.current)
     } else this.current?.sequel.push(recordedResponse(attempt, finish))
@@ -49,17 +53,19 @@ export class RecordingFold extends CensusFold {
 
   override turnEnd(end: TurnEnd): void {
     super.turnEnd(end)
-    if (this.current) this.current.turn.ending = end.ending
+    if (this.current) Object.assign(this.current.turn, { ending: end.ending, line: end.line })
     this.current = null
   }
 }
 
 function recordedResponse(attempt: Attempt, finish: NormalFinish): RecordedResponse {
+  const calls = judgeCalls(attempt).map(({ call, run }, index) => ({ call: { ...call, id: String(index) }, run }))
   return {
     finish,
     usage: attempt.usage,
-    reply: attempt.reply(),
-    succeeded: new Map(attempt.runs().map((run) => [run.callId, run.result === 'succeeded'])),
+    reply: { ...attempt.reply(), calls: calls.map(({ call }) => call) },
+    succeeded: new Map(calls.flatMap(({ call, run }) => (run ? [[call.id, run.result === 'succeeded']] : []))),
+    lastLine: attempt.runs().at(-1)?.line ?? attempt.line,
     afterInput: attempt.afterInput,
     ttftMs: attempt.timing().ttftMs,
     durationMs: elapsed(attempt.startedAt, attempt.endedAt),

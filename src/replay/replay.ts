@@ -3,8 +3,9 @@ import { censusOf, type Census } from '../analysis/census.js'
 import { droppedCalls, sumKnown } from '../analysis/cost.js'
 import { survey, type SurveyOptions } from '../analysis/survey.js'
 import { POLICIES, type Policy, type PolicyName } from '../engine/policy.js'
+import { isTextCut } from '../engine/response.js'
 import { runTurn, type TurnInput, type TurnResult } from '../engine/turn.js'
-import type { FindingKind } from '../session/finding.js'
+import type { CallFinding, FindingKind } from '../session/finding.js'
 import type { Locator, Problem } from '../session/session.js'
 import { CooperativePorts } from './cooperative-ports.js'
 import { RecordedPorts } from './recorded-ports.js'
@@ -103,7 +104,7 @@ export async function censusAndReplay(
     for (const recording of sink.recordings) {
       const { kind, file, line, turn, step, attempt } = recording.finding
       const at = { session: header.id, turn, step, attempt, file, line }
-      const figures = recordedFigures(recording, [recording.cut, ...recording.sequel])
+      const figures = recordedFigures(recording, [recording.cut, ...recording.sequel], recording.turn.line)
       const recovered = droppedCalls(recording.finding).filter(({ delivery }) => delivery === 'recovered').length
       report.recorded.push({ ...at, label, kind, ...figures, recoveredLater: recovered - figures.delivered })
       for (const variant of variantsOf(options))
@@ -122,23 +123,20 @@ function variantsOf({ policy, escalate = false }: ReplayOptions): Variant[] {
   ]
 }
 
-const droppedDeliverables = ({ finding }: Recording): Recording['finding']['calls'] =>
-  droppedCalls(finding).filter(({ delivery }) => delivery !== null)
+/** A call that ran on repaired arguments has no delivery, but did only part of its work. */
+const isOwed = (call: CallFinding): boolean => call.delivery !== null || (call.succeeded && !call.complete)
 
-/** The figures of the recorded responses that were `played`, starting with the cut. */
-function recordedFigures(recording: Recording, played: readonly RecordedResponse[]): Figures {
+/** The figures of the recorded responses that were `played`, starting with the cut and reaching up to `lastLine`. */
+function recordedFigures(recording: Recording, played: readonly RecordedResponse[], lastLine: number): Figures {
   const { finding, cut, turn } = recording
-  const dropped = droppedDeliverables(recording)
-  const answers = unfinishedWork(recording, undefined).filter(({ kind }) => kind === 'text').length
-  const inTurn = dropped.filter(
+  const owed = finding.calls.filter(isOwed)
+  const inTurn = owed.filter(
     ({ delivery, laterCall }) =>
-      delivery === 'recovered' &&
-      laterCall?.file === finding.file &&
-      played.slice(1).some(({ succeeded }) => succeeded.get(laterCall.callId)),
+      delivery === 'recovered' && laterCall?.file === finding.file && laterCall.line <= lastLine,
   )
   return {
     outcome: turn.ending,
-    deliverables: dropped.length + answers,
+    deliverables: owed.length + Number(isTextCut(cut)),
     delivered: inTurn.length,
     requests: played.length,
     outputTokens: sumKnown(played.map(({ usage }) => usage?.outputTokens ?? null)),
@@ -159,7 +157,8 @@ async function replayCut(recording: Recording, variant: Variant, options: Replay
   if (policy.onCut === 'recover') return simulate(recording, input, policy, unfinishedWork(recording, options.size))
   const ports = new RecordedPorts(recording)
   const result = await runTurn(input, policy, ports)
-  const figures = recordedFigures(recording, ports.played)
+  const reach = ports.exhausted ? recording.turn.line : (ports.played.at(-1)?.lastLine ?? 0)
+  const figures = recordedFigures(recording, ports.played, reach)
   const outcome = ports.exhausted ? figures.outcome : result.outcome
   const basis = {
     basis: 'recorded',
@@ -167,33 +166,42 @@ async function replayCut(recording: Recording, variant: Variant, options: Replay
     work: [],
     largestDeliverableChars: null,
   } satisfies Partial<Replay>
-  return { ...figures, outcome, ...engineFigures(recording, result), ...basis }
+  return { ...figures, outcome, ...engineFigures(recording, result, ports.ranFromCut), ...basis }
 }
 
+/** `executed` holds the indexes, among the cut's calls, of those that ran as they were. */
 function engineFigures(
-  { cut }: Recording,
-  result: TurnResult,
+  { finding }: Recording,
+  { escalatedTo, continuations, compactions, reportedCalls }: TurnResult,
+  executed: readonly string[],
 ): Pick<Replay, 'escalatedTo' | 'continuations' | 'compactions' | 'executedCalls' | 'reportedCalls'> {
-  const { escalatedTo, continuations, compactions } = result
-  const among = (ids: readonly string[], complete?: boolean): string[] =>
-    cut.reply.calls
-      .filter((call) => ids.includes(call.id) && (complete ?? call.complete) === call.complete)
-      .map(({ id }) => id)
-  // After an escalation the cut call is sent again in full, which is not the recorded call running as it was.
-  const executedCalls = among(result.executedCalls, escalatedTo === null ? undefined : true)
-  return { escalatedTo, continuations, compactions, executedCalls, reportedCalls: among(result.reportedCalls) }
+  const idsOf = (indexes: readonly string[]): string[] =>
+    finding.calls.filter((_, index) => indexes.includes(String(index))).map(({ id }) => id)
+  return {
+    escalatedTo,
+    continuations,
+    compactions,
+    executedCalls: idsOf(executed),
+    reportedCalls: idsOf(reportedCalls),
+  }
 }
 
 async function simulate(recording: Recording, input: TurnInput, policy: Policy, works: Work[]): Promise<Replayed> {
   const ports = new CooperativePorts(recording, works)
   const result = await runTurn(input, policy, ports)
-  const calls = engineFigures(recording, result)
-  const dropped = droppedDeliverables(recording)
-  const arrived = new Set(ports.delivered.map(({ callId }) => callId))
+  const { calls } = recording.cut.reply
+  // After an escalation the cut call is sent again in full, which is not the recorded call running as it was.
+  const executed = calls.filter(({ id, complete }) => complete && result.executedCalls.includes(id)).map(({ id }) => id)
   // A complete call that ran in the recording and failed would fail again.
-  for (const id of calls.executedCalls) if (!recording.cut.succeeded.has(id)) arrived.add(id)
-  const answers = works.filter(({ kind }) => kind === 'text')
-  const owed = [...dropped.map(({ id }) => id), ...answers.map(({ callId }) => callId)]
+  const arrived = new Set([
+    ...ports.delivered.map(({ callId }) => callId),
+    ...executed.filter((id) => !recording.cut.succeeded.has(id)),
+  ])
+  const owedCalls = calls.filter((_, index) => isOwed(recording.finding.calls[index]!))
+  const owed = [
+    ...owedCalls.map(({ id }) => id),
+    ...works.filter(({ kind }) => kind === 'text').map(({ callId }) => callId),
+  ]
   const assumed = works.find(({ basis }) => basis === 'assumed')
   return {
     outcome: result.outcome,
@@ -203,8 +211,8 @@ async function simulate(recording: Recording, input: TurnInput, policy: Policy, 
     outputTokens: result.outputTokens,
     discardedTokens: result.discardedTokens,
     durationMs: recording.cut.durationMs === null ? null : Math.round(result.durationMs),
-    ...calls,
-    basis: assumed ? 'assumed' : works.length > 0 ? 'witnessed' : 'recorded',
+    ...engineFigures(recording, result, executed),
+    basis: assumed ? 'assumed' : works.some(({ basis }) => basis === 'witnessed') ? 'witnessed' : 'recorded',
     estimated: works.length > 0 || recording.cut.usage === null,
     work: works.map(({ kind, tool, path, streamed, size, basis }) => {
       return { kind, tool: tool || null, path, streamedChars: streamed.length, sizeChars: size, basis }

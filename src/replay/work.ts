@@ -1,5 +1,6 @@
 // The work that a cut left unfinished, and how its full size is known.
 import { charsPerToken, spentTokens } from '../engine/budget.js'
+import { isTextCut } from '../engine/response.js'
 import { readArguments } from '../session/arguments.js'
 import type { JsonObject } from '../session/json.js'
 import { actionOf } from '../session/tools.js'
@@ -16,10 +17,11 @@ export interface Work {
   /** The arguments that streamed whole. */
   values: JsonObject
   payloadKey: string
+  /** Of a file or an answer, the decoded text. Of any other call, all its arguments: the bulk can be in any. */
   streamed: string
   /** In characters, the streamed part included. */
   size: number
-  basis: Exclude<Basis, 'recorded'>
+  basis: Basis
 }
 
 /** By default, the cut is assumed to have come halfway. */
@@ -38,11 +40,15 @@ export function unfinishedWork({ finding, cut }: Recording, assumedSize: number 
     if (call.complete) return []
     const args = readArguments(call.arguments)
     const { kind, path, payload, payloadKey } = actionOf(call.name, args)
-    const size = sizeOf(payload ?? '', kind === 'write' ? (finding.calls[index]?.recoveredChars ?? null) : null)
-    const target = { callId: call.id, tool: call.name, path, values: args.values, payloadKey: payloadKey ?? 'text' }
-    return [{ kind: kind === 'write' ? 'file' : 'call', ...target, ...size }]
+    const target = { callId: call.id, tool: call.name, path, payloadKey: payloadKey ?? 'text' }
+    if (kind !== 'write') return [{ kind: 'call', ...target, values: {}, ...sizeOf(call.arguments, null) }]
+    const size =
+      payload !== null && target.payloadKey in args.values
+        ? { streamed: payload, size: payload.length, basis: 'recorded' as const }
+        : sizeOf(payload ?? '', finding.calls[index]?.recoveredChars ?? null)
+    return [{ kind: 'file', ...target, values: args.values, ...size }]
   })
-  if (calls.length > 0 || reply.endedIn === 'tool-call') return calls
+  if (!isTextCut(cut)) return calls
   const size = sizeOf(reply.text, null)
   return [{ kind: 'text', callId: '', tool: '', path: null, values: {}, payloadKey: '', ...size }]
 }

@@ -12,6 +12,7 @@ export type Inference =
   | 'cap-not-logged'
   | 'usage-not-logged'
   | 'window-not-logged'
+  | 'window-disproved'
   | 'output-at-cap'
   | 'deltas-at-cap'
   | 'arguments-unclosed'
@@ -19,6 +20,7 @@ export type Inference =
   | 'text-in-open-fence'
   | 'reasoning-only'
   | 'silence-before-failure'
+  | 'silence-before-cancel'
   | 'overflow-wording'
 
 export interface Cut {
@@ -40,6 +42,10 @@ const FULL_WINDOW_ROOM_TOKENS = 10_000
 export const isAtCap = (outputTokens: number | undefined, cap: number | null): boolean =>
   outputTokens !== undefined && cap !== null && outputTokens >= cap * AT_CAP_SHARE
 
+/** A prompt this far past the declared window was accepted, so the real one is larger. */
+export const disprovesWindow = (promptTokens: number, contextWindow: number): boolean =>
+  promptTokens > contextWindow * 1.1
+
 export function cutOf(ending: Ending): Cut | null {
   return ending.finish === 'max-tokens' ? reportedCut(ending) : maskedCut(ending)
 }
@@ -50,6 +56,8 @@ function reportedCut({ usage, limits: { cap, contextWindow } }: Ending): Cut {
   if (isAtCap(usage.outputTokens, cap)) return { kind: 'output-cap', inferredFrom: [] }
   if (contextWindow === null || usage.promptTokens === null) {
     if (cap !== null) unlogged.push(contextWindow === null ? 'window-not-logged' : 'usage-not-logged')
+  } else if (disprovesWindow(usage.promptTokens, contextWindow)) {
+    unlogged.push('window-disproved')
   } else {
     const room = contextWindow - usage.promptTokens - usage.outputTokens
     if (room < Math.max(contextWindow / 10, FULL_WINDOW_ROOM_TOKENS))

@@ -72,6 +72,10 @@ export interface Finding extends Locator {
   failure: Failure | null
   /** The window that an overflow error names, which may not be the declared one. */
   statedWindow: number | null
+  /** For an overflow, whose own size is not logged: the prompt of the response before it. */
+  previousPromptTokens: number | null
+  /** For a refused request: the masked cut that had just put broken JSON into the history. */
+  causedBy: Omit<Locator, 'file'> | null
   /** Its turn ended with no further attempt. */
   endedTurn: boolean
   /** From the start of that turn to its end. */

@@ -64,8 +64,8 @@ export interface Attempt {
   readonly afterInput: boolean
   /** When the last of its calls was dispatched; undefined if none was, null if the log has no times. */
   readonly lastRunAt: number | null | undefined
-  /** A call failed, and its arguments may be the reason. */
-  argumentsRejected(): boolean
+  /** A call failed and its arguments may be the reason, or the adapter may have repaired them. */
+  mayHaveBadArguments(): boolean
   /** It holds visible text or a call. */
   answered(): boolean
   /** False only when no silence of this length fell within it. */
@@ -79,6 +79,7 @@ export interface TurnEnd {
   turn: number | null
   /** The harness's word: `completed`, `max-tokens`, `error`, `aborted`, `interrupted` and others. */
   ending: string
+  line: number
   time: number | null
 }
 
@@ -87,6 +88,8 @@ export interface LimitNotice {
   /** Null in a foreground result, which names the child only by the label of the call. */
   childId: string | null
   label: string | null
+  /** When that call was made. */
+  calledAt: number | null
   /** The harness's own phrase. */
   said: string
   line: number
@@ -102,7 +105,7 @@ export interface SessionSink {
   input?(text: string): void
   summaryCut?(line: number, turn: number | null, time: number | null): void
   limitNotice?(notice: LimitNotice): void
-  child?(id: string): void
+  child?(id: string, label: string | null): void
 }
 
 export interface Problem {

@@ -4,6 +4,7 @@ import { asArray, asObject, asString, isObject, parseObject } from '../../sessio
 import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
+import { isNoteTool } from '../../session/tools.js'
 import { busyMs, chunksOf, lastChunks, mayEndStream } from './peek-stream.js'
 import { callIdentity, messageHasText, resultBody, resultCallId, resultFailed } from './peek.js'
 import type { Row } from './row.js'
@@ -39,7 +40,7 @@ export class DshAttempt implements Attempt {
   readonly afterInput: boolean
   endedAt: number | null = null
   lastRunAt: number | null | undefined = undefined
-  private readonly end: StreamEnd = { finish: null, failure: null, usage: null }
+  private readonly end: StreamEnd = { finish: null, failure: null, usage: null, repairs: false }
   /** v0 and v1: the stream, as events of its own. */
   private readonly chunks: Row[] = []
   /** The `assistant/message` or `assistant/attempt`. */
@@ -104,7 +105,7 @@ export class DshAttempt implements Attempt {
     if (row.type === 'assistant/message') end.finish ??= row.data.interrupted === true ? 'cancelled' : 'stop'
   }
 
-  /** The stream has no end of its own, but the turn's ending says why. */
+  /** The stream has no end of its own, but what follows shows that it is over. */
   breakOff(finish: 'cancelled' | 'error', time: number | null, failure: Failure | null): void {
     this.end.finish = finish
     this.end.failure = failure
@@ -118,7 +119,9 @@ export class DshAttempt implements Attempt {
     else if (resultFailed(row)) this.failedResults.push(row)
   }
 
-  argumentsRejected(): boolean {
+  mayHaveBadArguments(): boolean {
+    // Only pi-ai leaves the cap out of the log.
+    if ((this.end.repairs || this.limits.cap === null) && this.runs().some((run) => !isNoteTool(run.name))) return true
     if (this.failedResults.length === 0) return false
     if (this.failedResults.some((row) => asObject(row.data.error).code === 'INVALID_ARGS')) return true
     return this.runs().some((run) => run.result === 'failed' && run.arguments() === null)
@@ -179,7 +182,14 @@ export class DshAttempt implements Attempt {
       .map((row) => {
         const call = this.runs().find((run) => run.callId === resultCallId(row))
         const label = asString(call?.arguments()?.description)
-        return { childId: null, label, said: FOREGROUND_LIMIT, line: row.line, time: row.time }
+        return {
+          childId: null,
+          label,
+          calledAt: call?.time ?? null,
+          said: FOREGROUND_LIMIT,
+          line: row.line,
+          time: row.time,
+        }
       })
   }
 

@@ -29,6 +29,7 @@ const TYPES = [
   'tool/code-dispatch',
   'tool/ptc-dispatch',
   'compaction/end',
+  'hook/result',
   'session/end-seed',
   'session/title',
   'subagent/descriptor',

@@ -25,6 +25,8 @@ export interface StreamEnd {
   finish: Finish | null
   failure: Failure | null
   usage: Usage | null
+  /** It came through pi-ai, which closes broken arguments before the harness sees them. */
+  repairs: boolean
 }
 
 /** Takes the usage or the finish from a chunk that holds one. */
@@ -32,6 +34,7 @@ export function noteEnd(end: StreamEnd, chunk: JsonObject): void {
   if (chunk.type === 'usage') end.usage = usageOf(chunk.usage)
   if (chunk.type !== 'finish') return
   const { kind, failure } = asObject(chunk.reason)
+  end.repairs = chunk.replayState !== undefined && asObject(asObject(chunk.replayState).response).kind === 'pi-ai'
   const name = asString(kind) ?? 'stop'
   end.finish = streamedToEnd(name) ? name : name === 'aborted' ? 'cancelled' : 'error'
   end.failure = end.finish === 'error' ? failureOf(failure) : null

@@ -54,15 +54,16 @@ export class TurnFold {
       case 'tool/result':
         return isReplacement(row) ? undefined : this.current?.addToolRow(row)
       case 'step/start':
-        this.enterStep(row)
-        return this.awaitResponse(row)
       case 'llm/retry-started':
+        if (this.current?.finish === 'unfinished') this.current.breakOff('error', row.time, null)
+        if (row.type === 'step/start') this.enterStep(row)
         return this.awaitResponse(row)
       case 'user/message':
         return this.input(row)
       case 'system/message':
       case 'request/header':
       case 'request/context':
+      case 'hook/result':
         return this.delayRequest(row)
       case 'compaction/end':
         return this.compactionEnd(row)
@@ -96,6 +97,7 @@ export class TurnFold {
   /** Rows were lost, so an attempt that has no end, or has not shown itself yet, may well have had one. */
   skipGap(): void {
     this.awaitedSince = null
+    if (this.current?.finish === 'unfinished') this.deliver()
     this.requestAt = null
   }
 
@@ -170,10 +172,11 @@ export class TurnFold {
     this.awaitedSince = null
     if (this.current?.finish === 'unfinished') {
       if (ending === 'aborted') this.current.breakOff('cancelled', row.time, null)
-      if (ending === 'error') this.current.breakOff('error', row.time, failureOf(reason.error))
+      else if (ending !== 'interrupted')
+        this.current.breakOff('error', row.time, ending === 'error' ? failureOf(reason.error) : null)
     }
     this.deliver()
-    this.sink.turnEnd?.({ turn: row.turn, ending, time: row.time })
+    this.sink.turnEnd?.({ turn: row.turn, ending, line: row.line, time: row.time })
   }
 
   /** A notice is in the queue whether or not the parent ever consumed it. */
@@ -183,14 +186,21 @@ export class TurnFold {
       const source = asObject(asObject(message).source)
       const childId = asString(source.senderSessionId)
       if (source.kind !== 'subagent-settled' || childId === null) continue
-      this.sink.child?.(childId)
+      this.sink.child?.(childId, null)
       if (asString(source.summary)?.includes(BACKGROUND_LIMIT))
-        this.sink.limitNotice?.({ childId, label: null, said: BACKGROUND_LIMIT, line: row.line, time: row.time })
+        this.sink.limitNotice?.({
+          childId,
+          label: null,
+          calledAt: null,
+          said: BACKGROUND_LIMIT,
+          line: row.line,
+          time: row.time,
+        })
     }
   }
 
   /** An external child has no local log, and rows of version 3 only register names. */
-  private catalog({ childId, mode, version }: JsonObject): void {
-    if (typeof childId === 'string' && mode !== 'external' && version !== 3) this.sink.child?.(childId)
+  private catalog({ childId, label, mode, version }: JsonObject): void {
+    if (typeof childId === 'string' && mode !== 'external' && version !== 3) this.sink.child?.(childId, asString(label))
   }
 }
