@@ -33,7 +33,7 @@ const SIGNS: Record<Inference, string> = {
   'text-mid-sentence': 'the text ends mid-sentence',
   'text-in-open-fence': 'the text ends in an open code fence',
   'reasoning-only': 'it holds only reasoning',
-  'silence-before-failure': 'a long silence came before the error',
+  'silence-before-failure': 'a long silence came before it broke off',
   'silence-before-cancel': 'a long silence came before the cancel',
   'overflow-wording': "the error's wording is about input length",
 }
@@ -50,7 +50,7 @@ function statement(finding: Judged): string {
   const where = endedIn ? ` ${PLACES[endedIn]}` : ''
   const spent = outputTokens === null ? '' : ` after ${plural(outputTokens, 'token')}`
   const ofCap = cap === null ? '' : ` of ${number(cap)}`
-  const window = windowUse(finding)
+  const window = finding.inferredFrom.includes('window-disproved') ? '' : windowUse(finding)
   const quiet = silence ? `${duration(silence.ms)} ${PLACES[silence.where]}` : 'an unknown time'
   const error = safe([failure?.code, failure?.message].filter(Boolean).join(': ').slice(0, LONGEST_ERROR))
   const reported = error && ` (${error})`
