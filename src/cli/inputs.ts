@@ -1,12 +1,10 @@
 // Standard input and pipes. A log may have to be read twice, so they are spooled to a private temporary file.
-import { createReadStream, createWriteStream, mkdtempSync, rmSync, statSync } from 'node:fs'
+import { createReadStream, createWriteStream, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 
-const isPipe = (path: string): boolean =>
-  path === '-' ||
-  (path.startsWith('/dev/') && statSync(path, { throwIfNoEntry: false })?.isFile() === false && /stdin|fd\//.test(path))
+const isPipe = (path: string): boolean => /^(?:-|\/dev\/stdin|\/(?:dev|proc\/self)\/fd\/\d+)$/.test(path)
 
 /** Runs `read` on files alone. Its result and its errors name each pipe as the user did. */
 export async function withInputs<Result>(

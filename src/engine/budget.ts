@@ -2,7 +2,7 @@
 import type { Limits, Reply, Usage } from '../session/reply.js'
 
 /** For a response that reports no usage. Source code runs from about 2.7 to 4. */
-export const USUAL_CHARS_PER_TOKEN = 3
+const USUAL_CHARS_PER_TOKEN = 3
 
 /** A piece leaves room for its envelope, its escapes and some reasoning. */
 const PIECE_SHARE = 0.75

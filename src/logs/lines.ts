@@ -1,7 +1,7 @@
 // Decoded pieces to records, without copying: a record is a range of bytes.
 import { InputError } from '../session/session.js'
 
-export const MAX_LINE_BYTES = 128 * 1024 * 1024
+const MAX_LINE_BYTES = 128 * 1024 * 1024
 
 const LF = 0x0a
 const CR = 0x0d

@@ -2,7 +2,7 @@
 import { readArguments } from './arguments.js'
 import type { Call, Limits, NormalFinish, Reply, Usage } from './reply.js'
 
-export const CUT_KINDS = ['output-cap', 'window-filled', 'server-cap', 'masked-truncation'] as const
+const CUT_KINDS = ['output-cap', 'window-filled', 'server-cap', 'masked-truncation'] as const
 export type CutKind = (typeof CUT_KINDS)[number]
 
 export const isCutKind = (kind: string): kind is CutKind => (CUT_KINDS as readonly string[]).includes(kind)

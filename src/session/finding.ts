@@ -4,7 +4,7 @@ import type { BlockKind } from './reply.js'
 import type { Failure, Locator } from './session.js'
 import type { Silence } from './time.js'
 
-export const FAILURE_KINDS = [
+const FAILURE_KINDS = [
   'stall',
   'context-window-exceeded',
   'connection-dropped',
