@@ -6,7 +6,7 @@ import type { Attempt, LimitNotice, SessionHeader, SessionSink, TurnEnd } from '
 import { elapsed } from '../session/time.js'
 import type { Drop } from './delivery.js'
 import { WatchedKeys, interestOf } from './interests.js'
-import { bareFinding, findingOf, isBadRequest, judge, judgeCalls, type JudgedCall } from './judge.js'
+import { bareFinding, findingOf, isBadRequest, judge, judgeCalls, lastLineOf, type JudgedCall } from './judge.js'
 import { Watchlist } from './watchlist.js'
 
 export class CensusFold implements SessionSink {
@@ -98,7 +98,7 @@ export class CensusFold implements SessionSink {
   }
 
   private addDrops(attempt: Attempt, finding: Finding, calls: readonly JudgedCall[]): void {
-    const lastLine = attempt.runs().at(-1)?.line ?? attempt.line
+    const lastLine = lastLineOf(attempt)
     for (const { call, args, action, finding: called } of calls) {
       if (called.succeeded || action.kind === 'note') continue
       const interest = interestOf(call.name, action, call.complete ? args.values : null, this.header.cwd)

@@ -76,13 +76,22 @@ export interface JudgedCall {
   finding: CallFinding
 }
 
-/** Every call that the attempt began, with what became of it. */
-export function judgeCalls(attempt: Attempt): JudgedCall[] {
+/** Every call that the attempt began, with its run if it was dispatched. */
+export function callsWithRuns(attempt: Attempt): Pick<JudgedCall, 'call' | 'run'>[] {
   const runs = attempt.runs()
   return attempt.reply().calls.map((call) => {
     // Providers choose the ids, and some repeat them, so each run is matched once.
     const index = runs.findIndex(({ callId }) => callId === call.id)
-    const [run] = index < 0 ? [] : runs.splice(index, 1)
+    return { call, run: index < 0 ? undefined : runs.splice(index, 1)[0] }
+  })
+}
+
+/** The line of its last tool call, or else its own. Only what comes after this is "later". */
+export const lastLineOf = (attempt: Attempt): number => attempt.runs().at(-1)?.line ?? attempt.line
+
+/** Every call that the attempt began, with what became of it. */
+export function judgeCalls(attempt: Attempt): JudgedCall[] {
+  return callsWithRuns(attempt).map(({ call, run }) => {
     const args = readArguments(call.arguments)
     const action = actionOf(call.name, args)
     const finding: CallFinding = {

@@ -1,4 +1,4 @@
-import { isAtCap } from '../session/cut.js'
+import { mayHaveStoppedEarly } from '../session/cut.js'
 import { ReplyBuilder, type Limits, type Reply, type Usage } from '../session/reply.js'
 import type { ModelChunk } from './ports.js'
 
@@ -20,7 +20,7 @@ export async function collect(
     else if (chunk.type === 'usage') usage = chunk.usage
     else builder.add(chunk)
   }
-  return { finish, usage, reply: builder.build(finish === 'max-tokens' || isAtCap(usage?.outputTokens, limits.cap)) }
+  return { finish, usage, reply: builder.build(mayHaveStoppedEarly(finish, usage, limits)) }
 }
 
 /** For a cut response: it is the text or the reasoning that was left unfinished. */

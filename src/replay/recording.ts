@@ -1,7 +1,7 @@
 // Keeps what a replay needs of a session: each cut response, and what followed it in its turn.
 import { CensusFold } from '../analysis/census-fold.js'
 import { isCut } from '../analysis/cost.js'
-import { judgeCalls } from '../analysis/judge.js'
+import { callsWithRuns, lastLineOf } from '../analysis/judge.js'
 import type { ModelChunk } from '../engine/ports.js'
 import type { Finding } from '../session/finding.js'
 import { streamedToEnd, type NormalFinish, type Reply, type Usage } from '../session/reply.js'
@@ -59,13 +59,13 @@ export class RecordingFold extends CensusFold {
 }
 
 function recordedResponse(attempt: Attempt, finish: NormalFinish): RecordedResponse {
-  const calls = judgeCalls(attempt).map(({ call, run }, index) => ({ call: { ...call, id: String(index) }, run }))
+  const calls = callsWithRuns(attempt).map(({ call, run }, index) => ({ call: { ...call, id: String(index) }, run }))
   return {
     finish,
     usage: attempt.usage,
     reply: { ...attempt.reply(), calls: calls.map(({ call }) => call) },
     succeeded: new Map(calls.flatMap(({ call, run }) => (run ? [[call.id, run.result === 'succeeded']] : []))),
-    lastLine: attempt.runs().at(-1)?.line ?? attempt.line,
+    lastLine: lastLineOf(attempt),
     afterInput: attempt.afterInput,
     ttftMs: attempt.timing().ttftMs,
     durationMs: elapsed(attempt.startedAt, attempt.endedAt),

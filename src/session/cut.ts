@@ -39,8 +39,12 @@ export interface Ending {
 const AT_CAP_SHARE = 0.99
 const FULL_WINDOW_ROOM_TOKENS = 10_000
 
-export const isAtCap = (outputTokens: number | undefined, cap: number | null): boolean =>
+const isAtCap = (outputTokens: number | undefined, cap: number | null): boolean =>
   outputTokens !== undefined && cap !== null && outputTokens >= cap * AT_CAP_SHARE
+
+/** The model did not clearly end the stream itself, so an empty last call may have been cut short. */
+export const mayHaveStoppedEarly = (finish: string, usage: Usage | null, { cap }: Limits): boolean =>
+  (finish !== 'stop' && finish !== 'tool-calls') || isAtCap(usage?.outputTokens, cap)
 
 /** A prompt this far past the declared window was accepted, so the real one is larger. */
 export const disprovesWindow = (promptTokens: number, contextWindow: number): boolean =>

@@ -1,5 +1,5 @@
 // One attempt, held as unparsed rows until something asks for its content.
-import { isAtCap } from '../../session/cut.js'
+import { mayHaveStoppedEarly } from '../../session/cut.js'
 import { asArray, asObject, asString, isObject, parseObject } from '../../session/json.js'
 import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolRun } from '../../session/session.js'
@@ -11,16 +11,7 @@ import type { Row } from './row.js'
 import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type StreamEnd } from './stream.js'
 
 /** What is known of an attempt when its request goes out. */
-export interface Request {
-  line: number
-  turn: number | null
-  step: number | null
-  attempt: number
-  model: string | null
-  limits: Limits
-  startedAt: number | null
-  afterInput: boolean
-}
+type Request = Pick<Attempt, 'line' | 'turn' | 'step' | 'attempt' | 'model' | 'limits' | 'startedAt' | 'afterInput'>
 
 const FOREGROUND_LIMIT = 'hit its token limit'
 
@@ -143,9 +134,7 @@ export class DshAttempt implements Attempt {
   }
 
   reply(): Reply {
-    const endedByItself = this.finish === 'stop' || this.finish === 'tool-calls'
-    const stoppedEarly = !endedByItself || isAtCap(this.usage?.outputTokens, this.limits.cap)
-    return (this.builtReply ??= replyOf(this.records(), stoppedEarly))
+    return (this.builtReply ??= replyOf(this.records(), mayHaveStoppedEarly(this.finish, this.usage, this.limits)))
   }
 
   timing(): Timing {
