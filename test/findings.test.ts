@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { census, explain } from '../src/index.js'
+import { census, explain, inspect } from '../src/index.js'
 import { compressBatches } from '../src/logs/compress.js'
 import {
   CAP,
@@ -278,6 +278,17 @@ test('a success far past the declared window, or an overflow far below it, says 
     explain((await findingsOf(at(prompt).respond(failure('CONTEXT_WINDOW_EXCEEDED'))))[0]).cause
   expect(await causeAfter(6000)).toMatch(/6\.0% of the declared 100,000, so that is probably wrong/)
   expect(await causeAfter(90_000)).toBe('The request overflowed the context window.')
+})
+
+test('inspect gives the same findings as the census', async () => {
+  const log = started()
+    .respond({ calls: [open], usage: atCap })
+    .respond(failure('INVALID_REQUEST'))
+    .endTurn('error')
+  const file = fileWith(textOf(log))
+  const findings = (await census([file])).sessions[0].findings.map(({ calls: _, ...finding }) => finding)
+  expect(findings[1]).toMatchObject({ endedTurn: true, causedBy: { step: 1 } })
+  expect((await inspect(file)).attempts.map(({ finding }) => finding)).toEqual(findings)
 })
 
 test('what the log does not say stays null', async () => {

@@ -163,6 +163,14 @@ test('a write after two cuts of one turn delivers both', async () => {
   expect([...recorded, ...replays].map(({ delivered }) => delivered)).toEqual([1, 1, 1, 1])
 })
 
+test.each([500, CAP])(
+  'a declared window that the prompt disproves does not bind a cut after %i tokens',
+  async (outputTokens) => {
+    const result = await replayed(ended({ ...cutWrite('a', 1400), usage: { outputTokens, promptTokens: 400_000 } }))
+    expect(result).toMatchObject({ outcome: 'completed', delivered: 1, continuations: 1, compactions: 0 })
+  },
+)
+
 test('no filler reaches a result', async () => {
   expect(JSON.stringify(await replay([await homeWith(ended(cutWrite()))]))).not.toContain('xxxx')
 })

@@ -2,10 +2,11 @@
 import type { Arguments } from '../session/arguments.js'
 import type { CallFinding, Finding } from '../session/finding.js'
 import type { BlockKind } from '../session/reply.js'
-import { InputError, type Attempt, type Problem, type SessionSink, type ToolRun } from '../session/session.js'
+import { InputError, type Attempt, type Problem, type SessionHeader, type ToolRun } from '../session/session.js'
 import { actionOf } from '../session/tools.js'
+import { CensusFold } from './census-fold.js'
 import { cutPointOf, type CutPoint } from './cut-point.js'
-import { findingOf, judge, judgeCalls, type JudgedCall } from './judge.js'
+import { judgeCalls, type JudgedCall } from './judge.js'
 import { locate } from './locate.js'
 import { stepOf, type Step } from './steps.js'
 import { survey } from './survey.js'
@@ -42,6 +43,8 @@ export interface InspectedAttempt extends Omit<Step, 'calls' | 'finding'> {
   dispatches: { id: string; name: string; path: string | null; result: ToolRun['result'] }[]
 }
 
+type Details = Omit<InspectedAttempt, 'finding'>
+
 export interface Inspection {
   schema: 'cutoff.inspect/1'
   session: { id: string; label: string | null; parent: string | null; outcome: string; file: string; attempts: number }
@@ -49,57 +52,65 @@ export interface Inspection {
   problems: Problem[]
 }
 
-class InspectFold implements SessionSink {
-  readonly attempts: InspectedAttempt[] = []
+/** A finding also rests on the attempts around it, so it comes from the census's own fold. */
+class InspectFold extends CensusFold {
+  /** Each finding is whole only once the log has been read. */
+  readonly chosen: { details: Details; finding: Finding | null }[] = []
   count = 0
   last: Pick<Attempt, 'turn' | 'step'> | null = null
 
   constructor(
-    private readonly file: string,
+    file: string,
+    header: SessionHeader,
     private readonly options: InspectOptions,
-  ) {}
+  ) {
+    super(file, header)
+  }
 
-  attempt(attempt: Attempt): void {
+  override attempt(attempt: Attempt): void {
+    super.attempt(attempt)
+    const finding = this.latest
     this.count++
     this.last = { turn: attempt.turn, step: attempt.step }
     const { turn = attempt.turn, step = attempt.step, all } = this.options
-    const chosen = all || this.options.turn !== undefined || this.options.step !== undefined || judge(attempt)
-    if (chosen && turn === attempt.turn && step === attempt.step) this.attempts.push(inspectAttempt(attempt, this.file))
+    const chosen = all || this.options.turn !== undefined || this.options.step !== undefined || finding
+    if (chosen && turn === attempt.turn && step === attempt.step)
+      this.chosen.push({ details: detailsOf(attempt, finding), finding })
   }
 }
 
 /** `session` is a log, a session's folder or an id prefix. With no turn or step, gives the attempts with a finding. */
 export async function inspect(session: string, options: InspectOptions = {}): Promise<Inspection> {
   const paths = await locate(session, options.in)
-  const { selected, problems } = await survey(paths, {}, (file) => new InspectFold(file, options))
+  const { selected, problems } = await survey(paths, {}, (file, header) => new InspectFold(file, header, options))
   const [member, other] = selected
   if (!member || other)
     throw new InputError(`${session} stands for ${selected.length} sessions: give one log, or an id with --in PATH`)
   const { header, label, outcome, file, sink } = member
-  if (sink.attempts.length === 0 && (options.turn !== undefined || options.step !== undefined)) {
+  if (sink.chosen.length === 0 && (options.turn !== undefined || options.step !== undefined)) {
     const range = sink.last ? `its last is at turn ${sink.last.turn} step ${sink.last.step}` : 'it has none'
     throw new InputError(`${session} has no attempt at that turn and step: ${range}`)
   }
   return {
     schema: 'cutoff.inspect/1',
     session: { id: header.id, label, parent: header.parent, outcome, file, attempts: sink.count },
-    attempts: sink.attempts,
+    attempts: sink.chosen.map(({ details, finding }) => ({ ...details, finding: finding && withoutCalls(finding) })),
     problems,
   }
 }
 
-function inspectAttempt(attempt: Attempt, file: string): InspectedAttempt {
+/** The attempt lists its own calls, in more detail. */
+const withoutCalls = ({ calls: _, ...finding }: Finding): Omit<Finding, 'calls'> => finding
+
+function detailsOf(attempt: Attempt, finding: Finding | null): Details {
   const { reasoning, text, endedIn } = attempt.reply()
-  const verdict = judge(attempt)
   const calls = judgeCalls(attempt)
   const endedByItself = attempt.finish === 'stop' || attempt.finish === 'tool-calls'
-  const stoppedInProse = (!endedByItself || verdict?.kind === 'masked-truncation') && endedIn && endedIn !== 'tool-call'
-  const { calls: _, ...finding } = verdict ? findingOf(verdict, attempt, file, []) : { calls: null }
+  const stoppedInProse = (!endedByItself || finding?.kind === 'masked-truncation') && endedIn && endedIn !== 'tool-call'
   const ownLines = new Set(calls.map(({ run }) => run?.line))
   const programRuns = attempt.runs().filter((run) => !ownLines.has(run.line))
   return {
     ...stepOf(attempt),
-    finding: 'kind' in finding ? finding : null,
     endedIn,
     reasoningChars: reasoning.length,
     textChars: text.length,

@@ -138,9 +138,9 @@ export class CooperativePorts implements Ports {
 
   /** The limit that cut the recording still holds: the server's own cap, or the window. */
   private roomChars(maxTokens: number | null): number {
-    const { finding, cut } = this.recording
+    const { finding, limits, cut } = this.recording
     const capIsHidden = finding.kind === 'server-cap' || (maxTokens === null && finding.kind !== 'window-filled')
-    const window = finding.contextWindow === null || this.promptTokens === null ? null : finding.contextWindow
+    const window = this.promptTokens === null ? null : limits.contextWindow
     const tokens = Math.min(
       capIsHidden ? spentTokens(cut) : (maxTokens ?? Infinity),
       window === null ? Infinity : window - (this.promptTokens ?? 0),

@@ -3,8 +3,9 @@ import { CensusFold } from '../analysis/census-fold.js'
 import { isCut } from '../analysis/cost.js'
 import { callsWithRuns, lastLineOf } from '../analysis/judge.js'
 import type { ModelChunk } from '../engine/ports.js'
+import { disprovesWindow } from '../session/cut.js'
 import type { Finding } from '../session/finding.js'
-import { streamedToEnd, type NormalFinish, type Reply, type Usage } from '../session/reply.js'
+import { streamedToEnd, type Limits, type NormalFinish, type Reply, type Usage } from '../session/reply.js'
 import type { Attempt, TurnEnd } from '../session/session.js'
 import { elapsed } from '../session/time.js'
 
@@ -24,6 +25,8 @@ export interface RecordedResponse {
 
 export interface Recording {
   finding: Finding
+  /** As logged, less a window that the cut's own prompt disproves. */
+  limits: Limits
   cut: RecordedResponse
   /** The later responses of its turn, up to the next cut. */
   sequel: RecordedResponse[]
@@ -41,7 +44,9 @@ export class RecordingFold extends CensusFold {
     if (!streamedToEnd(finish)) return
     if (this.latest && isCut(this.latest)) {
       const turn = this.current?.turn ?? { ending: 'open', line: Infinity }
-      this.current = { finding: this.latest, cut: recordedResponse(attempt, finish), sequel: [], turn }
+      const disproved = disprovesWindow(attempt.usage?.promptTokens ?? 0, attempt.limits.contextWindow ?? Infinity)
+      const limits = disproved ? { ...attempt.limits, contextWindow: null } : attempt.limits
+      this.current = { finding: this.latest, limits, cut: recordedResponse(attempt, finish), sequel: [], turn }
       this.recordings.push(this.current)
     } else this.current?.sequel.push(recordedResponse(attempt, finish))
   }

@@ -151,8 +151,7 @@ async function replayCut(recording: Recording, variant: Variant, options: Replay
   const base: Policy = POLICIES[variant.policy]
   const { maxCallCuts = base.maxCallCuts, maxTextCuts = base.maxTextCuts } = options
   const policy = { ...base, maxCallCuts, maxTextCuts }
-  const { cap, contextWindow } = recording.finding
-  const input: TurnInput = { messages: [], limits: { cap, contextWindow }, capIsUsers: !variant.escalate }
+  const input: TurnInput = { messages: [], limits: recording.limits, capIsUsers: !variant.escalate }
   // A policy that tells the model nothing gets the model's recorded reaction. Any other needs a stand-in.
   if (policy.onCut === 'recover') return simulate(recording, input, policy, unfinishedWork(recording, options.size))
   const ports = new RecordedPorts(recording)
