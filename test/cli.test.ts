@@ -213,6 +213,12 @@ describe('steps and inspect', () => {
   })
 })
 
+test('a replay total that is both partial and estimated carries both marks', () => {
+  const [timed, timeless] = [0, 1].map(() => textOf(started().respond(cutWrite()).endTurn()))
+  const files = [timed, timeless.replace(/"time0?":\d+,/g, '')].map((text) => fileWith(text))
+  expect(cli(['replay', ...files, '--policy', 'corrected']).stdout).toMatch(/^Model time +≥[\d.]+ s +≥~[\d.]+ s$/m)
+})
+
 describe('every command', () => {
   const seat = ['9b9ae011', '--in', INCIDENT]
   const COMMANDS = [['census', INCIDENT], ['replay', INCIDENT], ['steps', ...seat], ['inspect', ...seat], ['demo']]

@@ -53,8 +53,9 @@ function addTotals(page: Page, { recorded, replays }: ReplayReport): void {
     (side: Side): string => {
       const values = side.map((cut) => cut[key])
       const total = sumKnown(values)
-      const mark = values.includes(null) ? '≥' : side.some((cut) => cut.estimated) && total !== 0 ? '~' : ''
-      return total === null ? BLANK : mark + format(total)
+      const atLeast = values.includes(null) ? '≥' : ''
+      const about = side.some((cut) => cut.estimated) && total !== 0 ? '~' : ''
+      return total === null ? BLANK : atLeast + about + format(total)
     }
   const engine =
     (valueOf: (cut: Side[number]) => number | undefined) =>
