@@ -18,6 +18,11 @@ export interface SessionReport {
   /** The parent's log, when it was among the inputs. Ids alone can repeat. */
   parentFile: string | null
   origin: SessionHeader['origin']
+  harness: SessionHeader['harness']
+  /** Null when the log does not record it. */
+  harnessVersion: string | null
+  /** Written by `replay --emit`, not by a harness. */
+  simulated: boolean
   file: string
   formatVersion: number
   createdAt: string | null
@@ -95,6 +100,9 @@ function reportOf(member: Member<CensusFold>, missing: string[]): SessionReport 
     parent: header.parent,
     parentFile: member.parent?.file ?? null,
     origin: header.origin,
+    harness: header.harness,
+    harnessVersion: header.harnessVersion,
+    simulated: header.simulated,
     file: member.file,
     formatVersion: header.formatVersion,
     createdAt: isoTime(header.createdAt),

@@ -2,7 +2,7 @@
 import { safe } from '../render/text.js'
 import { InputError, type Problem } from '../session/session.js'
 
-export const EXIT = { done: 0, badInput: 2, partlyRead: 3 } as const
+export const EXIT = { done: 0, gateFailed: 1, badInput: 2, partlyRead: 3 } as const
 
 const say = (line: string): void => void process.stderr.write(`cutoff: ${safe(line)}\n`)
 

@@ -1,7 +1,7 @@
 // Reads one log into a sink. Nothing that is in a log makes this throw: it ends up in `problems`.
 import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
 import { decodeLog } from './decode.js'
-import { DshReader } from './dsh/reader.js'
+import { DshReader, type RowListener } from './dsh/reader.js'
 import { LogFile } from './file.js'
 import { LineSplitter } from './lines.js'
 import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
@@ -11,6 +11,8 @@ export interface ReadOptions {
   parseEverything?: boolean
   /** Stop after the first piece of the file that holds the header. */
   headerOnly?: boolean
+  /** For the few jobs that need a DSH log's events as they are. Other harnesses' logs give none. */
+  onDshRow?: RowListener
 }
 
 export interface ReadSession<Sink> {
@@ -53,7 +55,7 @@ export async function readLog<Sink extends SessionSink>(
   try {
     file = new LogFile(path)
     refuseForeign(file)
-    const reader = new DshReader(newSink, problems)
+    const reader = new DshReader(newSink, problems, options.onDshRow)
     const lines = new LineSplitter((slab, start, end, line, checked) => reader.record(slab, start, end, line, checked))
     for await (const piece of decodeLog(file)) {
       if (piece.kind === 'text') lines.push(piece.bytes, piece.checked && !options.parseEverything)

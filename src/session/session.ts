@@ -5,6 +5,11 @@ import type { Timing } from './time.js'
 
 export interface SessionHeader {
   id: string
+  harness: 'dsh' | 'qwen-code' | 'claude-code'
+  /** DSH does not record it. */
+  harnessVersion: string | null
+  /** Written by `replay --emit`: no harness or model produced it. */
+  simulated: boolean
   formatVersion: number
   createdAt: number | null
   cwd: string | null
@@ -43,6 +48,14 @@ export interface ToolRun {
   arguments(): JsonObject | null
 }
 
+/** What the model was told about one call, whether or not the call was dispatched. */
+export interface ToolOutput {
+  callId: string | null
+  failed: boolean
+  line: number
+  text(): string
+}
+
 /**
  * One request to the model. Fields are cheap; methods may parse the stream, and remember their result.
  * An attempt holds decoded log bytes, so keep what you need of it and let it go.
@@ -73,6 +86,7 @@ export interface Attempt {
   reply(): Reply
   timing(): Timing
   runs(): ToolRun[]
+  outputs(): ToolOutput[]
 }
 
 export interface TurnEnd {
@@ -96,13 +110,29 @@ export interface LimitNotice {
   time: number | null
 }
 
+/** A prompt or an injected message that entered the history. */
+export interface Input {
+  /** `user` is a person, or in a child its parent. Anything else is the harness's word for what injected it. */
+  source: string
+  line: number
+  time: number | null
+}
+
+/** What a parent was told when a background child stopped, for whatever reason. */
+export interface Settlement {
+  childId: string
+  text: string
+  line: number
+  time: number | null
+}
+
 /** Receives a session's own events in log order. */
 export interface SessionSink {
   attempt(attempt: Attempt): void
   turnStart?(time: number | null): void
   turnEnd?(end: TurnEnd): void
-  /** A prompt or an injected message entered the history. */
-  input?(text: string): void
+  input?(text: string, input: Input): void
+  settlement?(settlement: Settlement): void
   summaryCut?(line: number, turn: number | null, time: number | null): void
   limitNotice?(notice: LimitNotice): void
   child?(id: string, label: string | null): void

@@ -2,7 +2,7 @@
 import { mayHaveStoppedEarly } from '../../session/cut.js'
 import { asArray, asObject, asString, isObject, parseObject } from '../../session/json.js'
 import type { Limits, Reply, Usage } from '../../session/reply.js'
-import type { Attempt, Failure, Finish, LimitNotice, ToolRun } from '../../session/session.js'
+import type { Attempt, Failure, Finish, LimitNotice, ToolOutput, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
 import { isNoteTool } from '../../session/tools.js'
 import { busyMs, chunksOf, lastChunks, mayEndStream } from './peek-stream.js'
@@ -157,6 +157,17 @@ export class DshAttempt implements Attempt {
       waiting.set(run.callId, [...(waiting.get(run.callId) ?? []), run])
     }
     return [...runs]
+  }
+
+  outputs(): ToolOutput[] {
+    return this.toolRows
+      .filter((row) => row.type === 'tool/result')
+      .map((row) => ({
+        callId: resultCallId(row),
+        failed: this.failedResults.includes(row),
+        line: row.line,
+        text: () => textOfBlocks(resultBody(row).content),
+      }))
   }
 
   get hasFailedResult(): boolean {

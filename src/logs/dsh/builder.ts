@@ -15,6 +15,7 @@ export interface SessionOptions {
   parent?: string
   /** Makes it a subagent. */
   label?: string
+  simulated?: true
   model?: string
   cap?: number | null
   contextWindow?: number | null
@@ -134,11 +135,11 @@ export class SessionBuilder {
 
   /** The whole log, one string of lines for each flush. */
   get batches(): string[] {
-    const { id, createdAt, cwd, parent: parentSession, label } = this.options
+    const { id, createdAt, cwd, parent: parentSession, label, simulated } = this.options
     const { version } = this.writer
     const seed = version >= 2 ? { isSeeded: this.seedLength !== null } : { seedLength: this.seedLength ?? undefined }
     const origin = label === undefined ? { delegationDepth: 0 } : { origin: 'subagent', delegationDepth: 1 }
-    const header = { type: 'session', version, id, createdAt, cwd, parentSession, ...seed, ...origin }
+    const header = { type: 'session', version, id, createdAt, cwd, parentSession, ...seed, ...origin, simulated }
     return [`${JSON.stringify(header)}\n`, ...this.writer.batches]
   }
 

@@ -28,8 +28,17 @@ export function readHeader(text: string, line: number): { header: SessionHeader;
     throw new InputError(`log format v${formatVersion} is not known; this release reads v0 to v${NEWEST_FORMAT}`)
   const parent = asString(first.parentSession)
   const origin = first.origin === 'subagent' ? 'subagent' : parent === null ? 'root' : 'fork'
+  const writer = { harness: 'dsh', harnessVersion: null, simulated: first.simulated === true } as const
   return {
-    header: { id, formatVersion, createdAt: asTime(first.createdAt), cwd: asString(first.cwd), parent, origin },
+    header: {
+      id,
+      ...writer,
+      formatVersion,
+      createdAt: asTime(first.createdAt),
+      cwd: asString(first.cwd),
+      parent,
+      origin,
+    },
     inherited: first.isSeeded === true ? 'marked' : (asNumber(first.seedLength) ?? 0),
   }
 }

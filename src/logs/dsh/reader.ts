@@ -13,6 +13,9 @@ import { TurnFold, type Route } from './turns.js'
 
 const stopsShort = (text: string): boolean => /^\0*$/.test(text) || readArguments(text).state === 'open'
 
+/** Gets every event after the header once, inherited ones included. */
+export type RowListener = (row: Row, seq: number) => void
+
 export class DshReader<Sink extends SessionSink> {
   private header: SessionHeader | null = null
   private own: { sink: Sink; turns: TurnFold } | null = null
@@ -30,6 +33,7 @@ export class DshReader<Sink extends SessionSink> {
   constructor(
     private readonly newSink: (header: SessionHeader) => Sink,
     private readonly problems: ProblemList,
+    private readonly onRow?: RowListener,
   ) {}
 
   get hasHeader(): boolean {
@@ -52,6 +56,7 @@ export class DshReader<Sink extends SessionSink> {
     if (!this.own && this.inherited !== 'marked' && seq >= this.inherited) this.startOwn(this.header)
     this.takeState(row, this.header)
     this.own?.turns.take(row)
+    this.onRow?.(row, seq)
   }
 
   /** Records were lost just here, and that has been reported. */

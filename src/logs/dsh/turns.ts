@@ -153,7 +153,11 @@ export class TurnFold {
     if (isReplacement(row)) return
     this.afterInput = true
     this.delayRequest(row)
-    this.sink.input?.(textOfBlocks(row.data.content))
+    this.sink.input?.(textOfBlocks(row.data.content), {
+      source: asString(asObject(row.data.source).kind) ?? 'user',
+      line: row.line,
+      time: row.time,
+    })
   }
 
   private compactionEnd(row: Row): void {
@@ -187,7 +191,9 @@ export class TurnFold {
       const childId = asString(source.senderSessionId)
       if (source.kind !== 'subagent-settled' || childId === null) continue
       this.sink.child?.(childId, null)
-      if (asString(source.summary)?.includes(BACKGROUND_LIMIT))
+      const text = asString(source.summary) ?? textOfBlocks(asObject(message).content)
+      this.sink.settlement?.({ childId, text, line: row.line, time: row.time })
+      if (text.includes(BACKGROUND_LIMIT))
         this.sink.limitNotice?.({
           childId,
           label: null,

@@ -1,0 +1,56 @@
+// The one place that writes results to disk. Each file is whole or absent, after a full disk or an interrupt too.
+import { lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs'
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
+import writeAtomically from 'write-file-atomic'
+import { InputError } from '../session/session.js'
+
+export interface OutputFile {
+  /** Relative to the output folder, with `/` between its parts. */
+  path: string
+  content: string | Buffer
+}
+
+const exists = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined
+
+function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path)
+  return way.split(sep)[0] !== '..' && !isAbsolute(way)
+}
+
+/** Call this before slow work, so that a bad `--out` fails at once. It creates nothing. */
+export function checkOutputFolder(folder: string): void {
+  if (folder === '') throw new InputError('the output folder has an empty name')
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false)
+    throw new InputError(`${folder}: the output folder is a file`)
+}
+
+/** Writes one file that the user named, in place of any that is there. */
+export async function replaceFile(path: string, content: string | Buffer): Promise<void> {
+  mkdirSync(dirname(path), { recursive: true })
+  await writeAtomically(path, content)
+}
+
+/**
+ * Writes files inside `folder` and nowhere else, in the order given, so put a manifest last. Nothing is written if
+ * one would land outside, go through a link, or take the place of a file without `replace`.
+ */
+export async function writeFiles(
+  folder: string,
+  files: readonly OutputFile[],
+  { replace = false }: { replace?: boolean } = {},
+): Promise<void> {
+  checkOutputFolder(folder)
+  mkdirSync(folder, { recursive: true })
+  const root = realpathSync(folder)
+  for (const { path } of files) {
+    const target = resolve(root, path)
+    const shown = join(folder, path)
+    if (target === root || !isInside(root, target)) throw new InputError(`${path}: outside the output folder`)
+    for (let part = target; part !== root; part = dirname(part))
+      if (lstatSync(part, { throwIfNoEntry: false })?.isSymbolicLink())
+        throw new InputError(`${shown}: a link is in the way, so nothing was written; give another folder`)
+    if (!replace && exists(target))
+      throw new InputError(`${shown}: already there, so nothing was written; give another folder`)
+  }
+  for (const { path, content } of files) await replaceFile(resolve(root, path), content)
+}
