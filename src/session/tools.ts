@@ -17,19 +17,34 @@ interface Tool {
   removedKey?: string
 }
 
-const NOTE_TOOLS =
-  `read read_image grep glob ls lsp web_search web_fetch skill todo_write todo_read get_goal create_goal
-  update_goal job_list job_output list_agents ask_user_question exit_plan_mode`.split(/\s+/)
-const DELEGATE_TOOLS = ['subagent', 'subagent_fork', 'send_message', 'interrupt_agent', 'workflow', 'ralph']
+/** In each list, DSH's names come first, then qwen-code's, then Claude Code's. */
+const named = (names: string, tool: Tool): [string, Tool][] => names.split(/\s+/).map((name) => [name, tool])
 
 const TOOLS = new Map<string, Tool>([
-  ...NOTE_TOOLS.map((name): [string, Tool] => [name, { kind: 'note', pathKey: 'file_path' }]),
-  ...DELEGATE_TOOLS.map((name): [string, Tool] => [name, { kind: 'delegate', payloadKey: 'prompt' }]),
-  ['write', { kind: 'write', pathKey: 'file_path', payloadKey: 'content' }],
-  ['edit', { kind: 'edit', pathKey: 'file_path', payloadKey: 'new_string', removedKey: 'old_string' }],
+  ...named(
+    `read read_image grep glob ls lsp web_search web_fetch skill todo_write todo_read get_goal create_goal
+    update_goal job_list job_output list_agents ask_user_question exit_plan_mode
+    read_file read_many_files list_directory grep_search search_file_content save_memory tool_search enter_plan_mode
+    task_create task_update task_list task_get cron_list
+    Read NotebookRead Grep Glob LS LSP WebSearch WebFetch Skill TodoWrite TodoRead ToolSearch AskUserQuestion
+    EnterPlanMode ExitPlanMode BashOutput TaskOutput TaskCreate TaskUpdate TaskList TaskGet CronList`,
+    { kind: 'note', pathKey: 'file_path' },
+  ),
+  ...named('subagent subagent_fork send_message interrupt_agent workflow ralph agent task Agent Task SendMessage', {
+    kind: 'delegate',
+    payloadKey: 'prompt',
+  }),
+  ...named('write write_file Write', { kind: 'write', pathKey: 'file_path', payloadKey: 'content' }),
+  ...named('edit replace Edit', {
+    kind: 'edit',
+    pathKey: 'file_path',
+    payloadKey: 'new_string',
+    removedKey: 'old_string',
+  }),
+  ...named('notebook_edit NotebookEdit', { kind: 'edit', pathKey: 'notebook_path', payloadKey: 'new_source' }),
+  ...named('bash pwsh run_shell_command Bash PowerShell', { kind: 'command', payloadKey: 'command' }),
+  ['MultiEdit', { kind: 'edit', pathKey: 'file_path' }],
   ['apply_patch', { kind: 'edit', payloadKey: 'input' }],
-  ['bash', { kind: 'command', payloadKey: 'command' }],
-  ['pwsh', { kind: 'command', payloadKey: 'command' }],
   ['run_code', { kind: 'program', payloadKey: 'code' }],
 ])
 
