@@ -1,0 +1,93 @@
+// What a drill found, in the shape that `--json` prints.
+import type { Locator, Problem } from '../session/session.js'
+import type { ProtocolName } from './wire/protocol.js'
+
+/** The acceptance criterion that each rule stands for. */
+export const CRITERIA = {
+  delivered: 'AC5',
+  'complete-call-once': 'AC1',
+  'cut-call-not-run': 'AC1',
+  'model-told': 'AC1',
+  continued: 'AC2',
+  bounded: 'AC2',
+  'exit-status': 'AC3',
+} as const
+
+export type DrillRule = keyof typeof CRITERIA
+
+/** Why a rule came out as it did. Each reason belongs to one status. */
+export const REASONS = {
+  'work-whole': 'pass',
+  'file-missing': 'fail',
+  'file-differs': 'fail',
+  'command-not-run': 'fail',
+  'command-repeated': 'fail',
+  'answer-unfinished': 'fail',
+  'answer-start-lost': 'fail',
+  'ran-once': 'pass',
+  'never-ran': 'fail',
+  'ran-again': 'fail',
+  'had-to-resend': 'fail',
+  'left-no-trace': 'pass',
+  'partial-file-written': 'fail',
+  'partial-command-run': 'fail',
+  told: 'pass',
+  'not-told': 'fail',
+  'given-room': 'not-applicable',
+  'asked-again': 'pass',
+  'gave-up': 'fail',
+  'ended-itself': 'pass',
+  'too-many-requests': 'fail',
+  'time-limit': 'fail',
+  'status-true': 'pass',
+  'false-success': 'fail',
+  'false-failure': 'fail',
+  'no-exit': 'not-applicable',
+  'not-watched': 'unknown',
+  'tool-not-offered': 'not-applicable',
+} as const
+
+export type DrillReason = keyof typeof REASONS
+
+export interface DrillCheck {
+  rule: DrillRule
+  criterion: (typeof CRITERIA)[DrillRule]
+  status: (typeof REASONS)[DrillReason]
+  reason: DrillReason
+}
+
+export interface ScenarioResult {
+  name: string
+  /** `not-applicable`: the harness offers no tool for this work. */
+  status: 'pass' | 'fail' | 'not-applicable'
+  work: 'file' | 'command' | 'text'
+  protocol: ProtocolName
+  /** The first request's `max_tokens`. */
+  cap: number | null
+  /** Requests for the task. Those for titles and the like are `sideRequests`. */
+  requests: number
+  sideRequests: number
+  /** As the scripted model reported them. */
+  outputTokens: number
+  /** For a file: its right size, and the size on disk, which is null when it is absent. */
+  file: { expectedBytes: number; bytes: number | null } | null
+  durationMs: number
+  timeLimitMs: number
+  /** Null when the drill ended the harness, or did not start it. */
+  exitStatus: number | null
+  /** The scratch folder, if it was kept. */
+  folder: string | null
+  checks: DrillCheck[]
+}
+
+export interface DrillReport {
+  schema: 'cutoff.drill/1'
+  passed: boolean
+  /** `name` is the preset or the program. `userAgent` usually holds the version. */
+  harness: { name: string; userAgent: string | null }
+  /** The recorded attempt that the scenario `recorded` was built from, and how much faster it was played. */
+  from: (Locator & { session: string; kind: string; simulated: boolean; speed: number }) | null
+  totals: { scenarios: number; passed: number; failed: number; skipped: number; requests: number; outputTokens: number }
+  scenarios: ScenarioResult[]
+  problems: Problem[]
+}
