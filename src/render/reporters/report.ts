@@ -1,0 +1,58 @@
+// What a gate hands to the reporters. Every text in it is plain; each reporter escapes for its own format.
+import { failsGate, isOpenQuestion, tally, type Judged, type Status } from '../../analysis/gate.js'
+import type { Problem } from '../../session/session.js'
+import { number, plural, safe } from '../text.js'
+
+export interface GateResult extends Judged {
+  /** What was judged: a session, or a scenario. */
+  subject: string
+  sentence: string
+  remedy?: string | null
+  locator?: { file: string; line: number } | null
+}
+
+export interface GateReport {
+  /** The command, such as `check`. */
+  name: string
+  results: readonly GateResult[]
+  /** What each rule asks, in a few words. */
+  titles?: Readonly<Record<string, string>>
+  /** Sentences that every format shows. */
+  notes?: readonly string[]
+  problems?: readonly Problem[]
+  /** The next command worth running. */
+  next?: string | null
+}
+
+export const STATUS_WORDS: Record<Status, string> = {
+  pass: 'pass',
+  fail: 'fail',
+  unknown: 'cannot judge',
+  'not-applicable': 'does not apply',
+}
+
+export const unreadOf = ({ problems = [] }: GateReport): Problem[] =>
+  problems.filter(({ severity }) => severity !== 'note')
+
+export type GateVerdict = 'pass' | 'fail' | 'incomplete'
+
+export const verdictOf = (report: GateReport): GateVerdict =>
+  report.results.some(failsGate) ? 'fail' : unreadOf(report).length > 0 ? 'incomplete' : 'pass'
+
+/** Results that fail the gate, then those that are excused. */
+export const openQuestions = ({ results }: GateReport): GateResult[] =>
+  results.filter(isOpenQuestion).sort((a, b) => Number(failsGate(b)) - Number(failsGate(a)))
+
+export const statusOf = (result: GateResult): string =>
+  `${STATUS_WORDS[result.status]}${isOpenQuestion(result) && result.excused ? `, excused (${result.excused})` : ''}`
+
+export const placeOf = ({ locator }: GateResult): string => (locator ? safe(`${locator.file}:${locator.line}`) : '')
+
+export function headlineOf(report: GateReport): string {
+  const { fail, unknown, excused, pass } = tally(report.results)
+  const allowed = excused > 0 ? `, ${number(excused)} excused` : ''
+  const unread = new Set(unreadOf(report).map(({ file }) => file)).size
+  const counts = `${number(fail)} failed, ${number(unknown)} could not be judged${allowed}, ${number(pass)} passed.`
+  const word = { pass: 'passed', fail: 'failed', incomplete: 'is incomplete' }[verdictOf(report)]
+  return `The ${report.name} ${word}: ${counts}${unread > 0 ? ` ${plural(unread, 'log')} could not be read in full.` : ''}`
+}
