@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { PATHS, example, withFilters } from './options.js'
+import { PATHS, SESSION, example, integerFrom, lookIn, withFilters, withOutput } from './options.js'
 
 export function addAdviceCommands(cutoff: Command): void {
   withFilters(example(cutoff.command('salvage'), 'salvage ~/.dsh --since 1d --out rescued'))
@@ -7,4 +7,11 @@ export function addAdviceCommands(cutoff: Command): void {
     .argument('[paths...]', PATHS)
     .requiredOption('--out <dir>', 'the folder to write in; nothing in it is overwritten')
     .action(async (paths, flags) => (await import('../salvage.js')).run(paths, flags))
+
+  withOutput(example(cutoff.command('context'), 'context 9b9ae011 --window 128000'))
+    .description('what filled the window, and what layered compaction would have freed')
+    .argument('<session>', SESSION)
+    .option('--window <tokens>', 'replay at this window (default: the logged one)', integerFrom(1))
+    .addOption(lookIn())
+    .action(async (session, flags) => (await import('../context.js')).run(session, flags))
 }
