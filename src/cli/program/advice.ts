@@ -14,4 +14,9 @@ export function addAdviceCommands(cutoff: Command): void {
     .option('--window <tokens>', 'replay at this window (default: the logged one)', integerFrom(1))
     .addOption(lookIn())
     .action(async (session, flags) => (await import('../context.js')).run(session, flags))
+
+  withFilters(example(cutoff.command('tune'), 'tune ~/.dsh --since 2w'))
+    .description('the output cap and idle timeout that fit your own work')
+    .argument('[paths...]', PATHS)
+    .action(async (paths, flags) => (await import('../tune.js')).run(paths, flags))
 }

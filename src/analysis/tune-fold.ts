@@ -1,0 +1,81 @@
+// Gathers, for each model, the figures that `tune` weighs. A stream is parsed only if it may hold a long silence.
+import { isCutKind, type CutKind } from '../session/cut.js'
+import { streamedToEnd } from '../session/reply.js'
+import type { Attempt, SessionHeader, SessionSink } from '../session/session.js'
+import { judge } from './judge.js'
+
+/** Shorter silences are not looked for, and no shorter timeout is weighed. */
+export const LEAST_SILENCE_MS = 30_000
+
+export interface Route extends Pick<SessionHeader, 'harness' | 'simulated'> {
+  model: string | null
+  /** The provider's name in DSH's pi-ai adapter, which has settings of its own. */
+  piAiRoute: string | null
+}
+
+export interface Response {
+  outputTokens: number | null
+  cut: CutKind | null
+  cap: number | null
+  contextWindow: number | null
+  promptTokens: number | null
+  time: number | null
+  /** Its longest silence; 0 if under the least that is looked for, and null if the log does not show it. */
+  silenceMs: number | null
+}
+
+export interface Stall {
+  silenceMs: number | null
+  /** The timeout that ended it: as the error names it, or else as long as the silence. Null if something else did. */
+  timeoutMs: number | null
+  time: number | null
+}
+
+export interface Observed {
+  route: Route
+  responses: Response[]
+  stalls: Stall[]
+}
+
+export class TuneFold implements SessionSink {
+  readonly observed: Observed[] = []
+
+  constructor(private readonly header: SessionHeader) {}
+
+  attempt(attempt: Attempt): void {
+    const { finish, usage, limits, endedAt: time } = attempt
+    const verdict = judge(attempt)
+    if (streamedToEnd(finish)) {
+      this.observedFor(attempt).responses.push({
+        outputTokens: usage?.outputTokens ?? null,
+        cut: verdict && isCutKind(verdict.kind) ? verdict.kind : null,
+        cap: limits.cap,
+        contextWindow: limits.contextWindow,
+        promptTokens: usage?.promptTokens ?? null,
+        time,
+        silenceMs: this.silenceOf(attempt),
+      })
+    } else if (verdict?.kind === 'stall') {
+      const silenceMs = attempt.timing().finalSilence?.ms ?? null
+      const named = /(\d+) ?ms/.exec(attempt.failure?.message ?? '')?.[1]
+      const timeoutMs = verdict.inferredFrom.length > 0 ? null : named ? Number(named) : silenceMs
+      this.observedFor(attempt).stalls.push({ silenceMs, timeoutMs, time })
+    }
+  }
+
+  private silenceOf(attempt: Attempt): number | null {
+    // Only DSH logs the time of each chunk.
+    if (this.header.harness !== 'dsh' || attempt.startedAt === null || attempt.endedAt === null) return null
+    const ms = attempt.mayHoldSilence(LEAST_SILENCE_MS) ? (attempt.timing().longestSilence?.ms ?? 0) : 0
+    return ms < LEAST_SILENCE_MS ? 0 : ms
+  }
+
+  private observedFor({ model, piAiRoute = null }: Attempt): Observed {
+    const found = this.observed.findLast(({ route }) => route.model === model && route.piAiRoute === piAiRoute)
+    if (found) return found
+    const { harness, simulated } = this.header
+    const observed = { route: { harness, simulated, model, piAiRoute }, responses: [], stalls: [] }
+    this.observed.push(observed)
+    return observed
+  }
+}
