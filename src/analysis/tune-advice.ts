@@ -38,7 +38,8 @@ const capFor = (tokens: number): number =>
 
 export function adviseCap({ current, largest, cutAt, ceiling, measured, crowded }: CapFacts): CapAdvice {
   const keep = (reason: CapAdvice['reason']): CapAdvice => ({ action: 'keep', value: current, reason })
-  const inForce = current ?? cutAt
+  // A cap that is not logged shows in a cut, unless a larger response proves that it has changed.
+  const inForce = current ?? ((largest ?? 0) <= (cutAt ?? 0) ? cutAt : null)
   if (inForce === null || (largest ?? cutAt) === null)
     return keep(ceiling?.source === 'server' ? 'ceiling' : 'not-logged')
   const [forCut, forWhole] = [(cutAt ?? 0) * WIDE_HEADROOM, (largest ?? 0) * HEADROOM]

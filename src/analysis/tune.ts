@@ -25,6 +25,8 @@ export interface TimeoutCandidate {
 export interface ModelTuning extends Route {
   responses: number
   cuts: number
+  /** Those of the cuts that the context window made, which no cap would prevent. */
+  windowCuts: number
   contextWindow: number | null
   cap: CapFacts & { candidates: CapCandidate[]; advice: CapAdvice }
   idle: IdleFacts & { candidates: TimeoutCandidate[]; advice: IdleAdvice }
@@ -113,6 +115,7 @@ function tuningOf(group: readonly Observed[]): ModelTuning {
     ...route,
     responses: responses.length,
     cuts: responses.filter(({ cut }) => cut !== null).length,
+    windowCuts: responses.filter(({ cut }) => cut === 'window-filled').length,
     contextWindow: latest?.contextWindow ?? null,
     cap: capTuning(responses, latest),
     idle: idleTuning({ route, responses, stalls: group.flatMap((observed) => observed.stalls) }),

@@ -46,14 +46,14 @@ function wouldCut({ least, most, share: estimate }: CapCandidate, measured: numb
   return [estimate === null ? 'cannot tell' : `~${share(estimate, 1)}`, `${number(least)} to ${number(most)}`]
 }
 
-function addCaps(page: Page, { cap, contextWindow, responses }: ModelTuning): void {
+function addCaps(page: Page, { cap, contextWindow, responses, windowCuts }: ModelTuning): void {
   const { candidates, measured, current, advice } = cap
   page.gap()
   if (candidates.length > 0) {
     const titles = ['Cap', 'Would cut', 'Responses', 'Reserves of window', 'No room']
     addTable(
       page,
-      [...titles.map((title, index) => ({ title, right: true, spare: Math.max(0, index - 2) })), { title: '' }],
+      [...titles.map((title, index) => ({ title, right: true, spare: Math.max(0, index - 2) })), { title: 'Note' }],
       candidates.map((candidate) => [
         number(candidate.cap),
         ...wouldCut(candidate, measured),
@@ -71,6 +71,8 @@ function addCaps(page: Page, { cap, contextWindow, responses }: ModelTuning): vo
     page.text(page.style.dim(notes.filter(Boolean).join(' ')))
   }
   page.text(capAdvice(cap))
+  if (windowCuts > 0)
+    page.text(`The context window cut ${plural(windowCuts, 'response')}, which no cap prevents: compact sooner.`)
 }
 
 const CEILINGS = {
@@ -85,9 +87,9 @@ function capAdvice({ advice, largest, cutAt, ceiling, crowded }: ModelTuning['ca
   const limit = ceiling && `${CEILINGS[ceiling.source]} ${number(ceiling.tokens)}`
   switch (advice.reason) {
     case 'cut':
-      return `Raise the cap to ${value}${advice.value === ceiling?.tokens ? ` (${limit})` : ''}. A cap of ${number(cutAt)} cut work whose full size the logs do not show, so they cannot tell whether this is enough. Ask for large files in pieces too.`
+      return `Raise the cap to ${value}${advice.value === ceiling?.tokens ? ` (${limit})` : ', if the model allows it'}. A cap of ${number(cutAt)} cut work whose full size the logs do not show, so they cannot tell whether this is enough. Ask for large files in pieces too.`
     case 'near':
-      return `Raise the cap to ${value}: the ${whole}, which leaves too little to spare.`
+      return `Raise the cap to ${value}, if the model allows it: the ${whole}, which leaves too little to spare.`
     case 'ceiling':
       return `Do not raise the cap: ${limit}. Ask for large files in pieces.`
     case 'crowded':
@@ -95,7 +97,7 @@ function capAdvice({ advice, largest, cutAt, ceiling, crowded }: ModelTuning['ca
     case 'fits':
       return `Keep the cap at ${value}${whole && `: the ${whole}`}${cutAt === null ? '' : `. The cuts came under a lower cap, ${number(cutAt)} at most`}.`
     case 'not-logged':
-      return `No advice on the cap: the logs show ${whole ? `no cut at it, and not what it is. The ${whole}` : 'the size of no whole response'}.`
+      return `No advice on the cap: the logs do not show ${whole ? `what it is now. The ${whole}` : 'the size of any whole response'}.`
   }
 }
 
@@ -107,7 +109,7 @@ function addTimeouts(page: Page, { idle }: ModelTuning): void {
       page,
       [
         ...['Idle timeout', 'Would kill', 'Responses', 'Stall time saved'].map((title) => ({ title, right: true })),
-        { title: '' },
+        { title: 'Note' },
       ],
       candidates.map(({ timeoutMs, killed, savedMs }) => [
         seconds(timeoutMs),
