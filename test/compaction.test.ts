@@ -53,6 +53,12 @@ test('no summary is asked for when old results free enough, and what length does
   expect(result.messages.map(({ text }) => text.length)).toEqual([4, 0, 75, 0, 400])
 })
 
+test('after an overflow far below the declared window, it still makes room', async () => {
+  const messages = [user('Task'), ...exchange(1, 0, 32_000), ...exchange(2, 0, 400)]
+  const size = { promptTokens: 11_000, contextWindow: 1_000_000 }
+  expect((await compactor({ summarise: () => '' })(messages, size)).promptTokens).toBe(3019)
+})
+
 test('attachments go before a summary is made', async () => {
   const messages = [user('Task'), user('FILE'.repeat(3000)), ...exchange(1, 10, 10), ...exchange(2, 10, 10)]
   const compact = compactor({ summarise: vi.fn<() => string>(), isAttachment: ({ text }) => text.startsWith('FILE') })

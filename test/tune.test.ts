@@ -88,6 +88,14 @@ test('a cap is raised no further than half the window', async () => {
   expect(cap.advice).toMatchObject({ action: 'raise', value: 20_000 })
 })
 
+test("the server's stated window counts, and a disproved one does not", async () => {
+  const overflow = { finish: { code: 'CONTEXT_WINDOW_EXCEEDED', message: 'maximum context length is 40000 tokens' } }
+  expect((await modelWith({ cap: 16_000 }, overflow, capped(16_000))).cap.advice.value).toBe(20_000)
+  const beyond = { text: 'Done.', usage: { outputTokens: 5, promptTokens: 90_000 } }
+  const { cap, contextWindow } = await modelWith({ cap: 16_000, contextWindow: 40_000 }, beyond, capped(16_000))
+  expect([contextWindow, cap.crowded, cap.advice.value]).toEqual([null, 0, 32_000])
+})
+
 test('a cap that crowds the window is lowered, but only on enough responses', async () => {
   const late = { text: 'Done.', usage: { outputTokens: 900, promptTokens: 800_000 } }
   const advice = async (count) => (await modelWith({ cap: 256_000 }, ...times(count, late))).cap.advice

@@ -2,7 +2,7 @@
 import { isCutKind, type CutKind } from '../session/cut.js'
 import { streamedToEnd } from '../session/reply.js'
 import type { Attempt, SessionHeader, SessionSink } from '../session/session.js'
-import { judge } from './judge.js'
+import { findingOf, judge } from './judge.js'
 
 /** Shorter silences are not looked for, and no shorter timeout is weighed. */
 export const LEAST_SILENCE_MS = 30_000
@@ -35,6 +35,8 @@ export interface Observed {
   route: Route
   responses: Response[]
   stalls: Stall[]
+  /** The windows that overflow errors name. */
+  statedWindows: number[]
 }
 
 export class TuneFold implements SessionSink {
@@ -60,6 +62,9 @@ export class TuneFold implements SessionSink {
       const named = /(\d+) ?ms/.exec(attempt.failure?.message ?? '')?.[1]
       const timeoutMs = verdict.inferredFrom.length > 0 ? null : named ? Number(named) : silenceMs
       this.observedFor(attempt).stalls.push({ silenceMs, timeoutMs, time })
+    } else if (verdict?.kind === 'context-window-exceeded') {
+      const { statedWindow } = findingOf(verdict, attempt, '', [])
+      if (statedWindow) this.observedFor(attempt).statedWindows.push(statedWindow)
     }
   }
 
@@ -74,7 +79,7 @@ export class TuneFold implements SessionSink {
     const found = this.observed.findLast(({ route }) => route.model === model && route.piAiRoute === piAiRoute)
     if (found) return found
     const { harness, simulated } = this.header
-    const observed = { route: { harness, simulated, model, piAiRoute }, responses: [], stalls: [] }
+    const observed = { route: { harness, simulated, model, piAiRoute }, responses: [], stalls: [], statedWindows: [] }
     this.observed.push(observed)
     return observed
   }

@@ -1,11 +1,12 @@
 // What each output cap and idle timeout would have done to the responses in a user's own logs.
+import { disprovesWindow } from '../session/cut.js'
 import { groupBy } from '../session/group.js'
 import type { Problem } from '../session/session.js'
 import { cutShares, type CutShare, type Size } from './sizes.js'
 import { survey, type SurveyOptions } from './survey.js'
 import { CANDIDATE_CAPS, CANDIDATE_TIMEOUTS_MS, adviseCap, adviseIdle } from './tune-advice.js'
 import type { CapAdvice, CapFacts, IdleAdvice, IdleFacts } from './tune-advice.js'
-import { TuneFold, type Observed, type Response, type Route } from './tune-fold.js'
+import { TuneFold, type Observed, type Response, type Route, type Stall } from './tune-fold.js'
 
 export interface CapCandidate extends CutShare {
   /** Also the tokens that each request reserves. */
@@ -88,7 +89,7 @@ function capTuning(responses: readonly Response[], latest: Response | undefined)
   return { ...facts, candidates: sizes.length === 0 ? [] : candidates, advice }
 }
 
-function idleTuning({ responses, stalls }: Observed): ModelTuning['idle'] {
+function idleTuning(responses: readonly Response[], stalls: readonly Stall[]): ModelTuning['idle'] {
   const silences = responses.flatMap(({ silenceMs }) => silenceMs ?? [])
   const facts: IdleFacts = {
     timed: silences.length,
@@ -107,9 +108,26 @@ function idleTuning({ responses, stalls }: Observed): ModelTuning['idle'] {
   return { ...facts, candidates, advice }
 }
 
+/** A server's own word on its window beats the declared one, and neither stands once a larger prompt has succeeded. */
+function withRealWindows(group: readonly Observed[]): Response[] {
+  const responses = group.flatMap((observed) => observed.responses)
+  const stated = largestOf(group.flatMap(({ statedWindows }) => statedWindows))
+  const largestPrompt = largestOf(responses.map(({ promptTokens }) => promptTokens)) ?? 0
+  const disproved = new Set(
+    responses.flatMap(({ promptTokens, contextWindow }) =>
+      contextWindow !== null && disprovesWindow(promptTokens ?? 0, contextWindow) ? contextWindow : [],
+    ),
+  )
+  for (const response of responses) {
+    if (stated !== null && stated >= largestPrompt) response.contextWindow = stated
+    else if (disproved.has(response.contextWindow ?? 0)) response.contextWindow = null
+  }
+  return responses
+}
+
 function tuningOf(group: readonly Observed[]): ModelTuning {
   const { route } = group[0]!
-  const responses = group.flatMap((observed) => observed.responses)
+  const responses = withRealWindows(group)
   const latest = latestOf(responses)
   return {
     ...route,
@@ -118,7 +136,10 @@ function tuningOf(group: readonly Observed[]): ModelTuning {
     windowCuts: responses.filter(({ cut }) => cut === 'window-filled').length,
     contextWindow: latest?.contextWindow ?? null,
     cap: capTuning(responses, latest),
-    idle: idleTuning({ route, responses, stalls: group.flatMap((observed) => observed.stalls) }),
+    idle: idleTuning(
+      responses,
+      group.flatMap((observed) => observed.stalls),
+    ),
   }
 }
 

@@ -59,8 +59,10 @@ export function compactor(options: CompactorOptions): Compactor {
     const before = size?.promptTokens ?? chars / CHARS_PER_TOKEN
     const tokensPerChar = Math.min(1 / CHARS_PER_TOKEN, before / Math.max(1, chars))
     const history = messages.map((message) => sized(message, tokensPerChar, options))
-    // The engine asks when the window is full, so without its size the prompt stands in for it.
-    const excess = before - (size?.contextWindow ?? before) * COMPACTION_SHARES.target
+    // It is asked when the window is full. If the declared one is unknown or far from full, the prompt stands in.
+    const declared = size?.contextWindow ?? Infinity
+    const excess =
+      before - (before > declared * COMPACTION_SHARES.trigger ? declared : before) * COMPACTION_SHARES.target
     const plan = options.strategy === 'one-shot' ? planOneShot(history) : planLayered(history, excess)
     const resultOf = (layer: Layer | null, compacted: Message[]): Awaited<ReturnType<Compactor>> => ({
       messages: compacted,

@@ -42,12 +42,11 @@ function bar(page: Page, request: ContextRequest, cellsPerToken: number): string
   }).join('')
 }
 
-export function addContextChart(page: Page, { requests, compactions }: ContextReport): void {
+export function addContextChart(page: Page, { requests, compactions, window }: ContextReport): void {
   const shown = sampled(requests)
-  const cells = [
-    ['Step', 'Prompt', 'Window'],
-    ...shown.map((one) => [shortPlace(one), promptSize(one), percent(one.promptTokens, one.contextWindow, BLANK)]),
-  ]
+  const shareOf = (request: ContextRequest): string =>
+    percent(request.promptTokens, window.disproved ? null : request.contextWindow, BLANK)
+  const cells = [['Step', 'Prompt', 'Window'], ...shown.map((one) => [shortPlace(one), promptSize(one), shareOf(one)])]
   const widths = [0, 1, 2].map((column) => Math.max(...cells.map((row) => row[column]!.length)))
   const [title = '', ...labels] = cells.map((row) => row.map((cell, index) => cell.padStart(widths[index]!)).join('  '))
   const cellsPerToken = Math.max(10, page.screen.width - title.length - 2) / (largestOf(shown).promptTokens || 1)
