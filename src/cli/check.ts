@@ -1,0 +1,44 @@
+import { existsSync } from 'node:fs'
+import { baselineText } from '../analysis/check/baseline.js'
+import { check, type CheckSettings } from '../analysis/check/check.js'
+import { checkReport, explainedCheck } from '../render/check.js'
+import { plural } from '../render/text.js'
+import { InputError } from '../session/session.js'
+import { reportProblems } from './exit.js'
+import { filtersOf, type FilterFlags } from './flags.js'
+import { withInputs } from './inputs.js'
+import { withProgress } from './progress.js'
+import { checkReporters, reportGate, type ReporterFlags } from './report.js'
+
+interface CheckFlags extends CheckSettings, FilterFlags, ReporterFlags {
+  /** False for `--no-config`. */
+  config?: string | false
+  updateBaseline?: boolean
+}
+
+const DEFAULT_CONFIG = 'cutoff.config.json'
+
+export async function run(paths: string[], flags: CheckFlags): Promise<void> {
+  checkReporters(flags)
+  const config = flags.config ?? (existsSync(DEFAULT_CONFIG) && DEFAULT_CONFIG)
+  const stored = config === false ? {} : (await import('../analysis/check/stored.js')).readConfig(config)
+  const { since, until } = filtersOf(flags)
+  const settings = { ...stored, ...flags, since, until }
+  const { baseline, updateBaseline } = settings
+  if (updateBaseline && !baseline) throw new InputError('--update-baseline needs --baseline FILE')
+  const isNew = baseline !== undefined && !existsSync(baseline)
+  if (isNew && !updateBaseline) throw new InputError(`${baseline}: no such baseline; --update-baseline creates it`)
+  const { updatedBaseline, ...result } = await withInputs(paths, (files) =>
+    withProgress((onProgress) => check(files, { ...settings, baseline: isNew ? undefined : baseline, onProgress })),
+  )
+  const notes = config === false ? [] : [`Settings are from ${config}.`]
+  if (updatedBaseline && baseline) {
+    if (result.problems.some(({ severity }) => severity !== 'note')) {
+      reportProblems(result.problems)
+      throw new InputError(`${baseline}: not written, since some logs could not be read in full`)
+    }
+    await (await import('./files.js')).replaceFile(baseline, baselineText(updatedBaseline))
+    notes.push(`Wrote ${plural(updatedBaseline.entries.length, 'entry', 'entries')} to ${baseline}.`)
+  }
+  return reportGate(checkReport(result, notes), flags.json && explainedCheck(result), flags)
+}
