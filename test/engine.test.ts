@@ -166,13 +166,13 @@ describe('corrected', () => {
   test.each([
     ["the cap is the user's", true, {}, [1000, 1000, 1000]],
     ['the cap is a default', false, {}, [1000, 64_000, 64_000]],
-    ['the window has less room than that', false, { promptTokens: 170_000 }, [1000, 20_000, 20_000]],
+    ['the window has less room than that', false, { promptTokens: 170_000 }, [1000, 20_000, 4000]],
     ['the server has a cap of its own', false, { outputTokens: 500 }, [1000, 1000, 1000]],
   ])('sets the limit of each request when %s', async (_, capIsUsers, usage, limits) => {
     const { sent } = await play(
       [
         cutReply({ text: 'a', ...usage }),
-        cutReply({ text: 'b', outputTokens: limits[1] - (usage.outputTokens ?? 0) }),
+        cutReply({ text: 'b', ...usage, outputTokens: limits[1] - (usage.outputTokens ?? 0) }),
         DONE,
       ],
       { capIsUsers },

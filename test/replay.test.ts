@@ -53,6 +53,7 @@ test('the logged cap is respected unless escalation is allowed', async () => {
   const { replays } = await replay([await homeWith(ended(cutWrite()))])
   expect(replays.map((one) => [one.policy, one.outcome, one.escalatedTo, one.discardedTokens])).toEqual([
     ['dsh', 'max-tokens', null, CAP],
+    ['qwen-code', 'completed', null, CAP],
     ['corrected', 'completed', null, 0],
     ['corrected', 'completed', 64_000, CAP],
   ])
@@ -141,12 +142,13 @@ test('calls that share an id are still told apart', async () => {
   expect(result).toMatchObject({ executedCalls: ['k'], reportedCalls: ['k'], delivered: 2 })
 })
 
-test('half a file that ran on repaired arguments is not delivered, except by the corrected engine', async () => {
+test('half a file that ran on repaired arguments is not delivered, except by an engine that sees the cut', async () => {
   const call = { ...cutWrite().calls[0], repaired: '{"file_path":"src/a.ts","content":"x"}' }
   const { recorded, replays } = await replay([await homeWith(ended({ calls: [call], usage: { outputTokens: CAP } }))])
   expect([...recorded, ...replays].map((side) => `${side.delivered}/${side.deliverables}`)).toEqual([
     '0/1',
     '0/1',
+    '1/1',
     '1/1',
     '1/1',
   ])

@@ -1,20 +1,25 @@
 // Token arithmetic: how much room a request has, and how large a piece should be to fit it.
-import type { Limits, Reply, Usage } from '../session/reply.js'
+import type { Reply, Usage } from '../session/reply.js'
+import type { Message } from './ports.js'
 
 /** For a response that reports no usage. Source code runs from about 2.7 to 4. */
 const USUAL_CHARS_PER_TOKEN = 3
 
 /** A piece leaves room for its envelope, its escapes and some reasoning. */
-const PIECE_SHARE = 0.75
+export const PIECE_SHARE = 0.75
 const LEAST_WINDOW_MARGIN = 10_000
-const LEAST_REQUEST = 4000
+export const LEAST_REQUEST = 4000
 
-interface Measured {
+/** Stands in for the system prompt and the tool schemas, until a response reports its usage. */
+const UNSEEN_PROMPT_TOKENS = 20_000
+const NEW_MESSAGE_FACTOR = 1.5
+
+export interface Measured {
   reply: Reply
   usage: Usage | null
 }
 
-const streamedChars = ({ reasoning, text, calls }: Reply): number =>
+export const streamedChars = ({ reasoning, text, calls }: Reply): number =>
   calls.reduce((sum, call) => sum + call.arguments.length, reasoning.length + text.length)
 
 /** As reported, or else estimated from the length. */
@@ -27,12 +32,29 @@ export function charsPerToken(response: Measured): number {
   return spentTokens(response) >= 100 && ratio >= 1 ? ratio : USUAL_CHARS_PER_TOKEN
 }
 
-export const pieceChars = (limitTokens: number, response: Measured): number =>
-  Math.max(1, Math.floor(limitTokens * PIECE_SHARE * charsPerToken(response)))
+/** At the density of `response`, if there is one to go by. */
+export const pieceChars = (limitTokens: number, response?: Measured): number =>
+  Math.max(1, Math.floor(limitTokens * PIECE_SHARE * (response ? charsPerToken(response) : USUAL_CHARS_PER_TOKEN)))
 
 /** The ceiling, lowered to what the window has room for. */
-export function clampToWindow(ceiling: number, { contextWindow }: Limits, promptTokens: number | null): number {
-  if (contextWindow === null || promptTokens === null) return ceiling
+export function clampToWindow(ceiling: number, contextWindow: number | null, promptTokens: number): number {
+  if (contextWindow === null) return ceiling
   const margin = Math.max(LEAST_WINDOW_MARGIN, Math.round(contextWindow / 20))
   return Math.min(ceiling, Math.max(LEAST_REQUEST, contextWindow - promptTokens - margin))
+}
+
+function tokensOf(messages: readonly Message[]): number {
+  let chars = 0
+  for (const message of messages) {
+    chars += message.text.length
+    if (message.role === 'assistant') for (const call of message.calls) chars += call.arguments.length
+  }
+  return Math.ceil(chars / 4)
+}
+
+/** `usedTokens` is the prompt and output of the latest response, if it reported them. */
+export function estimatePrompt(messages: readonly Message[], usedTokens: number | null): number {
+  if (usedTokens === null) return tokensOf(messages) + UNSEEN_PROMPT_TOKENS
+  const added = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)
+  return usedTokens + Math.ceil(NEW_MESSAGE_FACTOR * tokensOf(added))
 }

@@ -1,7 +1,37 @@
 // The recovery engine alone, as `agent-cutoff/engine`.
 export type { CutKind } from '../session/cut.js'
 export type { Call, Delta, Limits, Usage } from '../session/reply.js'
+export type { Timers } from './clock.js'
+export { planLayered, planOneShot, type CompactionPlan, type Layer, type Sized } from './compaction.js'
+export { compactor, type Compactor, type CompactorOptions } from './compactor.js'
+export type { CallFate, EngineEvent, Outcome } from './events.js'
+export type { Fault } from './faults.js'
+export {
+  StreamTimeoutError,
+  guardStream,
+  resolveGuards,
+  type GuardOptions,
+  type GuardSetting,
+  type Guards,
+} from './guards.js'
+export type { CutRecord } from './ledger.js'
+export { resolveLimits, type LimitSettings, type Protocol, type TurnLimits } from './limits.js'
+export { MODEL_TABLE, normaliseModelId, type ModelRow } from './model-table.js'
+export { stitch } from './overlap.js'
 export { POLICIES, type Policy, type PolicyName } from './policy.js'
-export type { Compacted, Message, ModelChunk, ModelRequest, NoticeFacts, Ports, ToolResult } from './ports.js'
+export type {
+  Compacted,
+  Message,
+  ModelChunk,
+  ModelRequest,
+  ModelStream,
+  NoticeFacts,
+  Ports,
+  ToolResult,
+  WindowUse,
+} from './ports.js'
+export type { TurnInput } from './run.js'
+export type { Settlement } from './settlement.js'
 export type { StagedFile } from './staging.js'
-export { runTurn, type Outcome, type TurnInput, type TurnResult } from './turn.js'
+export { runTurn, type TurnResult } from './turn.js'
+export { planWrite, writeTool, type PlannedWrite, type ToolDefinition } from './write-tool.js'

@@ -1,39 +1,144 @@
+import type { RetryableKind } from './faults.js'
+import { DEFAULT_GUARDS, type Guards } from './guards.js'
+import { DEFAULT_CEILING } from './limits.js'
+
 /** A policy is a set of options on the one engine. */
 export interface Policy {
-  /** On a length finish: `drop` every call and end the turn, or judge each call alone and `recover`. */
-  onCut: 'drop' | 'recover'
-  /** Treat a normal finish as a cut when its output is at the cap and stops short. */
-  detectsMaskedCuts: boolean
-  /** Hand a call to its tool even though its arguments are not whole. */
-  runsBrokenCalls: boolean
-  /** Resend once at this cap, if that is higher and the cap is not the user's. Null never does. */
+  /** Lower each request to what the window has room for. */
+  clampsToWindow: boolean
+  /** What shows a cut that is reported as a normal finish: unclosed `arguments`, or also text that stops at the cap. */
+  maskedCuts: 'none' | 'arguments' | 'arguments-and-text'
+  /**
+   * The calls of a cut response: `drop` them and end the turn; `refuse` those that change files and run the rest;
+   * or judge each alone and `recover` the cut ones.
+   */
+  onCut: 'drop' | 'refuse' | 'recover'
+  /** A call whose arguments are not a JSON object. */
+  brokenCalls: 'run' | 'repair' | 'refuse'
+  /** From this refusal of one tool in a row, tell the model that it is in a loop. */
+  loopWarningAt: number | null
+
+  /** Resend a cut response once at this cap, if the cap is not the user's. Null never does. */
   escalatedCap: number | null
+  /** Resend only if the model would really get more room, and something is unfinished for lack of it. */
+  escalatesOnlyToGain: boolean
+  continuesUnderUsersCap: boolean
   /** How many cuts of one call the turn goes on after. A piece that fits is not a cut. */
   maxCallCuts: number
   maxTextCuts: number
   /** How many pieces one staged file may take. */
   maxPieces: number
+  /** A replayed Markdown block is removed in whole lines. */
+  removesWholeLines: boolean
+  /** The printed answer and a parent's copy are the stitched text, as the history's is. */
+  stitchesEverywhere: boolean
+  /** What the user and a parent hear of a cut: that it ran out of `room`, `nothing`, or its `cause`. */
+  reports: 'room' | 'nothing' | 'cause'
+
+  guards: Guards
+  /** For the response's headers. 0 switches it off. */
+  requestTimeoutMs: number
+  /** For each kind of fault, the wait before each retry. */
+  retryDelaysMs: Readonly<Record<RetryableKind, readonly number[]>>
+  /** All kinds count against one budget. */
+  sharesRetryBudget: boolean
+  /** The wait before each continuation of text that a transport fault broke off. Null resends instead. */
+  stallContinuationDelaysMs: readonly number[] | null
+  /** An escalated request and a continuation are retried as the first one is. */
+  retriesEveryRequest: boolean
+  /** After a tool result, a response with neither text nor call: `accept` it, `resend` it, or resend it unless cut. */
+  onNoProgress: 'accept' | 'resend' | 'resend-unless-cut'
+
+  /** Compact when the window, not the cap, cut the response. */
+  compactsAtWindow: boolean
+  /** At this share of the token budget, ask the model to wind up, and then resume. Null never does. */
+  nudgeShare: number | null
 }
 
-export const POLICIES = {
-  dsh: {
-    onCut: 'drop',
-    detectsMaskedCuts: false,
-    runsBrokenCalls: true,
-    escalatedCap: null,
-    maxCallCuts: 0,
-    maxTextCuts: 0,
-    maxPieces: 0,
-  },
-  corrected: {
-    onCut: 'recover',
-    detectsMaskedCuts: true,
-    runsBrokenCalls: false,
-    escalatedCap: 64_000,
-    maxCallCuts: 2,
-    maxTextCuts: 3,
-    maxPieces: 16,
-  },
-} as const satisfies Record<string, Policy>
+const backoff = (count: number, firstMs: number, mostMs: number): number[] =>
+  Array.from({ length: count }, (_, retry) => Math.min(firstMs * 2 ** retry, mostMs))
 
-export type PolicyName = keyof typeof POLICIES
+const DSH_RETRIES = backoff(5, 500, 10_000)
+const INVALID_RETRIES = [2000, 4000, 6000, 8000]
+
+const dsh: Policy = {
+  clampsToWindow: false,
+  maskedCuts: 'none',
+  onCut: 'drop',
+  brokenCalls: 'run',
+  loopWarningAt: null,
+  escalatedCap: null,
+  escalatesOnlyToGain: false,
+  continuesUnderUsersCap: false,
+  maxCallCuts: 0,
+  maxTextCuts: 0,
+  maxPieces: 0,
+  removesWholeLines: false,
+  stitchesEverywhere: false,
+  reports: 'room',
+  guards: { idleMs: 300_000, lifetimeMs: 0 },
+  requestTimeoutMs: 300_000,
+  retryDelaysMs: {
+    transport: DSH_RETRIES,
+    unclosed: [],
+    invalid: DSH_RETRIES,
+    'leaked-tags': [],
+    'rate-limit': DSH_RETRIES,
+    server: DSH_RETRIES,
+  },
+  sharesRetryBudget: true,
+  stallContinuationDelaysMs: null,
+  retriesEveryRequest: true,
+  onNoProgress: 'accept',
+  compactsAtWindow: false,
+  nudgeShare: null,
+}
+
+/** As qwen-code 0.24.4 runs headless, where each refusal gets a fresh counter and so no loop warning. */
+const qwenCode: Policy = {
+  ...dsh,
+  clampsToWindow: true,
+  maskedCuts: 'arguments',
+  onCut: 'refuse',
+  brokenCalls: 'repair',
+  escalatedCap: DEFAULT_CEILING,
+  maxCallCuts: Infinity,
+  maxTextCuts: 3,
+  reports: 'nothing',
+  guards: DEFAULT_GUARDS,
+  requestTimeoutMs: 120_000,
+  retryDelaysMs: {
+    transport: [1000, 2000],
+    unclosed: INVALID_RETRIES,
+    invalid: INVALID_RETRIES,
+    'leaked-tags': INVALID_RETRIES.slice(0, 2),
+    'rate-limit': backoff(10, 60_000, 300_000),
+    server: backoff(6, 1500, 30_000),
+  },
+  sharesRetryBudget: false,
+  stallContinuationDelaysMs: [1000, 2000, 3000],
+  retriesEveryRequest: false,
+  onNoProgress: 'resend',
+}
+
+const corrected: Policy = {
+  ...qwenCode,
+  maskedCuts: 'arguments-and-text',
+  onCut: 'recover',
+  brokenCalls: 'refuse',
+  escalatesOnlyToGain: true,
+  continuesUnderUsersCap: true,
+  maxCallCuts: 2,
+  maxPieces: 16,
+  removesWholeLines: true,
+  stitchesEverywhere: true,
+  reports: 'cause',
+  retriesEveryRequest: true,
+  onNoProgress: 'resend-unless-cut',
+  compactsAtWindow: true,
+  nudgeShare: 0.9,
+}
+
+export type PolicyName = 'dsh' | 'qwen-code' | 'corrected'
+
+export const POLICIES: Readonly<Record<PolicyName, Readonly<Policy>>> = { dsh, 'qwen-code': qwenCode, corrected }

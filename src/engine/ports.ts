@@ -1,12 +1,14 @@
 // Everything that the engine needs from outside. It has no file system and knows nothing of logs.
 import type { CutKind } from '../session/cut.js'
 import type { Call, Delta, NormalFinish, Usage } from '../session/reply.js'
+import type { Timers } from './clock.js'
+import type { EngineEvent } from './events.js'
 
 /** The figures behind a notice, for a host that shows or simulates them. */
 export interface NoticeFacts {
-  cause: CutKind
-  /** The most text that the next piece should hold. */
-  pieceChars: number
+  cause: CutKind | 'connection' | 'budget'
+  /** The most text that the next piece should hold, if the notice states it. */
+  pieceChars: number | null
   /** How much of the file is kept, when the cut call was writing one. */
   stagedChars: number | null
 }
@@ -20,10 +22,18 @@ export type Message =
 export interface ModelRequest {
   messages: readonly Message[]
   maxTokens: number | null
+  /** Aborts when a guard fires, or the caller cancels. */
+  signal: AbortSignal
 }
 
 export type ModelChunk =
-  Delta | { type: 'usage'; usage: Usage } | { type: 'finish'; reason: NormalFinish | 'error' | 'cancelled' }
+  | Delta
+  | { type: 'usage'; usage: Usage }
+  | { type: 'finish'; reason: NormalFinish | 'error' | 'cancelled' }
+  /** Holds nothing, but shows that the provider is there. */
+  | { type: 'keep-alive' }
+
+export type ModelStream = AsyncIterable<ModelChunk> | Iterable<ModelChunk>
 
 export interface ToolResult {
   text: string
@@ -31,18 +41,31 @@ export interface ToolResult {
 }
 
 export interface Ports {
-  /** A stream that ends with no finish chunk is a failed request. */
-  model(request: ModelRequest): AsyncIterable<ModelChunk> | Iterable<ModelChunk>
+  /**
+   * Resolve when the headers are in; the stream guards start then. What it throws is sorted by `status`, by `code`
+   * and by wording, and retried if the policy says so.
+   */
+  model(request: ModelRequest): ModelStream | Promise<ModelStream>
   tool(call: Call): Promise<ToolResult> | ToolResult
   /** Monotonic milliseconds. */
   now(): number
+  /** By default, the real ones. */
+  timers?: Timers
+  onEvent?(event: EngineEvent): void
   /** Input that is already queued for the next step, if any. */
   takeInput?(): string | null
-  /** Shortens the history. Without it, a cut at the window ends the turn as incomplete. */
-  compact?(messages: readonly Message[]): Promise<Compacted> | Compacted
+  /** Shortens the history. Without it, or if it throws, a full window ends the turn. */
+  compact?(messages: readonly Message[], use: WindowUse): Promise<Compacted> | Compacted
+}
+
+export interface WindowUse {
+  promptTokens: number | null
+  contextWindow: number | null
 }
 
 export interface Compacted {
   messages: Message[]
   promptTokens: number
+  /** What was done, if the host says. Null means that nothing could be freed. */
+  layer?: string | null
 }

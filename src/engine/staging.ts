@@ -1,8 +1,8 @@
 // Cut files, held until they are whole. The real tool sees one complete write or nothing, never half a file.
 import type { Arguments } from '../session/arguments.js'
 import type { JsonObject } from '../session/json.js'
-import type { Call } from '../session/reply.js'
 import type { Action } from '../session/tools.js'
+import type { Ledger, Spend } from './ledger.js'
 
 export interface StagedFile {
   tool: string
@@ -12,63 +12,111 @@ export interface StagedFile {
   pieces: number
 }
 
-export type PieceOutcome =
-  { kind: 'staged'; file: StagedFile } | { kind: 'whole'; call: Call } | { kind: 'refused'; reason: string }
+interface Entry extends StagedFile {
+  /** The other arguments of the call that began it, such as `append`. They win over a later piece's. */
+  values: JsonObject
+  spends: Spend[]
+}
 
-export const isPiece = ({ values }: Arguments): boolean =>
-  values.piece === 'first' || values.piece === 'next' || values.piece === 'last'
+export interface Write {
+  tool: string
+  args: Arguments
+  action: Action
+  spend: Spend
+}
+
+export type PieceOutcome =
+  | { kind: 'staged'; file: StagedFile }
+  /** The file stays staged, without this piece, until `written`. So a piece whose write fails can be sent again. */
+  | { kind: 'whole'; file: StagedFile; values: JsonObject }
+  | { kind: 'refused'; reason: string }
+
+type Piece = 'first' | 'next' | 'last'
 
 export class Staging {
-  private readonly files = new Map<string | null, StagedFile>()
+  private readonly files = new Map<string | null, Entry>()
+
+  constructor(private readonly ledger: Ledger) {}
 
   get unfinished(): StagedFile[] {
-    return [...this.files.values()]
+    return [...this.files.values()].map(({ tool, path, text, pieces }) => ({ tool, path, text, pieces }))
   }
 
-  /** Keeps what a cut write streamed. `kept` is false when its text could not be placed with certainty. */
-  keepCut(tool: string, args: Arguments, { path, payload }: Action): { file: StagedFile | null; kept: boolean } {
+  /** An append to a staged file goes to the staged copy: on the real one it would leave half a file. */
+  pieceOf({ args: { values }, action: { path } }: Write): Piece | null {
+    const { piece, append } = values
+    if (piece === 'first' || piece === 'next' || piece === 'last') return piece
+    return append === true && path !== null && (this.files.has(path) || this.files.has(null)) ? 'next' : null
+  }
+
+  /** Keeps what a cut write streamed, if its text can be placed with certainty. Gives the file that it is for. */
+  keepCut(write: Write): StagedFile | null {
+    const { path, payload } = write.action
     const text = payload ?? ''
-    const { piece } = args.values
-    const known = path === null ? this.unfinished.at(-1) : this.find(path)
+    const piece = this.pieceOf(write)
+    const known = path === null ? [...this.files.values()].at(-1) : this.find(path)
     if (piece === 'next' || piece === 'last') {
-      const file = path === null && this.files.size > 1 ? undefined : known
-      if (file) file.text += text
-      return { file: known ?? null, kept: file !== undefined }
+      if (known && (path !== null || this.files.size === 1)) return this.extend(known, write)
+    } else if (text !== '') {
+      // With no "piece" in what streamed, this is a fresh start only if it repeats the beginning.
+      if (piece === 'first' || !known) return this.start(path, write)
+      if (text.length > known.text.length && text.startsWith(known.text)) return this.start(known.path, write)
     }
-    // With no "piece" in what streamed, this is a fresh start only if it repeats the beginning.
-    const fresh = piece === 'first' || !known || (text.length > known.text.length && text.startsWith(known.text))
-    if (!fresh || text === '') return { file: known ?? null, kept: false }
-    return { file: this.start(tool, path ?? (piece === 'first' ? null : (known?.path ?? null)), text), kept: true }
+    this.ledger.discardCall(write.spend)
+    return known ?? null
   }
 
-  addPiece(call: Call, { values }: Arguments, { path, payload, payloadKey }: Action): PieceOutcome {
+  addPiece(write: Write, piece: Piece): PieceOutcome {
+    const { path, payload, payloadKey } = write.action
     if (path === null || payload === null || payloadKey === null)
       return { kind: 'refused', reason: 'A piece needs a path and text.' }
-    const file = values.piece === 'first' ? this.start(call.name, path, '') : this.find(path)
+    const file = piece === 'first' ? this.start(path, write) : this.find(path)
     if (!file) {
-      const staged = this.unfinished.map((other) => other.path).join(', ') || 'none'
+      const staged = [...this.files.keys()].join(', ') || 'none'
       return { kind: 'refused', reason: `Nothing is kept for ${path}. Unfinished files: ${staged}.` }
     }
-    file.text += payload
     file.pieces++
-    if (values.piece !== 'last') return { kind: 'staged', file }
+    if (piece !== 'last') return { kind: 'staged', file: piece === 'first' ? file : this.extend(file, write) }
+    const values = { ...write.args.values, ...file.values, piece: undefined, [payloadKey]: file.text + payload }
+    return { kind: 'whole', file, values }
+  }
+
+  written({ path }: StagedFile): void {
     this.files.delete(path)
-    const whole: JsonObject = { ...values, piece: undefined, [payloadKey]: file.text }
-    return { kind: 'whole', call: { ...call, arguments: JSON.stringify(whole) } }
   }
 
   /** A whole write of the path makes its staged copy moot. */
   forget(path: string | null): void {
-    if (!this.files.delete(path)) this.files.delete(null)
+    this.discard(this.files.has(path) ? path : null)
   }
 
-  private start(tool: string, path: string | null, text: string): StagedFile {
-    const file = { tool, path, text, pieces: this.files.get(path)?.pieces ?? 0 }
+  /** The turn is over, so what is still staged came to nothing. */
+  abandon(): void {
+    for (const path of this.files.keys()) this.discard(path)
+  }
+
+  private discard(path: string | null): void {
+    for (const spend of this.files.get(path)?.spends ?? []) this.ledger.discardCall(spend)
+    this.files.delete(path)
+  }
+
+  private start(path: string | null, { tool, args, action, spend }: Write): Entry {
+    const pieces = this.files.get(path)?.pieces ?? 0
+    this.discard(path)
+    const file = { tool, path, text: action.payload ?? '', pieces, values: args.values, spends: [spend] }
     this.files.set(path, file)
     return file
   }
 
-  private find(path: string): StagedFile | undefined {
+  private extend(file: Entry, { args, action, spend }: Write): Entry {
+    file.text += action.payload ?? ''
+    file.spends.push(spend)
+    // This model says "append" of the staged copy, so it does not mean it of the real file.
+    if (args.values.piece === undefined) file.values = { append: undefined, ...file.values }
+    return file
+  }
+
+  private find(path: string): Entry | undefined {
     const unnamed = this.files.has(path) ? undefined : this.files.get(null)
     if (unnamed) {
       this.files.delete(null)

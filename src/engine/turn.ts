@@ -1,245 +1,163 @@
-// The agent loop for one turn: request, judge the response, run its tools, and decide whether to go on.
-import { readArguments } from '../session/arguments.js'
-import { cutOf, type CutKind } from '../session/cut.js'
-import type { Call, Limits } from '../session/reply.js'
-import { actionOf } from '../session/tools.js'
-import { charsPerToken, clampToWindow, pieceChars, spentTokens } from './budget.js'
-import { brokenCallNotice, cutCallNotice, cutTextNotice, resumeNotice, type CutContext } from './notices.js'
+// The agent loop for one turn: send, hand out the calls, and decide whether to go on.
+import { spentTokens } from './budget.js'
+import { Dispatcher, closed } from './calls.js'
+import type { Outcome } from './events.js'
+import type { Fault } from './faults.js'
+import type { Ledger } from './ledger.js'
+import { cutTextNotice, resumeNotice, type CutContext } from './notices.js'
+import { BudgetChain } from './nudge.js'
+import { stitch } from './overlap.js'
 import type { Policy } from './policy.js'
-import type { Message, NoticeFacts, Ports, ToolResult } from './ports.js'
-import { collect, isTextCut, type Response } from './response.js'
-import { Staging, isPiece, type StagedFile } from './staging.js'
+import type { Message, Ports } from './ports.js'
+import { isTextCut, type Cut } from './response.js'
+import { Run, type TurnInput } from './run.js'
+import { contextAfter, factsOf, recordCut, send, sizeOf, type Sent } from './send.js'
+import { explanationOf, settlementOf, type Settlement } from './settlement.js'
+import type { StagedFile } from './staging.js'
 
-export interface TurnInput {
-  messages: readonly Message[]
-  limits: Limits
-  /** A cap that the user chose is never raised. */
-  capIsUsers: boolean
-}
-
-/** `max-tokens`: the policy gave up at a cut. `incomplete`: it tried, and reached a bound. */
-export type Outcome = 'completed' | 'max-tokens' | 'incomplete' | 'error' | 'aborted'
-
-export interface TurnResult {
+export interface TurnResult extends Omit<Ledger, 'discardCall' | 'discardResponse'> {
   outcome: Outcome
+  /** What ended the turn, or a continuation, early. */
+  fault: Fault | null
   /** The latest answer, joined across its cuts. */
   text: string
+  /** For the interface: what was cut, by which limit, and what that cost. */
+  explanation: string | null
+  settlement: Settlement
   messages: Message[]
-  requests: number
-  /** How often the turn went on after a cut. */
-  continuations: number
-  /** The cap that a resend was given, if there was one. */
-  escalatedTo: number | null
-  compactions: number
-  /** Calls that went to their tools as the model sent them. */
-  executedCalls: string[]
-  /** Calls that the model was told did not run. */
-  reportedCalls: string[]
-  outputTokens: number
-  /** Output that came to nothing; estimated from length where it is part of a response. */
-  discardedTokens: number
+  /** For the next turn's input. */
+  usedTokens: number | null
   /** Staged and never written. */
   unfinishedFiles: StagedFile[]
   durationMs: number
 }
 
 export function runTurn(input: TurnInput, policy: Policy, ports: Ports): Promise<TurnResult> {
-  return new Turn(input, policy, ports).run()
+  return new Turn(new Run(input, policy, ports)).play()
 }
 
-const TEXT = Symbol('text')
+/** No path or tool has this name. */
+const TEXT_AFTER_CALLS = '\0text'
 
 class Turn {
-  private readonly tally = { requests: 0, continuations: 0, compactions: 0, outputTokens: 0, discardedTokens: 0 }
-  private readonly executedCalls: string[] = []
-  private readonly reportedCalls: string[] = []
-  private readonly staging = new Staging()
-  /** Cuts of the current text; and, over the whole turn, of the calls aimed at each file or pathless tool. */
-  private readonly cuts = new Map<string | typeof TEXT, number>()
-  private messages: Message[]
-  private limits: Limits
-  private escalatedTo: number | null = null
-  private lastCut: (CutContext & { charsPerToken: number }) | null = null
-  private text = ''
+  private readonly calls: Dispatcher
+  private readonly chain: BudgetChain
+  private answer = { text: '', pieces: [] as string[], isOpen: false }
+  private lastCut: CutContext | null = null
+  private fault: Fault | null = null
   private dropped = false
-  private overBound = false
 
-  constructor(
-    private readonly input: TurnInput,
-    private readonly policy: Policy,
-    private readonly ports: Ports,
-  ) {
-    this.messages = [...input.messages]
-    this.limits = input.limits
+  constructor(private readonly run: Run) {
+    this.calls = new Dispatcher(run)
+    this.chain = new BudgetChain(run)
   }
 
-  async run(): Promise<TurnResult> {
-    const startedAt = this.ports.now()
+  async play(): Promise<TurnResult> {
+    const { run } = this
+    const { policy, ports, ledger } = run
+    const startedAt = ports.now()
     let outcome: Outcome | null = null
     while (outcome === null) outcome = await this.step()
-    const { text, messages, escalatedTo, executedCalls, reportedCalls, tally } = this
-    const unfinishedFiles = this.staging.unfinished
-    for (const file of unfinishedFiles) this.discardChars(file.text.length)
-    const calls = { executedCalls, reportedCalls, unfinishedFiles }
-    return { outcome, text, messages, escalatedTo, ...tally, ...calls, durationMs: this.ports.now() - startedAt }
+    const unfinishedFiles = this.calls.staging.unfinished
+    this.calls.staging.abandon()
+    run.emit({ type: 'end', outcome })
+    const { text, pieces } = this.answer
+    const [printed, passedUp] = policy.stitchesEverywhere ? [text, text] : [pieces.join(''), pieces.at(-1) ?? '']
+    const explanation = explanationOf(policy, ledger.cuts, unfinishedFiles)
+    return {
+      ...ledger,
+      outcome,
+      fault: this.fault,
+      text: printed,
+      explanation,
+      settlement: settlementOf(policy, outcome, passedUp, explanation),
+      messages: run.messages,
+      usedTokens: run.usedTokens,
+      unfinishedFiles,
+      durationMs: ports.now() - startedAt,
+    }
   }
 
   /** Null when the turn goes on. */
   private async step(): Promise<Outcome | null> {
-    const { limits, policy } = this
-    this.tally.requests++
-    const response = await collect(this.ports.model({ messages: this.messages, maxTokens: limits.cap }), limits)
-    const { finish, usage, reply } = response
-    this.tally.outputTokens += spentTokens(response)
-    if (finish === 'error' || finish === 'cancelled') return finish === 'error' ? 'error' : 'aborted'
-    const judged = finish === 'max-tokens' || policy.detectsMaskedCuts
-    const cut = judged ? cutOf({ finish, usage, limits, reply: () => reply }) : null
-    if (cut && this.escalate(cut.kind, response)) return null
-    this.text = (this.cuts.has(TEXT) ? this.text : '') + reply.text
-    if (!cut) return this.accept(response)
-    return policy.onCut === 'drop' ? this.drop(response) : this.recover(cut.kind, response)
+    const { run } = this
+    // A staged file is resumed, which wastes nothing, rather than resent.
+    const sent = await send(run, this.calls.staging.unfinished.length === 0)
+    if ('kind' in sent) {
+      this.fault = sent
+      return sent.kind === 'aborted' ? 'aborted' : 'error'
+    }
+    const earlier = this.answer.isOpen ? this.answer : { text: '', pieces: [] }
+    const text = stitch(earlier.text, sent.text, run.policy.removesWholeLines)
+    this.answer = { text, pieces: [...earlier.pieces, ...sent.pieces], isOpen: false }
+    this.fault = sent.fault
+    const { cut, reply } = sent.response
+    if (cut && run.policy.onCut === 'drop') return this.drop(sent, cut)
+    const calls = run.policy.brokenCalls === 'run' ? reply.calls : reply.calls.map(closed)
+    if (cut && calls.length > 0) return this.recover(sent, cut, { role: 'assistant', text: sent.text, calls })
+    run.messages.push({ role: 'assistant', text: sent.text, calls })
+    if (!cut) return this.accept(sent)
+    if (!sent.fault) recordCut(run, sent.response, cut)
+    return run.policy.reports === 'cause' ? 'incomplete' : 'completed'
   }
 
-  private async accept(response: Response): Promise<Outcome | null> {
-    const { text, calls } = response.reply
-    this.cuts.delete(TEXT)
-    this.messages.push({ role: 'assistant', text, calls })
-    let wasted = false
-    for (const call of calls) wasted = ((await this.runCall(call)).failed && !call.complete) || wasted
-    if (wasted) this.tally.discardedTokens += spentTokens(response)
-    if (this.overBound) return 'incomplete'
+  private async accept({ response }: Sent): Promise<Outcome | null> {
+    for (const call of response.reply.calls) await this.calls.dispatch(call, response, null)
+    if (this.calls.overBound) return 'incomplete'
     if (this.takeInput()) return null
     // Once a turn has dropped a cut, that stays its outcome, and only queued input keeps it going.
     if (this.dropped) return 'max-tokens'
-    return calls.length > 0 ? null : this.finish()
+    const [file] = this.calls.staging.unfinished
+    if (response.reply.calls.length > 0) {
+      if (!file) this.chain.watch()
+      return null
+    }
+    if (file) return this.remind(file)
+    if (!this.chain.nudged) return 'completed'
+    return (await this.chain.resume()) ? null : 'incomplete'
   }
 
-  /** The model has stopped calling tools. If it left a file unfinished, that counts as one more cut of it. */
-  private finish(): Outcome | null {
-    const [file] = this.staging.unfinished
-    if (!file) return 'completed'
-    if (!this.lastCut || !this.countCut(file.path ?? file.tool, this.policy.maxCallCuts)) return 'incomplete'
-    this.messages.push({ role: 'user', text: resumeNotice(file, this.lastCut), notice: factsOf(this.lastCut, file) })
-    this.tally.continuations++
+  /** The model stopped with a file unfinished, which counts as one more cut of it. */
+  private remind(file: StagedFile): Outcome | null {
+    const { run, lastCut } = this
+    if (!lastCut || !this.calls.countCut(file.path ?? file.tool)) return 'incomplete'
+    run.messages.push(run.notice(resumeNotice(file, lastCut), { ...factsOf(lastCut), stagedChars: file.text.length }))
+    run.ledger.continuations++
     return null
   }
 
-  private drop(response: Response): Outcome | null {
-    const { text, calls } = response.reply
+  private drop({ response, text }: Sent, cut: Cut): Outcome | null {
+    const { run } = this
+    const calls = (recordCut(run, response, cut).calls = response.reply.calls.map(sizeOf))
     this.dropped = true
-    if (calls.length > 0) this.tally.discardedTokens += spentTokens(response)
-    if (text !== '') this.messages.push({ role: 'assistant', text, calls: [] })
+    for (const call of calls) run.emit({ type: 'call', ...call, fate: 'dropped', failed: true })
+    if (calls.length > 0) run.ledger.discardResponse(response)
+    if (text !== '') run.messages.push({ role: 'assistant', text, calls: [] })
     return this.takeInput() ? null : 'max-tokens'
   }
 
-  /** More room helps only when the cap was the limit and something is left unfinished. */
-  private escalate(cause: CutKind, response: Response): boolean {
-    const { cap } = this.limits
-    const ceiling = this.input.capIsUsers || this.escalatedTo !== null ? null : this.policy.escalatedCap
-    if (ceiling === null || cap === null || cause === 'window-filled' || cause === 'server-cap') return false
-    const target = clampToWindow(ceiling, this.limits, response.usage?.promptTokens ?? null)
-    if (target <= cap || (!isTextCut(response) && response.reply.calls.every((call) => call.complete))) return false
-    this.limits = { ...this.limits, cap: (this.escalatedTo = target) }
-    this.tally.discardedTokens += spentTokens(response)
-    return true
-  }
-
-  private async recover(cause: CutKind, response: Response): Promise<Outcome | null> {
-    const { text, calls } = response.reply
-    const room = await this.makeRoom(cause, response)
-    const facts = { cause, limits: this.limits, usage: response.usage, charsPerToken: charsPerToken(response) }
-    const context = (this.lastCut = { ...facts, pieceChars: pieceChars(room ?? spentTokens(response), response) })
-    this.messages.push({ role: 'assistant', text, calls: calls.map(closedForHistory) })
-    for (const call of calls) {
-      if (call.complete) await this.runCall(call)
-      else this.reportCut(call, context)
+  private async recover({ response }: Sent, cut: Cut, message: Message): Promise<Outcome | null> {
+    const { run } = this
+    const record = recordCut(run, response, cut)
+    const context = (this.lastCut = await contextAfter(run, response, cut, spentTokens(response)))
+    run.messages.push(message)
+    for (const call of response.reply.calls) {
+      const fate = await this.calls.dispatch(call, response, context)
+      if (fate === 'refused' || fate === 'repaired') record.calls.push(sizeOf(call))
     }
-    if (isTextCut(response) && this.countCut(TEXT, this.policy.maxTextCuts))
-      this.messages.push({ role: 'user', text: cutTextNotice(text, context), notice: factsOf(context, null) })
-    if (this.overBound || room === null) return 'incomplete'
-    this.tally.continuations++
+    const continuesText = run.policy.onCut === 'recover' && isTextCut(response)
+    if (continuesText && this.calls.countCut(TEXT_AFTER_CALLS, run.policy.maxTextCuts)) {
+      run.messages.push(run.notice(cutTextNotice(response.reply.text, context), factsOf(context)))
+      this.answer.isOpen = true
+    }
+    if (this.calls.overBound || !context.hasRoom) return 'incomplete'
+    run.ledger.continuations++
     return null
   }
 
-  /** The tokens that the next response can hold; null if the window is full and cannot be compacted. */
-  private async makeRoom(cause: CutKind, response: Response): Promise<number | null> {
-    const { cap, contextWindow } = this.limits
-    if (cause === 'server-cap') return spentTokens(response)
-    if (cause !== 'window-filled' || contextWindow === null) return cap ?? spentTokens(response)
-    if (!this.ports.compact) return null
-    const { messages, promptTokens } = await this.ports.compact(this.messages)
-    this.messages = messages
-    this.tally.compactions++
-    return Math.min(cap ?? Infinity, contextWindow - promptTokens - spentTokens(response))
-  }
-
-  private reportCut(call: Call, context: CutContext): void {
-    const args = readArguments(call.arguments)
-    const action = actionOf(call.name, args)
-    // After invalid JSON the stream went on, so what was decoded is not where the model stopped.
-    const resumable = action.kind === 'write' && args.state === 'open'
-    const { file, kept } = resumable ? this.staging.keepCut(call.name, args, action) : { file: null, kept: false }
-    if (!kept) this.discardChars(call.arguments.length)
-    this.countCut(file?.path ?? action.path ?? call.name, this.policy.maxCallCuts)
-    this.reportedCalls.push(call.id)
-    const text = cutCallNotice(call, action.kind === 'write', file, context)
-    this.messages.push({ role: 'tool', callId: call.id, text, failed: true, notice: factsOf(context, file) })
-  }
-
-  private async runCall(call: Call): Promise<ToolResult> {
-    const result = await this.resultOf(call)
-    this.messages.push({ role: 'tool', callId: call.id, ...result })
-    return result
-  }
-
-  private async resultOf(call: Call): Promise<ToolResult> {
-    if (!call.complete && !this.policy.runsBrokenCalls) {
-      this.reportedCalls.push(call.id)
-      return { text: brokenCallNotice(call), failed: true }
-    }
-    const args = readArguments(call.arguments)
-    const action = actionOf(call.name, args)
-    if (action.kind === 'write' && isPiece(args) && this.policy.maxPieces > 0) {
-      const piece = this.staging.addPiece(call, args, action)
-      if (piece.kind === 'refused') return { text: piece.reason, failed: true }
-      if (piece.kind === 'whole') return this.ports.tool(piece.call)
-      this.overBound ||= piece.file.pieces >= this.policy.maxPieces
-      return { text: `${piece.file.text.length} characters are kept so far.`, failed: false }
-    }
-    this.executedCalls.push(call.id)
-    const result = await this.ports.tool(call)
-    if (action.kind === 'write' && !result.failed) this.staging.forget(action.path)
-    return result
-  }
-
-  /** False once the bound is passed. */
-  private countCut(target: string | typeof TEXT, most: number): boolean {
-    const count = (this.cuts.get(target) ?? 0) + 1
-    this.cuts.set(target, count)
-    this.overBound ||= count > most
-    return count <= most
-  }
-
   private takeInput(): boolean {
-    const text = this.ports.takeInput?.() ?? null
-    if (text !== null) this.messages.push({ role: 'user', text })
+    const text = this.run.ports.takeInput?.() ?? null
+    if (text !== null) this.run.messages.push({ role: 'user', text })
     return text !== null
   }
-
-  private discardChars(chars: number): void {
-    if (this.lastCut) this.tally.discardedTokens += Math.round(chars / this.lastCut.charsPerToken)
-  }
-}
-
-const factsOf = (context: CutContext, file: StagedFile | null): NoticeFacts => ({
-  cause: context.cause,
-  pieceChars: context.pieceChars,
-  stagedChars: file?.text.length ?? null,
-})
-
-/** Providers refuse a history that holds broken JSON. This copy is only shown to the model, never run. */
-function closedForHistory(call: Call): Call {
-  if (call.complete) return call
-  const { values, open } = readArguments(call.arguments)
-  return { ...call, arguments: JSON.stringify({ ...values, ...(open && { [open.key]: open.text }) }) }
 }

@@ -1,86 +1,122 @@
-// Ports that play the recorded cut and then stand in for a model that does what the engine's notices ask.
+// Ports that play a recorded response, and then stand in for a model that does what the engine's notices ask.
 //
-// The log ends at the cut, so the rest of the work is only a count. It travels through the engine as filler of that
-// length, and no replay result ever holds it.
-import { charsPerToken, spentTokens } from '../engine/budget.js'
+// Where the log ends at the cut, the rest of the work is only a count. It travels through the engine as filler.
+import { charsPerToken, spentTokens, streamedChars } from '../engine/budget.js'
+import type { EngineEvent } from '../engine/events.js'
 import type { Compacted, Message, ModelChunk, ModelRequest, Ports, ToolResult } from '../engine/ports.js'
-import { readArguments } from '../session/arguments.js'
-import type { JsonObject } from '../session/json.js'
+import { parseObject } from '../session/json.js'
 import type { Call, Reply } from '../session/reply.js'
-import { actionOf } from '../session/tools.js'
-import { chunksOf, type Recording } from './recording.js'
-import type { Work } from './work.js'
+import { chunksOf, type RecordedResponse, type Recording } from './recording.js'
+import { StandIn, fit, type Part } from './stand-in.js'
+import { VirtualClock } from './virtual-clock.js'
+import { FILLER, textOf, type Work } from './work.js'
 
 /** The share of the prompt that a compaction is assumed to leave. */
 export const COMPACTED_SHARE = 0.3
+export const CLOSING_TEXT = 'Done.'
 
+/** Where a policy has no bound, the model's patience is one. */
+const MOST_REQUESTS = 500
+const MOST_CUTS_OF_ONE_CALL = 3
 const UNNAMED_PATH = '(path not streamed)'
-const filler = (chars: number): string => 'x'.repeat(Math.max(0, Math.ceil(chars)))
 
-interface Progress {
+export type Played = Pick<RecordedResponse, 'reply' | 'usage' | 'finish' | 'ttftMs' | 'durationMs'>
+
+interface Task {
   work: Work
-  /** What the engine holds, or has run, so far. */
-  kept: number
-  /** The next call has to start the file. */
-  fresh: boolean
-  delivered: boolean
+  model: StandIn
+  /** What has reached its tool or the reader. Of a call that is split, only the length means anything. */
+  arrived: string
+  /** The harness stages pieces. If it does not, the model appends to the real file. */
+  stages: boolean
+}
+
+interface Sent {
+  task: Task
+  part: Part
+  isWhole: boolean
 }
 
 export class CooperativePorts implements Ports {
+  readonly timers = new VirtualClock()
+  readonly played: Played[] = []
+  /** The calls that reached their tools. */
+  readonly dispatched: Call[] = []
   /** The most of a file or text that had arrived by the end of a response that was not cut inside a call. */
   landableChars = 0
-  private readonly progress: Progress[]
-  /** The call of the latest response that carries each work, and the size that it would bring the work to. */
-  private readonly inFlight = new Map<string, { progress: Progress; reaches: number }>()
+  private tasks: Task[] = []
+  private readonly inFlight = new Map<string, Sent>()
   private readonly charsPerToken: number
-  private requests = 0
-  private messagesSeen = 0
-  private pieceChars = 0
   private promptTokens: number | null
-  private clock = 0
+  private restarts = true
 
+  /** With `asRecorded`, the first response is the recorded one, whatever the request's cap. */
   constructor(
     private readonly recording: Recording,
-    works: readonly Work[],
+    private readonly works: readonly Work[],
+    private readonly asRecorded: boolean,
   ) {
-    this.progress = works.map((work) => ({ work, kept: 0, fresh: true, delivered: false }))
-    this.charsPerToken = charsPerToken(recording.cut)
-    this.promptTokens = recording.cut.usage?.promptTokens ?? null
+    const { cut, finding } = recording
+    this.charsPerToken = finding ? charsPerToken(cut) : streamedChars(cut.reply) / spentTokens(cut)
+    this.promptTokens = cut.usage?.promptTokens ?? null
   }
 
   get delivered(): Work[] {
-    return this.progress.filter(({ delivered }) => delivered).map(({ work }) => work)
+    const hasArrived = ({ work, arrived }: Task): boolean =>
+      arrived.length === work.size && (work.kind === 'call' || arrived.startsWith(work.streamed))
+    return this.tasks.filter(hasArrived).map(({ work }) => work)
   }
 
   model({ messages, maxTokens }: ModelRequest): ModelChunk[] {
-    const { cut } = this.recording
-    if (this.requests++ === 0) {
-      this.begin(cut.reply.text.length)
-      this.clock += cut.durationMs ?? 0
-      return chunksOf(cut)
-    }
-    // Being asked again with nothing said is an escalation: the same response, with more room.
-    if (messages.length === 0) return this.stream(this.wholeReply(this.roomChars(maxTokens)), maxTokens)
-    for (const message of messages.slice(this.messagesSeen)) this.hear(message)
-    this.messagesSeen = messages.length
-    const next = this.progress.find(({ delivered }) => !delivered)
-    if (!next) return [{ type: 'finish', reason: 'stop' }]
-    return this.stream(this.nextReply(next, this.roomChars(maxTokens)), maxTokens)
+    const { cut, limits } = this.recording
+    const isFresh = this.restarts
+    this.restarts = false
+    if (isFresh)
+      this.tasks = this.works.map((work) => ({ work, model: new StandIn(work.size), arrived: '', stages: true }))
+    else this.hear(messages)
+    if (this.played.length === 0 && this.asRecorded) return this.play(this.asSent(cut))
+    if (this.played.length >= MOST_REQUESTS) return [{ type: 'finish', reason: 'cancelled' }]
+    if (this.tasks.every(({ model }) => model.done)) return this.close()
+    if (!isFresh && (this.promptTokens ?? 0) >= (limits.contextWindow ?? Infinity))
+      throw new Error('The prompt is too long for the context window.')
+    const room = this.roomChars(maxTokens)
+    const { reply, isCut } = fit(this.draft(isFresh, room), room)
+    // A reply that fits stays under the cap, or it could be taken for a masked cut.
+    const tokens = streamedChars(reply) / this.charsPerToken
+    const outputTokens = isCut ? Math.ceil(tokens - 1e-6) : Math.max(0, Math.ceil(tokens) - 1)
+    const ttftMs = cut.ttftMs ?? 0
+    return this.play({
+      reply,
+      usage: { promptTokens: this.promptTokens, outputTokens, reasoningTokens: null },
+      finish: isCut ? 'max-tokens' : reply.calls.length > 0 ? 'tool-calls' : 'stop',
+      ttftMs,
+      durationMs: ttftMs + (outputTokens * ((cut.durationMs ?? 0) - ttftMs)) / Math.max(1, spentTokens(cut)),
+    })
   }
 
   /** A call that never ran in the recording is assumed to succeed. */
   tool(call: Call): ToolResult {
-    const { progress, reaches = 0 } = this.inFlight.get(call.id) ?? {}
-    if (progress) {
-      const { payload } = actionOf(call.name, readArguments(call.arguments))
-      const chars = progress.work.kind === 'file' ? payload?.length : reaches
-      progress.delivered = chars === progress.work.size
+    this.dispatched.push(call)
+    const { task, part, isWhole } = this.inFlight.get(call.id)!
+    const { work } = task
+    const failed =
+      this.recording.finding !== null && work.whole !== null && this.recording.cut.succeeded.get(work.callId) === false
+    // The model takes a failure, or the success of half a call, as the end of the matter.
+    if (failed || !isWhole) task.model.done = true
+    else if (work.kind !== 'file') task.arrived = textOf(work, 0, part.to)
+    else {
+      const text = String(parseObject(call.arguments)?.[work.payloadKey])
+      task.arrived = part.isFirst || task.stages ? text : task.arrived + text
     }
-    return { text: '', failed: !progress && this.recording.cut.succeeded.get(call.id) === false }
+    return { text: '', failed }
   }
 
   now(): number {
-    return this.clock
+    return this.timers.time
+  }
+
+  onEvent(event: EngineEvent): void {
+    if (event.type === 'retry' && event.reason === 'escalation') this.restarts = true
   }
 
   compact(messages: readonly Message[]): Compacted {
@@ -88,96 +124,98 @@ export class CooperativePorts implements Ports {
     return { messages: [...messages], promptTokens: this.promptTokens }
   }
 
-  private begin(textChars: number): void {
-    for (const progress of this.progress) {
-      if (progress.work.kind === 'text') progress.kept = textChars
-      else this.inFlight.set(progress.work.callId, { progress, reaches: progress.work.size })
+  /** Reads what followed its last response. */
+  private hear(messages: readonly Message[]): void {
+    const { usage } = this.played.at(-1)!
+    if (this.inFlight.size > 0 && usage && this.promptTokens !== null)
+      this.promptTokens += usage.outputTokens - (usage.reasoningTokens ?? 0)
+    for (const message of messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)) {
+      const sent = message.role === 'tool' && this.inFlight.get(message.callId)
+      if (!sent || sent.task.model.done) continue
+      const { task, part } = sent
+      if (!message.failed) task.model.landed(part)
+      else if (!message.notice) task.model.done = true
+      else {
+        task.model.toldCut({ keptChars: message.notice.stagedChars, pieceChars: message.notice.pieceChars })
+        task.stages = message.notice.pieceChars !== null
+        task.model.done = isIndivisible(task.work) && task.model.cuts >= MOST_CUTS_OF_ONE_CALL
+      }
     }
+    this.inFlight.clear()
   }
 
-  private hear(message: Message): void {
-    if (message.role === 'assistant') {
-      const chars = message.calls.reduce((sum, call) => sum + call.arguments.length, message.text.length)
-      if (this.promptTokens !== null) this.promptTokens += Math.ceil(chars / this.charsPerToken)
-      return
+  private asSent(response: RecordedResponse): Played {
+    for (const task of this.tasks)
+      this.inFlight.set(task.work.callId, { task, part: task.model.next(0), isWhole: true })
+    return response
+  }
+
+  /** All that is left, as far as the first call that has to be split. Text just past the room is as good as more. */
+  private draft(isFresh: boolean, room: number): Reply {
+    const reasoning = isFresh ? this.recording.cut.reply.reasoning : ''
+    const draft: Reply = { reasoning, text: '', calls: [], endedIn: 'text', deltas: 1 }
+    for (const task of this.tasks.filter(({ model }) => !model.done)) {
+      const { work, model } = task
+      const part = isIndivisible(work) ? new StandIn(work.size).next(room) : model.next(room)
+      const text = textOf(work, part.from, Math.min(part.to, part.from + room + 1))
+      const id = this.played.length === 0 || work.kind === 'text' ? work.callId : `${work.callId}+${this.played.length}`
+      this.inFlight.set(id, { task, part, isWhole: true })
+      if (work.kind === 'text') draft.text = text
+      else draft.calls.push({ id, name: work.tool, arguments: argumentsOf(task, part, text), complete: true })
+      if (work.kind !== 'text' && model.cuts > 0) break
     }
-    this.pieceChars = message.notice?.pieceChars ?? this.pieceChars
-    const sent = message.role === 'tool' ? this.inFlight.get(message.callId) : undefined
-    if (!sent || message.role !== 'tool') return
-    const kept = message.failed ? message.notice?.stagedChars : sent.reaches
-    if (typeof kept === 'number') Object.assign(sent.progress, { kept, fresh: false })
+    return draft.calls.length > 0 ? { ...draft, endedIn: 'tool-call' } : draft
   }
 
-  /** The recorded response, run on to the end of its work, or just past the room. */
-  private wholeReply(roomChars: number): Reply {
-    const { reply } = this.recording.cut
-    const restOf = ({ streamed, size }: Work): number => Math.min(size - streamed.length, roomChars + 1)
-    const answer = this.progress.find(({ work }) => work.kind === 'text')
-    if (answer) answer.kept = 0
-    const calls = reply.calls.map((call) => {
-      const work = call.complete ? undefined : this.inFlight.get(call.id)?.progress.work
-      return work ? callOf(call.id, work, {}, work.streamed, restOf(work)) : call
-    })
-    return answer
-      ? { ...reply, text: answer.work.streamed + filler(restOf(answer.work)), endedIn: 'text' }
-      : { ...reply, calls }
+  private play(response: Played): ModelChunk[] {
+    const { reply } = response
+    const answer = this.inFlight.get('')?.task
+    if (answer) {
+      answer.arrived += reply.text
+      answer.model.landed({ to: answer.arrived.length, isLast: answer.arrived.length === answer.work.size })
+      if (!answer.model.done && reply.calls.length > 0) answer.model.done = reply.endedIn === 'tool-call'
+      if (answer.work.whole === null) this.landableChars = answer.arrived.length
+    }
+    for (const { id, complete } of reply.calls) {
+      const sent = this.inFlight.get(id)
+      if (sent) sent.isWhole = complete
+      if (sent?.task.work.whole === null && complete) this.landableChars = sent.part.to
+    }
+    this.played.push(response)
+    this.timers.time += response.durationMs ?? 0
+    return chunksOf(response)
   }
 
-  private nextReply(progress: Progress, roomChars: number): Reply {
-    const { work, kept, fresh } = progress
-    const left = work.size - kept
-    const empty: Reply = { reasoning: '', text: '', calls: [], endedIn: 'text', deltas: 1 }
-    if (work.kind === 'text') return { ...empty, text: filler(Math.min(left, roomChars + 1)) }
-    const chars = Math.min(left, this.pieceChars)
-    const isLast = chars === left
-    const piece = work.kind !== 'file' || (fresh && isLast) ? undefined : fresh ? 'first' : isLast ? 'last' : 'next'
-    const id = `${work.callId}+${this.requests}`
-    this.inFlight.set(id, { progress, reaches: kept + chars })
-    return { ...empty, calls: [callOf(id, work, { piece }, '', chars)], endedIn: 'tool-call' }
+  /** The turn's last request, whose tokens and time are not counted. */
+  private close(): ModelChunk[] {
+    const reply: Reply = { reasoning: '', text: CLOSING_TEXT, calls: [], endedIn: 'text', deltas: 1 }
+    const usage = { promptTokens: this.promptTokens, outputTokens: 0, reasoningTokens: null }
+    return this.play({ reply, usage, finish: 'stop', ttftMs: 0, durationMs: 0 })
   }
 
   /** The limit that cut the recording still holds: the server's own cap, or the window. */
   private roomChars(maxTokens: number | null): number {
     const { finding, limits, cut } = this.recording
-    const capIsHidden = finding.kind === 'server-cap' || (maxTokens === null && finding.kind !== 'window-filled')
+    const capIsHidden = finding?.kind === 'server-cap' || (maxTokens === null && finding?.kind !== 'window-filled')
     const window = this.promptTokens === null ? null : limits.contextWindow
     const tokens = Math.min(
-      capIsHidden ? spentTokens(cut) : (maxTokens ?? Infinity),
+      capIsHidden ? spentTokens(cut) : Infinity,
+      maxTokens ?? Infinity,
       window === null ? Infinity : window - (this.promptTokens ?? 0),
     )
     return Math.floor(Math.max(0, tokens) * this.charsPerToken)
   }
-
-  /** Streams as much of the reply as there is room for, at the recorded pace. */
-  private stream(whole: Reply, maxTokens: number | null): ModelChunk[] {
-    const room = this.roomChars(maxTokens)
-    let wanted = 0
-    const fit = (text: string): string => text.slice(0, Math.max(0, room - ((wanted += text.length) - text.length)))
-    const [reasoning, text] = [fit(whole.reasoning), fit(whole.text)]
-    const calls = whole.calls.map((call) => ({ ...call, arguments: fit(call.arguments) }))
-    const isCut = wanted > room
-    const outputTokens = Math.ceil(Math.min(wanted, room) / this.charsPerToken)
-    const answer = this.progress.find(({ work }) => work.kind === 'text')
-    if (answer) {
-      this.landableChars = answer.kept += text.length
-      answer.delivered = !isCut
-    }
-    const sent = isCut ? undefined : this.inFlight.get(calls.at(-1)?.id ?? '')
-    if (sent) this.landableChars = sent.reaches
-    const { cut } = this.recording
-    const ttftMs = cut.ttftMs ?? 0
-    this.clock += ttftMs + (outputTokens * ((cut.durationMs ?? 0) - ttftMs)) / Math.max(1, spentTokens(cut))
-    const usage = { promptTokens: this.promptTokens, outputTokens, reasoningTokens: null }
-    // A finished answer ends in a full stop, so that the engine does not take filler for a masked cut.
-    const reply = { ...whole, reasoning, text: answer && !isCut ? `${text.slice(0, -1)}.` : text, calls }
-    return chunksOf({ reply, usage, finish: isCut ? 'max-tokens' : calls.length > 0 ? 'tool-calls' : 'stop' })
-  }
 }
 
-function callOf(id: string, work: Work, extra: JsonObject, text: string, fillerChars: number): Call {
-  const path = work.kind === 'file' && work.path === null ? { file_path: UNNAMED_PATH, path: UNNAMED_PATH } : {}
+/** An edit or a command that is known whole cannot be split without changing it. */
+const isIndivisible = ({ kind, whole }: Work): boolean => kind === 'call' && whole !== null
+
+function argumentsOf({ work, stages }: Task, { isFirst, isLast }: Part, text: string): string {
+  if (work.whole !== null && isFirst && isLast) return work.whole
+  if (work.kind === 'call') return JSON.stringify({ [work.payloadKey]: FILLER.repeat(text.length) })
+  const piece = isFirst && isLast ? undefined : isFirst ? 'first' : isLast ? 'last' : 'next'
+  const path = work.path === null ? { file_path: UNNAMED_PATH, path: UNNAMED_PATH } : {}
   const { [work.payloadKey]: _, ...values } = work.values
-  const opening = JSON.stringify({ ...extra, ...path, ...values, [work.payloadKey]: text }).slice(0, -'"}'.length)
-  const args = `${opening}${filler(fillerChars)}"}`
-  return { id, name: work.tool, arguments: args, complete: true }
+  const mode = stages ? { piece } : isFirst ? {} : { append: true }
+  return JSON.stringify({ ...mode, ...path, ...values, ...mode, [work.payloadKey]: text })
 }

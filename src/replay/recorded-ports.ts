@@ -2,6 +2,7 @@
 import type { ModelChunk, Ports, ToolResult } from '../engine/ports.js'
 import type { Call } from '../session/reply.js'
 import { chunksOf, type RecordedResponse, type Recording } from './recording.js'
+import { VirtualClock } from './virtual-clock.js'
 
 export class RecordedPorts implements Ports {
   /** The responses that the engine asked for. */
@@ -11,7 +12,7 @@ export class RecordedPorts implements Ports {
   /** The calls of the cut itself that the engine dispatched. */
   readonly ranFromCut: string[] = []
   private readonly responses: readonly RecordedResponse[]
-  private clock = 0
+  readonly timers = new VirtualClock()
 
   constructor({ cut, sequel }: Recording) {
     this.responses = [cut, ...sequel]
@@ -22,7 +23,7 @@ export class RecordedPorts implements Ports {
     this.exhausted = !response
     if (!response) return [{ type: 'finish', reason: 'cancelled' }]
     this.played.push(response)
-    this.clock += response.durationMs ?? 0
+    this.timers.time += response.durationMs ?? 0
     return chunksOf(response)
   }
 
@@ -32,7 +33,7 @@ export class RecordedPorts implements Ports {
   }
 
   now(): number {
-    return this.clock
+    return this.timers.time
   }
 
   takeInput(): string | null {

@@ -1,100 +1,198 @@
-// Keeps what a replay needs of a session: each cut response, and what followed it in its turn.
+// Keeps what a replay needs of a session: each cut and what followed it, each step that stalled or overflowed, and,
+// for a backtest, each whole response above the cap to be tried.
 import { CensusFold } from '../analysis/census-fold.js'
 import { isCut } from '../analysis/cost.js'
 import { callsWithRuns, lastLineOf } from '../analysis/judge.js'
+import { spentTokens } from '../engine/budget.js'
 import type { ModelChunk } from '../engine/ports.js'
 import { disprovesWindow } from '../session/cut.js'
-import type { Finding } from '../session/finding.js'
+import type { Finding, FindingKind } from '../session/finding.js'
 import { streamedToEnd, type Limits, type NormalFinish, type Reply, type Usage } from '../session/reply.js'
-import type { Attempt, TurnEnd } from '../session/session.js'
-import { elapsed } from '../session/time.js'
+import type { Attempt, Failure, Finish, Locator, SessionHeader, TurnEnd } from '../session/session.js'
+import { elapsed, type Timing } from '../session/time.js'
 
-export interface RecordedResponse {
-  finish: NormalFinish
+export interface RecordedAttempt extends Timing {
+  finish: Finish
+  kind: FindingKind | null
+  failure: Failure | null
   usage: Usage | null
-  /** Providers can repeat or omit call ids, so here each call's id is its index. */
+  /** Providers can repeat or omit call ids, so such an id has its index added here. */
   reply: Reply
   /** Whether each dispatched call succeeded. */
   succeeded: ReadonlyMap<string, boolean>
   /** The line of its last tool call, or else its own. */
   lastLine: number
   afterInput: boolean
-  ttftMs: number | null
+  startedAt: number | null
+  endedAt: number | null
   durationMs: number | null
 }
 
-export interface Recording {
-  finding: Finding
-  /** As logged, less a window that the cut's own prompt disproves. */
+export interface RecordedResponse extends RecordedAttempt {
+  finish: NormalFinish
+}
+
+export interface Scene {
+  at: Locator
+  model: string | null
+  /** As logged, less a window that the attempt's own prompt disproves. */
   limits: Limits
-  cut: RecordedResponse
-  /** The later responses of its turn, up to the next cut. */
-  sequel: RecordedResponse[]
+  subagent: boolean
   /** How and where its turn ended; `open` if it did not. */
   turn: { ending: string; line: number }
 }
 
-export class RecordingFold extends CensusFold {
+export interface Recording extends Scene {
+  /** Null for a whole response, kept for a backtest. */
+  finding: Finding | null
+  cut: RecordedResponse
+  /** The later responses of its turn, up to the next cut. */
+  sequel: RecordedResponse[]
+}
+
+export interface FailureRecording extends Scene {
+  finding: Finding
+  /** That attempt, and the later ones of its step. */
+  attempts: RecordedAttempt[]
+}
+
+const REPLAYED_FAILURES = new Set<FindingKind>(['stall', 'context-window-exceeded', 'pause'])
+
+/** Follows a `CensusFold`, which gives it each attempt's finding. */
+export class Recorder {
   readonly recordings: Recording[] = []
+  readonly failures: FailureRecording[] = []
+  readonly backtests: Recording[] = []
   private current: Recording | null = null
+  private failing: FailureRecording | null = null
+  private turn: Scene['turn'] = { ending: 'open', line: Infinity }
+
+  constructor(
+    private readonly file: string,
+    private readonly header: SessionHeader,
+    private readonly backtestCap: number = Infinity,
+  ) {}
+
+  attempt(attempt: Attempt, finding: Finding | null): void {
+    if (this.failing?.at.step !== attempt.step) this.failing = null
+    if (!this.failing && finding && REPLAYED_FAILURES.has(finding.kind))
+      this.failures.push((this.failing = { ...this.sceneOf(attempt), finding, attempts: [] }))
+    this.failing?.attempts.push(recorded(attempt, attempt.finish, finding))
+    const { finish } = attempt
+    if (!streamedToEnd(finish)) return
+    this.failing = null
+    if (finding && isCut(finding)) {
+      this.current = { ...this.sceneOf(attempt), finding, cut: recorded(attempt, finish, finding), sequel: [] }
+      this.recordings.push(this.current)
+      return
+    }
+    this.current?.sequel.push(recorded(attempt, finish, finding))
+    if (this.isBacktested(attempt))
+      this.backtests.push({ ...this.sceneOf(attempt), finding: null, cut: recorded(attempt, finish, null), sequel: [] })
+  }
+
+  turnStart(): void {
+    this.current = this.failing = null
+    this.turn = { ending: 'open', line: Infinity }
+  }
+
+  turnEnd(end: TurnEnd): void {
+    Object.assign(this.turn, { ending: end.ending, line: end.line })
+    this.turnStart()
+  }
+
+  private isBacktested(attempt: Attempt): boolean {
+    if (this.backtestCap === Infinity) return false
+    const tokens = attempt.usage?.outputTokens ?? spentTokens({ reply: attempt.reply(), usage: null })
+    return tokens > this.backtestCap && attempt.answered() && attempt.reply().calls.every((call) => call.complete)
+  }
+
+  private sceneOf({ line, turn, step, attempt, model, usage, limits }: Attempt): Scene {
+    const disproved = disprovesWindow(usage?.promptTokens ?? 0, limits.contextWindow ?? Infinity)
+    return {
+      at: { turn, step, attempt, file: this.file, line },
+      model,
+      limits: disproved ? { ...limits, contextWindow: null } : limits,
+      subagent: this.header.origin === 'subagent',
+      turn: this.turn,
+    }
+  }
+}
+
+export class RecordingFold extends CensusFold {
+  readonly recorder: Recorder
+
+  constructor(file: string, header: SessionHeader, backtestCap?: number) {
+    super(file, header)
+    this.recorder = new Recorder(file, header, backtestCap)
+  }
 
   override attempt(attempt: Attempt): void {
     super.attempt(attempt)
-    const { finish } = attempt
-    if (!streamedToEnd(finish)) return
-    if (this.latest && isCut(this.latest)) {
-      const turn = this.current?.turn ?? { ending: 'open', line: Infinity }
-      const disproved = disprovesWindow(attempt.usage?.promptTokens ?? 0, attempt.limits.contextWindow ?? Infinity)
-      const limits = disproved ? { ...attempt.limits, contextWindow: null } : attempt.limits
-      this.current = { finding: this.latest, limits, cut: recordedResponse(attempt, finish), sequel: [], turn }
-      this.recordings.push(this.current)
-    } else this.current?.sequel.push(recordedResponse(attempt, finish))
+    this.recorder.attempt(attempt, this.latest)
   }
 
   override turnStart(time: number | null): void {
     super.turnStart(time)
-    this.current = null
+    this.recorder.turnStart()
   }
 
   override turnEnd(end: TurnEnd): void {
     super.turnEnd(end)
-    if (this.current) Object.assign(this.current.turn, { ending: end.ending, line: end.line })
-    this.current = null
+    this.recorder.turnEnd(end)
   }
 }
 
-function recordedResponse(attempt: Attempt, finish: NormalFinish): RecordedResponse {
-  const calls = callsWithRuns(attempt).map(({ call, run }, index) => ({ call: { ...call, id: String(index) }, run }))
+function recorded<End extends Finish>(
+  attempt: Attempt,
+  finish: End,
+  finding: Finding | null,
+): RecordedAttempt & { finish: End } {
+  const { usage, failure, afterInput, startedAt, endedAt } = attempt
+  const seen = new Set([''])
+  const calls = callsWithRuns(attempt).map(({ call, run }, index) => {
+    const id = seen.has(call.id) ? `${call.id}#${index}` : call.id
+    seen.add(id)
+    return { call: { ...call, id }, run }
+  })
   return {
+    ...attempt.timing(),
     finish,
-    usage: attempt.usage,
+    kind: finding?.kind ?? null,
+    failure,
+    usage,
     reply: { ...attempt.reply(), calls: calls.map(({ call }) => call) },
     succeeded: new Map(calls.flatMap(({ call, run }) => (run ? [[call.id, run.result === 'succeeded']] : []))),
     lastLine: lastLineOf(attempt),
-    afterInput: attempt.afterInput,
-    ttftMs: attempt.timing().ttftMs,
-    durationMs: elapsed(attempt.startedAt, attempt.endedAt),
+    afterInput,
+    startedAt,
+    endedAt,
+    durationMs: elapsed(startedAt, endedAt),
   }
 }
 
-/** A reply as the chunks of a stream, ending in the block that it ended in. */
-export function chunksOf({ reply, usage, finish }: Pick<RecordedResponse, 'reply' | 'usage' | 'finish'>): ModelChunk[] {
+type Block = Extract<ModelChunk, { text: string }>
+
+/** A reply's blocks, ending in the one that it ended in. */
+export function blocksOf(reply: Reply): Block[] {
   const prose = (['reasoning', 'text'] as const)
     .map((type, index) => ({ type, index, text: reply[type] }))
     .filter(({ text }) => text !== '')
   const calls = reply.calls.map(({ id, name, arguments: text }, index) => {
     return { type: 'tool-call' as const, index: index + 2, id, name, text }
   })
-  const blocks = [...prose, ...calls].sort(
-    (a, b) => Number(a.type === reply.endedIn) - Number(b.type === reply.endedIn),
-  )
+  return [...prose, ...calls].sort((a, b) => Number(a.type === reply.endedIn) - Number(b.type === reply.endedIn))
+}
+
+export function chunksOf({ reply, usage, finish }: Pick<RecordedResponse, 'reply' | 'usage' | 'finish'>): ModelChunk[] {
+  const blocks = blocksOf(reply)
   // With no usage, the number of deltas is the evidence of a masked cut, so it has to survive.
   const density = reply.deltas / blocks.reduce((sum, { text }) => sum + text.length, 0)
   const deltas = blocks.flatMap((block) => (usage ? [block] : split(block, Math.ceil(block.text.length * density))))
   return [...deltas, ...(usage ? [{ type: 'usage' as const, usage }] : []), { type: 'finish', reason: finish }]
 }
 
-function split<Block extends { text: string }>(block: Block, count: number): Block[] {
+export function split(block: Block, count: number): Block[] {
   const size = block.text.length / count
   if (!(count > 1)) return [block]
   return Array.from({ length: count }, (_, piece) => ({

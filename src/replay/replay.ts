@@ -1,86 +1,28 @@
-// Runs the engine over each recorded cut.
+// Runs the engine over each recorded cut, stall and overflow.
 import { censusOf, type Census } from '../analysis/census.js'
-import { droppedCalls, sumKnown } from '../analysis/cost.js'
-import { survey, type SurveyOptions } from '../analysis/survey.js'
-import { POLICIES, type Policy, type PolicyName } from '../engine/policy.js'
-import { isTextCut } from '../engine/response.js'
-import { runTurn, type TurnInput, type TurnResult } from '../engine/turn.js'
-import type { CallFinding, FindingKind } from '../session/finding.js'
-import type { Locator, Problem } from '../session/session.js'
-import { CooperativePorts } from './cooperative-ports.js'
-import { RecordedPorts } from './recorded-ports.js'
-import { RecordingFold, type RecordedResponse, type Recording } from './recording.js'
-import { unfinishedWork, type Basis, type Work } from './work.js'
+import { droppedCalls } from '../analysis/cost.js'
+import { survey, type Survey, type SurveyOptions } from '../analysis/survey.js'
+import type { PolicyName } from '../engine/policy.js'
+import { InputError } from '../session/session.js'
+import { argumentChars, recordedFigures, replayCut } from './cuts.js'
+import { isReplayed, recordedFailure, replayFailure } from './failures.js'
+import type { Setup, Tuning } from './play.js'
+import { RecordingFold, type FailureRecording, type Recorder, type Recording } from './recording.js'
+import type { RecordedCut, ReplayReport, Replayed, Subject, Variant } from './report.js'
 
-export interface ReplayOptions extends SurveyOptions, Partial<Pick<Policy, 'maxCallCuts' | 'maxTextCuts'>> {
-  /** By default: `dsh`, `corrected`, and `corrected` with escalation, side by side. */
+export type { Figures, RecordedCut, Replay, ReplayReport } from './report.js'
+
+export interface ReplayOptions extends SurveyOptions, Tuning {
+  /** By default: each policy, and `corrected` with escalation, side by side. */
   policy?: PolicyName
-  /** Treat the logged cap as a default that `corrected` may raise. A log does not say who chose it. */
+  /** Treat the cap as a default that the policy may raise. A log does not say who chose it. */
   escalate?: boolean
-  /** The full size, in characters, of cut work whose size the logs do not show. */
-  size?: number
 }
 
-/** From the cut response until its work is settled. */
-export interface Figures {
-  outcome: string
-  /** Dropped calls that were deliverables, and cut answers. */
-  deliverables: number
-  /** Of those, how many arrived within the turn. */
-  delivered: number
-  requests: number
-  outputTokens: number | null
-  discardedTokens: number | null
-  /** Spent waiting for the model. */
-  durationMs: number | null
-}
+/** Far above any file that a model writes, and low enough to simulate at once. */
+const LARGEST_SIZE = 10_000_000
 
-export interface RecordedCut extends Locator, Figures {
-  session: string
-  label: string | null
-  kind: FindingKind
-  /** Deliverables that the family made good after the turn had ended. */
-  recoveredLater: number
-}
-
-export interface ReplayedWork extends Pick<Work, 'kind' | 'path' | 'basis'> {
-  tool: string | null
-  streamedChars: number
-  sizeChars: number
-}
-
-export interface Replay extends Locator, Figures {
-  session: string
-  policy: PolicyName
-  /** Escalation was allowed. */
-  escalate: boolean
-  escalatedTo: number | null
-  continuations: number
-  compactions: number
-  /** Ids of recorded calls that run as they were. */
-  executedCalls: string[]
-  /** Ids of recorded calls that the model is told did not run. */
-  reportedCalls: string[]
-  basis: Basis
-  /** Tokens and time include simulated responses, so they are estimates. */
-  estimated: boolean
-  work: ReplayedWork[]
-  /** For an assumed file or answer: the largest that the policy would land within its bounds. */
-  largestDeliverableChars: number | null
-}
-
-export interface ReplayReport {
-  schema: 'cutoff.replay/1'
-  sessions: number
-  recorded: RecordedCut[]
-  /** For each cut in `recorded`, one entry for each policy. */
-  replays: Replay[]
-  problems: Problem[]
-}
-
-type Variant = Pick<Replay, 'policy' | 'escalate'>
-
-/** Replays every cut in the logs under `paths`. */
+/** Replays every cut, stall and overflow in the logs under `paths`. */
 export async function replay(paths: readonly string[] = [], options: ReplayOptions = {}): Promise<ReplayReport> {
   return (await censusAndReplay(paths, options)).replay
 }
@@ -89,141 +31,72 @@ export async function replay(paths: readonly string[] = [], options: ReplayOptio
 export async function censusAndReplay(
   paths: readonly string[],
   options: ReplayOptions,
-): Promise<{ census: Census; replay: ReplayReport }> {
-  const surveyed = await survey(paths, options, (file, header) => new RecordingFold(file, header))
+): Promise<{ census: Census; replay: ReplayReport; surveyed: Survey<RecordingFold> }> {
+  setupsOf(options)
+  const surveyed = await survey(paths, options, (file, header) => new RecordingFold(file, header, options.cap))
   const census = await censusOf(surveyed, options)
-  const { problems, totals } = census
+  return { census, surveyed, replay: { ...(await replayOf(surveyed, options)), problems: census.problems } }
+}
+
+/** For a survey whose deliveries `censusOf` has settled. */
+export async function replayOf(
+  surveyed: Survey<{ recorder: Recorder }>,
+  options: ReplayOptions,
+): Promise<ReplayReport> {
+  const { selected, problems } = surveyed
+  const setups = setupsOf(options)
   const report: ReplayReport = {
     schema: 'cutoff.replay/1',
-    sessions: totals.sessions,
+    sessions: selected.length,
+    cap: options.cap ?? null,
     recorded: [],
     replays: [],
     problems,
   }
-  for (const { header, label, sink } of surveyed.selected) {
-    for (const recording of sink.recordings) {
-      const { kind, file, line, turn, step, attempt } = recording.finding
-      const at = { session: header.id, turn, step, attempt, file, line }
-      const figures = recordedFigures(recording, [recording.cut, ...recording.sequel], recording.turn.line)
-      const recovered = droppedCalls(recording.finding).filter(({ delivery }) => delivery === 'recovered').length
-      report.recorded.push({ ...at, label, kind, ...figures, recoveredLater: recovered - figures.delivered })
-      for (const variant of variantsOf(options))
-        report.replays.push({ ...at, ...variant, ...(await replayCut(recording, variant, options)) })
+  for (const { header, label, sink } of selected) {
+    const { recordings, backtests, failures } = sink.recorder
+    const add = async (
+      subject: Subject,
+      { at, finding }: Recording | FailureRecording,
+      logged: Logged,
+      run: (setup: Setup) => Promise<Replayed>,
+    ): Promise<void> => {
+      const place = { session: header.id, ...at, subject }
+      report.recorded.push({ ...place, label, simulated: header.simulated, kind: finding?.kind ?? null, ...logged })
+      for (const setup of setups)
+        report.replays.push({ ...place, policy: setup.policy, escalate: setup.escalate, ...(await run(setup)) })
+    }
+    for (const one of [...recordings, ...backtests])
+      await add(one.finding ? 'cut' : 'backtest', one, loggedCut(one), (setup) => replayCut(one, setup))
+    for (const one of failures.filter((failure) => isReplayed(failure, setups))) {
+      const logged = { ...recordedFailure(one, one.attempts), argumentChars: 0, recoveredLater: 0 }
+      await add('failure', one, logged, (setup) => replayFailure(one, setup))
     }
   }
-  return { census, replay: report }
+  return report
 }
 
-function variantsOf({ policy, escalate = false }: ReplayOptions): Variant[] {
-  if (policy || escalate) return [{ policy: policy ?? 'corrected', escalate }]
-  return [
-    { policy: 'dsh', escalate: false },
-    { policy: 'corrected', escalate: false },
-    { policy: 'corrected', escalate: true },
-  ]
+type Logged = Omit<RecordedCut, keyof Recording['at'] | 'session' | 'label' | 'simulated' | 'subject' | 'kind'>
+
+function loggedCut(recording: Recording): Logged {
+  const { finding, cut, sequel, turn } = recording
+  const figures = recordedFigures(recording, [cut, ...sequel], turn.line)
+  const recovered = finding ? droppedCalls(finding).filter(({ delivery }) => delivery === 'recovered').length : null
+  const recoveredLater = recovered === null ? 0 : recovered - figures.delivered
+  return { ...figures, argumentChars: argumentChars(cut.reply.calls), recoveredLater }
 }
 
-/** A call that ran on repaired arguments has no delivery, but did only part of its work. */
-const isOwed = (call: CallFinding): boolean => call.delivery !== null || (call.succeeded && !call.complete)
+const SIDE_BY_SIDE: readonly Variant[] = [
+  { policy: 'dsh', escalate: false },
+  { policy: 'qwen-code', escalate: false },
+  { policy: 'corrected', escalate: false },
+  { policy: 'corrected', escalate: true },
+]
 
-/** The figures of the recorded responses that were `played`, starting with the cut and reaching up to `lastLine`. */
-function recordedFigures(recording: Recording, played: readonly RecordedResponse[], lastLine: number): Figures {
-  const { finding, cut, turn } = recording
-  const owed = finding.calls.filter(isOwed)
-  const inTurn = owed.filter(
-    ({ delivery, laterCall }) =>
-      delivery === 'recovered' && laterCall?.file === finding.file && laterCall.line <= lastLine,
-  )
-  return {
-    outcome: turn.ending,
-    deliverables: owed.length + Number(isTextCut(cut)),
-    delivered: inTurn.length,
-    requests: played.length,
-    outputTokens: sumKnown(played.map(({ usage }) => usage?.outputTokens ?? null)),
-    discardedTokens: droppedCalls(finding).length > 0 ? (cut.usage?.outputTokens ?? null) : 0,
-    durationMs: sumKnown(played.map(({ durationMs }) => durationMs)),
-  }
-}
-
-type Replayed = Omit<Replay, keyof Locator | keyof Variant | 'session'>
-
-async function replayCut(recording: Recording, variant: Variant, options: ReplayOptions): Promise<Replayed> {
-  const base: Policy = POLICIES[variant.policy]
-  const { maxCallCuts = base.maxCallCuts, maxTextCuts = base.maxTextCuts } = options
-  const policy = { ...base, maxCallCuts, maxTextCuts }
-  const input: TurnInput = { messages: [], limits: recording.limits, capIsUsers: !variant.escalate }
-  // A policy that tells the model nothing gets the model's recorded reaction. Any other needs a stand-in.
-  if (policy.onCut === 'recover') return simulate(recording, input, policy, unfinishedWork(recording, options.size))
-  const ports = new RecordedPorts(recording)
-  const result = await runTurn(input, policy, ports)
-  const reach = ports.exhausted ? recording.turn.line : (ports.played.at(-1)?.lastLine ?? 0)
-  const figures = recordedFigures(recording, ports.played, reach)
-  const outcome = ports.exhausted ? figures.outcome : result.outcome
-  const basis = {
-    basis: 'recorded',
-    estimated: false,
-    work: [],
-    largestDeliverableChars: null,
-  } satisfies Partial<Replay>
-  return { ...figures, outcome, ...engineFigures(recording, result, ports.ranFromCut), ...basis }
-}
-
-/** `executed` holds the indexes, among the cut's calls, of those that ran as they were. */
-function engineFigures(
-  { finding }: Recording,
-  { escalatedTo, continuations, compactions, reportedCalls }: TurnResult,
-  executed: readonly string[],
-): Pick<Replay, 'escalatedTo' | 'continuations' | 'compactions' | 'executedCalls' | 'reportedCalls'> {
-  const idsOf = (indexes: readonly string[]): string[] =>
-    finding.calls.filter((_, index) => indexes.includes(String(index))).map(({ id }) => id)
-  return {
-    escalatedTo,
-    continuations,
-    compactions,
-    executedCalls: idsOf(executed),
-    reportedCalls: idsOf(reportedCalls),
-  }
-}
-
-async function simulate(recording: Recording, input: TurnInput, policy: Policy, works: Work[]): Promise<Replayed> {
-  const ports = new CooperativePorts(recording, works)
-  const result = await runTurn(input, policy, ports)
-  const { calls } = recording.cut.reply
-  // After an escalation the cut call is sent again in full, which is not the recorded call running as it was.
-  const executed = calls.filter(({ id, complete }) => complete && result.executedCalls.includes(id)).map(({ id }) => id)
-  // A complete call that ran in the recording and failed would fail again.
-  const arrived = new Set([
-    ...ports.delivered.map(({ callId }) => callId),
-    ...executed.filter((id) => !recording.cut.succeeded.has(id)),
-  ])
-  const owedCalls = calls.filter((_, index) => isOwed(recording.finding.calls[index]!))
-  const owed = [
-    ...owedCalls.map(({ id }) => id),
-    ...works.filter(({ kind }) => kind === 'text').map(({ callId }) => callId),
-  ]
-  const assumed = works.find(({ basis }) => basis === 'assumed')
-  return {
-    outcome: result.outcome,
-    deliverables: owed.length,
-    delivered: owed.filter((id) => arrived.has(id)).length,
-    requests: result.requests,
-    outputTokens: result.outputTokens,
-    discardedTokens: result.discardedTokens,
-    durationMs: recording.cut.durationMs === null ? null : Math.round(result.durationMs),
-    ...engineFigures(recording, result, executed),
-    basis: assumed ? 'assumed' : works.some(({ basis }) => basis === 'witnessed') ? 'witnessed' : 'recorded',
-    estimated: works.length > 0 || recording.cut.usage === null,
-    work: works.map(({ kind, tool, path, streamed, size, basis }) => {
-      return { kind, tool: tool || null, path, streamedChars: streamed.length, sizeChars: size, basis }
-    }),
-    largestDeliverableChars:
-      assumed && assumed.kind !== 'call' ? await largest(recording, input, policy, assumed) : null,
-  }
-}
-
-/** Runs the engine on work that never ends, to see how far it gets before a bound stops it. */
-async function largest(recording: Recording, input: TurnInput, policy: Policy, work: Work): Promise<number> {
-  const ports = new CooperativePorts(recording, [{ ...work, size: Infinity }])
-  await runTurn(input, policy, ports)
-  return ports.landableChars
+function setupsOf(options: ReplayOptions): Setup[] {
+  const { policy, escalate = false, size = 0 } = options
+  if (policy === 'dsh' && escalate) throw new InputError('--escalate needs another policy: dsh never escalates')
+  if (size > LARGEST_SIZE) throw new InputError(`--size: at most ${LARGEST_SIZE} characters`)
+  const variants = policy || escalate ? [{ policy: policy ?? 'corrected', escalate }] : SIDE_BY_SIDE
+  return variants.map((variant) => ({ ...variant, tuning: options }))
 }

@@ -1,4 +1,4 @@
-// The work that a cut left unfinished, and how its full size is known.
+// The work that a response set out to do, and how its full size is known.
 import { charsPerToken, spentTokens } from '../engine/budget.js'
 import { isTextCut } from '../engine/response.js'
 import { readArguments } from '../session/arguments.js'
@@ -22,33 +22,45 @@ export interface Work {
   /** In characters, the streamed part included. */
   size: number
   basis: Basis
+  /** The call's arguments or the text, when all of it streamed. */
+  whole: string | null
 }
 
 /** By default, the cut is assumed to have come halfway. */
 const ASSUMED_GROWTH = 2
 
-export function unfinishedWork({ finding, cut }: Recording, assumedSize: number | undefined): Work[] {
+/** Stands for text that the log does not hold. */
+export const FILLER = '·'
+
+export const textOf = ({ streamed }: Work, from: number, to: number): string =>
+  streamed.slice(from, to).padEnd(to - from, FILLER)
+
+/** The response's text, if it has or lacks any, and then each of its calls. */
+export function workOf({ finding, cut }: Recording, assumedSize: number | undefined): Work[] {
   const { reply } = cut
-  const sizeOf = (streamed: string, witnessed: number | null): Pick<Work, 'streamed' | 'size' | 'basis'> => {
+  type Sized = Pick<Work, 'streamed' | 'size' | 'basis'>
+  const known = (streamed: string): Sized => ({ streamed, size: streamed.length, basis: 'recorded' })
+  const sizeOf = (streamed: string, witnessed: number | null): Sized => {
     if (witnessed !== null && witnessed > streamed.length) return { streamed, size: witnessed, basis: 'witnessed' }
     // When next to nothing streamed, twice that says nothing, so a quarter of the response stands in.
     const least = Math.round((spentTokens(cut) * charsPerToken(cut)) / 4)
     const size = assumedSize ?? Math.max(streamed.length * ASSUMED_GROWTH, least)
     return { streamed, size: Math.max(size, streamed.length + 1), basis: 'assumed' }
   }
-  const calls = reply.calls.flatMap((call, index): Work[] => {
-    if (call.complete) return []
+  const calls = reply.calls.map((call, index): Work => {
     const args = readArguments(call.arguments)
     const { kind, path, payload, payloadKey } = actionOf(call.name, args)
-    const target = { callId: call.id, tool: call.name, path, payloadKey: payloadKey ?? 'text' }
-    if (kind !== 'write') return [{ kind: 'call', ...target, values: {}, ...sizeOf(call.arguments, null) }]
+    const whole = call.complete ? call.arguments : null
+    const target = { callId: call.id, tool: call.name, path, payloadKey: payloadKey ?? 'text', whole }
+    if (kind !== 'write' || (call.complete && (payload === null || path === null)))
+      return { kind: 'call', ...target, values: {}, ...(call.complete ? known : sizeOf)(call.arguments, null) }
     const size =
       payload !== null && target.payloadKey in args.values
-        ? { streamed: payload, size: payload.length, basis: 'recorded' as const }
-        : sizeOf(payload ?? '', finding.calls[index]?.recoveredChars ?? null)
-    return [{ kind: 'file', ...target, values: args.values, ...size }]
+        ? known(payload)
+        : sizeOf(payload ?? '', finding?.calls[index]?.recoveredChars ?? null)
+    return { kind: 'file', ...target, values: args.values, ...size }
   })
-  if (!isTextCut(cut)) return calls
-  const size = sizeOf(reply.text, null)
-  return [{ kind: 'text', callId: '', tool: '', path: null, values: {}, payloadKey: '', ...size }]
+  const answer = { kind: 'text' as const, callId: '', tool: '', path: null, values: {}, payloadKey: '' }
+  if (finding && isTextCut(cut)) return [{ ...answer, whole: null, ...sizeOf(reply.text, null) }, ...calls]
+  return reply.text === '' ? calls : [{ ...answer, whole: reply.text, ...known(reply.text) }, ...calls]
 }

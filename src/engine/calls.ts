@@ -1,0 +1,116 @@
+// What becomes of each call of a response: run, staged, repaired, or refused with a record that the model sees.
+import { readArguments } from '../session/arguments.js'
+import type { Call } from '../session/reply.js'
+import { actionOf } from '../session/tools.js'
+import type { CallFate } from './events.js'
+import { spendOn } from './ledger.js'
+import { LOOP_WARNING, REFUSAL, REPAIR_NOTE, brokenCallNotice, cutCallNotice, stagedNotice } from './notices.js'
+import type { CutContext } from './notices.js'
+import type { NoticeFacts, ToolResult } from './ports.js'
+import type { Response } from './response.js'
+import type { Run } from './run.js'
+import { sizeOf } from './send.js'
+import { Staging, type Write } from './staging.js'
+
+interface Handled extends ToolResult {
+  fate: CallFate
+  notice?: NoticeFacts
+}
+
+/** Providers refuse a history that holds broken JSON. Only a policy that repairs calls runs this copy. */
+export function closed(call: Call): Call {
+  if (call.complete) return call
+  const { values, open } = readArguments(call.arguments)
+  return { ...call, arguments: JSON.stringify({ ...values, ...(open && { [open.key]: open.text }) }) }
+}
+
+export class Dispatcher {
+  readonly staging: Staging
+  /** A bound on cuts or pieces has been passed. */
+  overBound = false
+  /** Over the whole turn, the cuts of the calls aimed at each file or pathless tool. */
+  private readonly cuts = new Map<string, number>()
+  private refusals = { tool: '', count: 0 }
+
+  constructor(private readonly run: Run) {
+    this.staging = new Staging(run.ledger)
+  }
+
+  /** False once the bound is passed. */
+  countCut(target: string, most: number = this.run.policy.maxCallCuts): boolean {
+    const count = (this.cuts.get(target) ?? 0) + 1
+    this.cuts.set(target, count)
+    this.overBound ||= count > most
+    return count <= most
+  }
+
+  /** Adds the call's result to the history. `context` is null unless the response was cut. */
+  async dispatch(call: Call, response: Response, context: CutContext | null): Promise<CallFate> {
+    const { run } = this
+    const { fate, ...result } = await this.handle(call, response, context)
+    if (fate === 'refused') run.ledger.reportedCalls.push(call.id)
+    else this.refusals.count = 0
+    run.emit({ type: 'call', ...sizeOf(call), fate, failed: result.failed })
+    if (fate === 'refused' || fate === 'staged') run.emit({ type: 'notice', text: result.text })
+    run.messages.push({ role: 'tool', callId: call.id, ...result })
+    return fate
+  }
+
+  private async handle(call: Call, response: Response, context: CutContext | null): Promise<Handled> {
+    const { policy, ledger, input } = this.run
+    const args = readArguments(call.arguments)
+    const write: Write = { tool: call.name, args, action: actionOf(call.name, args), spend: spendOn(call, response) }
+    const { kind, path } = write.action
+    const refuse = (text: string, notice?: NoticeFacts): Handled => {
+      ledger.discardCall(write.spend)
+      return { fate: 'refused', text, failed: true, ...(notice && { notice }) }
+    }
+    if (input.signal?.aborted) return refuse('The turn was cancelled before this call ran.')
+    if (context && policy.onCut === 'recover' && !call.complete) return this.reportCut(call, write, context)
+    if (context && policy.onCut === 'refuse' && (kind === 'write' || kind === 'edit')) {
+      this.countCut(path ?? call.name)
+      return refuse(this.refusal(call.name), { cause: context.cause, pieceChars: null, stagedChars: null })
+    }
+    if (!call.complete && policy.brokenCalls === 'refuse') return refuse(brokenCallNotice(call))
+    if (!call.complete && policy.brokenCalls === 'repair') {
+      ledger.repairedCalls.push(call.id)
+      const { text, failed } = await this.run.ports.tool({ ...closed(call), complete: true })
+      if (failed) ledger.discardCall(write.spend)
+      return { fate: 'repaired', text: failed && context ? `${text}\n${REPAIR_NOTE}` : text, failed }
+    }
+    const piece = kind === 'write' && policy.maxPieces > 0 ? this.staging.pieceOf(write) : null
+    if (piece) {
+      const added = this.staging.addPiece(write, piece)
+      if (added.kind === 'refused') {
+        this.countCut(path ?? call.name)
+        return refuse(added.reason)
+      }
+      const result =
+        added.kind === 'whole' ? await this.run.ports.tool({ ...call, arguments: JSON.stringify(added.values) }) : null
+      if (result && !result.failed) this.staging.written(added.file)
+      else this.overBound ||= added.file.pieces >= policy.maxPieces
+      return result ? { fate: 'ran', ...result } : { fate: 'staged', text: stagedNotice(added.file), failed: false }
+    }
+    ledger.executedCalls.push(call.id)
+    const result = await this.run.ports.tool(call)
+    if (result.failed && !call.complete) ledger.discardCall(write.spend)
+    if (kind === 'write' && !result.failed) this.staging.forget(path)
+    return { fate: 'ran', ...result }
+  }
+
+  private reportCut(call: Call, write: Write, context: CutContext): Handled {
+    const { args, action } = write
+    // After invalid JSON the stream went on, so what was decoded is not where the model stopped.
+    const resumable = action.kind === 'write' && args.state === 'open'
+    const file = resumable ? this.staging.keepCut(write) : null
+    if (!resumable) this.run.ledger.discardCall(write.spend)
+    this.countCut(file?.path ?? action.path ?? call.name)
+    const notice = { cause: context.cause, pieceChars: context.pieceChars, stagedChars: file?.text.length ?? null }
+    return { fate: 'refused', text: cutCallNotice(call, action.kind === 'write', file, context), failed: true, notice }
+  }
+
+  private refusal(tool: string): string {
+    this.refusals = { tool, count: tool === this.refusals.tool ? this.refusals.count + 1 : 1 }
+    return this.refusals.count >= (this.run.policy.loopWarningAt ?? Infinity) ? `${REFUSAL} ${LOOP_WARNING}` : REFUSAL
+  }
+}
