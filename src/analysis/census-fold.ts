@@ -97,7 +97,7 @@ export class CensusFold implements SessionSink {
     if (promptTokens > (this.beyondWindow?.promptTokens ?? 0)) this.beyondWindow = { contextWindow, promptTokens }
   }
 
-  private addDrops(attempt: Attempt, finding: Finding, calls: readonly JudgedCall[]): void {
+  protected addDrops(attempt: Attempt, finding: Finding, calls: readonly JudgedCall[]): void {
     const lastLine = lastLineOf(attempt)
     for (const { call, args, action, finding: called } of calls) {
       if (called.succeeded || action.kind === 'note') continue

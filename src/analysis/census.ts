@@ -113,7 +113,7 @@ function reportOf(member: Member<CensusFold>, missing: string[]): SessionReport 
     responses: sink.responses,
     outputTokens: unmeasured ? null : sink.outputTokens,
     responsesWithoutUsage: sink.responsesWithoutUsage,
-    missingRelatives: sink.drops.length > 0 ? missing : [],
+    missingRelatives: sink.drops.length > 0 && !header.simulated ? missing : [],
     beyondWindow: sink.beyondWindow,
     findings: sink.findings,
   }

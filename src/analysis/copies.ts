@@ -1,7 +1,8 @@
 // Two files are one session only when id and creation time match and one history extends or migrates the other.
 // Normalised test logs share both without being the same.
 import { hash } from 'node:crypto'
-import { readLog, type ReadSession } from '../logs/read.js'
+import type { Inheritance } from '../logs/harness.js'
+import { readLog, type ReadOptions, type ReadSession } from '../logs/read.js'
 import { groupBy } from '../session/group.js'
 import type { Attempt, SessionSink, TurnEnd } from '../session/session.js'
 
@@ -39,11 +40,29 @@ class HistoryFold implements SessionSink {
 type Candidate = ReadSession<unknown> & { damaged: boolean }
 
 /** Keeps the fullest file of each session, in the order given. */
-export async function withoutCopies<Log extends Candidate>(logs: readonly Log[]): Promise<Log[]> {
-  const groups = groupBy(logs, ({ header }) => `${header.createdAt} ${header.id}`)
+export async function withoutCopies<Log extends Candidate>(logs: readonly Log[], options: ReadOptions): Promise<Log[]> {
+  const groups = groupBy(logs, ({ header }) => `${header.createdAt} ${header.simulated} ${header.id}`)
   const copies = new Set<Log>()
-  for (const group of groups.values()) if (group.length > 1) for (const copy of await copiesIn(group)) copies.add(copy)
+  for (const group of groups.values()) if (group.length > 1) for (const copy of await copiesIn(group, options)) copies.add(copy)
   return logs.filter((log) => !copies.has(log))
+}
+
+/** The logs that open with responses that another session's log holds too. They count for the one that ended first. */
+export function sharedHistories<Log extends Candidate>(logs: readonly Log[]): Map<Log, Inheritance> {
+  const isSubagent = ({ header }: Log): number => Number(header.origin === 'subagent')
+  const ranked = logs
+    .filter((log) => log.responseLines)
+    .sort((a, b) => isSubagent(a) - isSubagent(b) || (a.lastEventAt ?? 0) - (b.lastEventAt ?? 0))
+  const owners = new Map<string, string>()
+  const shared = new Map<Log, Inheritance>()
+  for (const log of ranked) {
+    for (const [key, line] of log.responseLines ?? []) {
+      const from = owners.get(key)
+      if (from === undefined) owners.set(key, log.header.id)
+      else if (from !== log.header.id) shared.set(log, { from, line })
+    }
+  }
+  return shared
 }
 
 interface History<Log> {
@@ -51,10 +70,10 @@ interface History<Log> {
   digests: string[]
 }
 
-async function copiesIn<Log extends Candidate>(group: readonly Log[]): Promise<Log[]> {
+async function copiesIn<Log extends Candidate>(group: readonly Log[], { byteLimit }: ReadOptions): Promise<Log[]> {
   const histories: History<Log>[] = []
   for (const log of group) {
-    const { session } = await readLog(log.file, (header) => new HistoryFold(header.formatVersion))
+    const { session } = await readLog(log.file, (header) => new HistoryFold(header.formatVersion), { byteLimit })
     if (session) histories.push({ log, digests: session.sink.digests })
   }
   histories.sort(

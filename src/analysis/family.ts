@@ -17,17 +17,18 @@ export function* ancestorsOf<Sink>(member: Member<Sink>): Generator<Member<Sink>
 
 /** Sets `parent` and `family` on each member. */
 export function linkFamilies<Sink>(members: readonly Member<Sink>[]): void {
-  const byId = groupBy(members, (member) => member.header.id)
+  // A simulated session stands alone: nothing in it happened, so it must not recover a cut, nor be recovered.
+  const byId = groupBy(members, ({ header }) => (header.simulated ? null : header.id))
   for (const member of members) {
     const { parent } = member.header
-    const candidates = (parent === null ? undefined : byId.get(parent)) ?? []
+    const candidates = (parent === null || member.header.simulated ? undefined : byId.get(parent)) ?? []
     // Headers are untrusted, and could name each other.
     const possible = candidates.filter((other) => other !== member && ![...ancestorsOf(other)].includes(member))
     member.parent = nearest(member.file, possible)
   }
   const familyKey = (member: Member<Sink>): unknown => {
     const top = [...ancestorsOf(member)].at(-1) ?? member
-    return top.header.parent ?? top
+    return top.header.simulated ? top : (top.header.parent ?? top)
   }
   for (const family of groupBy(members, familyKey).values()) for (const member of family) member.family = family
 }

@@ -11,6 +11,8 @@ export interface Filters {
   until?: Date
   /** Sessions that asked a model whose name contains this, in any case. */
   model?: string
+  /** Sessions of this harness. With no paths, its default home is read instead of DSH's. */
+  harness?: string
 }
 
 /** DSH's root ids all start with `session-`, so a prefix may leave that out. */
@@ -27,12 +29,13 @@ export function resolveId(prefix: string, ids: Iterable<string>): string | null 
 }
 
 export function select<Sink>(members: readonly Member<Sink>[], filters: Filters): Member<Sink>[] {
-  const { since, until } = filters
+  const { since, until, harness } = filters
   const model = filters.model?.toLowerCase()
   const parent = filters.parent === undefined ? undefined : parentId(members, filters.parent)
   return members.filter((member) => {
     const { createdAt } = member.header
     return (
+      (harness === undefined || member.header.harness === harness) &&
       (!parent || [member, ...ancestorsOf(member)].some(({ header }) => header.parent === parent)) &&
       (!since || (member.lastEventAt ?? createdAt ?? Infinity) >= since.getTime()) &&
       (!until || (createdAt ?? -Infinity) <= until.getTime()) &&

@@ -7,17 +7,14 @@ import { actionOf } from '../session/tools.js'
 import { CensusFold } from './census-fold.js'
 import { cutPointOf, type CutPoint } from './cut-point.js'
 import { judgeCalls, type JudgedCall } from './judge.js'
-import { locate } from './locate.js'
-import { stepOf, type Step } from './steps.js'
-import { survey } from './survey.js'
+import { surveyOne, type LocateOptions } from './locate.js'
+import { stepOf, summaryOf, type SessionSteps, type Step } from './steps.js'
 
-export interface InspectOptions {
+export interface InspectOptions extends LocateOptions {
   turn?: number
   step?: number
   /** With no turn or step, list every attempt and not only those with a finding. */
   all?: boolean
-  /** Where to look for a session id. By default, the DSH home. */
-  in?: readonly string[]
 }
 
 export interface InspectedCall extends Pick<
@@ -47,7 +44,7 @@ type Details = Omit<InspectedAttempt, 'finding'>
 
 export interface Inspection {
   schema: 'cutoff.inspect/1'
-  session: { id: string; label: string | null; parent: string | null; outcome: string; file: string; attempts: number }
+  session: Omit<SessionSteps, 'steps'> & { attempts: number }
   attempts: InspectedAttempt[]
   problems: Problem[]
 }
@@ -81,19 +78,15 @@ class InspectFold extends CensusFold {
 
 /** `session` is a log, a session's folder or an id prefix. With no turn or step, gives the attempts with a finding. */
 export async function inspect(session: string, options: InspectOptions = {}): Promise<Inspection> {
-  const paths = await locate(session, options.in)
-  const { selected, problems } = await survey(paths, {}, (file, header) => new InspectFold(file, header, options))
-  const [member, other] = selected
-  if (!member || other)
-    throw new InputError(`${session} stands for ${selected.length} sessions: give one log, or an id with --in PATH`)
-  const { header, label, outcome, file, sink } = member
+  const { member, problems } = await surveyOne(session, options, (file, header) => new InspectFold(file, header, options))
+  const { sink } = member
   if (sink.chosen.length === 0 && (options.turn !== undefined || options.step !== undefined)) {
     const range = sink.last ? `its last is at turn ${sink.last.turn} step ${sink.last.step}` : 'it has none'
     throw new InputError(`${session} has no attempt at that turn and step: ${range}`)
   }
   return {
     schema: 'cutoff.inspect/1',
-    session: { id: header.id, label, parent: header.parent, outcome, file, attempts: sink.count },
+    session: { ...summaryOf(member), attempts: sink.count },
     attempts: sink.chosen.map(({ details, finding }) => ({ ...details, finding: finding && withoutCalls(finding) })),
     problems,
   }

@@ -16,7 +16,8 @@ const stated = (kind: FindingKind): Verdict => ({ kind, inferredFrom: [] })
 
 /** Null for an attempt that went normally. */
 export function judge(attempt: Attempt): Verdict | null {
-  const { finish } = attempt
+  const { finish, signs } = attempt
+  if (signs?.kind) return { kind: signs.kind, inferredFrom: signs.inferredFrom }
   if (streamedToEnd(finish)) return judgeResponse(attempt, finish)
   if (finish === 'cancelled' && isLong(attempt.timing().finalSilence))
     return { kind: 'stall', inferredFrom: ['silence-before-cancel'] }
@@ -25,7 +26,7 @@ export function judge(attempt: Attempt): Verdict | null {
 
 function judgeResponse(attempt: Attempt, finish: NormalFinish): Verdict | null {
   const cut = cutOf({ finish, usage: attempt.usage, limits: attempt.limits, reply: () => attempt.reply() })
-  if (cut) return cut
+  if (cut) return { ...cut, inferredFrom: [...(attempt.signs?.inferredFrom ?? []), ...cut.inferredFrom] }
   if (attempt.mayHaveBadArguments() && hasBadArguments(attempt)) return stated('malformed-arguments')
   if (!attempt.answered()) return stated('empty-response')
   const paused = attempt.mayHoldSilence(LONG_SILENCE_MS) && isLong(attempt.timing().longestSilence)
@@ -45,7 +46,7 @@ const KINDS_BY_CODE = new Map<string | null, FailureKind>([
   ['EMPTY_RESPONSE', 'empty-response'],
 ])
 const SILENT_CODES = new Set<string | null>(['TIMEOUT', 'TRANSPORT', 'STREAM_CLOSED'])
-const OVERFLOW_WORDING =
+export const OVERFLOW_WORDING =
   /context[ _-]?(?:length|window|size|limit)|(?:input|prompt|messages?)[ _-](?:length|tokens?)\b.{0,80}(?:exceed|too |should be|limit|max)|range of input length|(?:input|prompt) (?:is )?too (?:long|large)|too many (?:input )?tokens|model token limit|(?:输入|上下文).{0,12}(?:超|过长)/i
 
 /** How to judge a stream that the log shows no end for, in a turn that went on. */
@@ -97,13 +98,13 @@ export function judgeCalls(attempt: Attempt): JudgedCall[] {
     const finding: CallFinding = {
       id: call.id,
       name: call.name,
-      argumentChars: call.arguments.length,
+      argumentChars: call.abridged ? null : call.arguments.length,
       complete: call.complete,
       executed: run !== undefined,
       succeeded: run?.result === 'succeeded',
       path: action.path,
       delivery: null,
-      streamedChars: action.payload?.length ?? (action.payloadKey === null ? null : 0),
+      streamedChars: call.abridged ? null : (action.payload?.length ?? (action.payloadKey === null ? null : 0)),
       laterCall: null,
       recoveredChars: null,
       shrunk: false,

@@ -2,6 +2,7 @@
 import type { FindingKind } from '../session/finding.js'
 import type { Attempt, Finish, Problem, SessionSink } from '../session/session.js'
 import { elapsed, isoTime } from '../session/time.js'
+import type { Member } from './family.js'
 import { judge } from './judge.js'
 import { survey, type SurveyOptions } from './survey.js'
 
@@ -37,6 +38,9 @@ export interface SessionSteps {
   id: string
   label: string | null
   parent: string | null
+  harness: string
+  /** Written by `replay --emit`, not by a harness. */
+  simulated: boolean
   outcome: string
   file: string
   steps: Step[]
@@ -82,6 +86,11 @@ export function stepOf(attempt: Attempt): Step {
   }
 }
 
+export function summaryOf({ header, label, outcome, file }: Member<unknown>): Omit<SessionSteps, 'steps'> {
+  const { id, parent, harness, simulated } = header
+  return { id, label, parent, harness, simulated, outcome, file }
+}
+
 class LedgerFold implements SessionSink {
   readonly steps: Step[] = []
 
@@ -93,8 +102,6 @@ class LedgerFold implements SessionSink {
 /** Every attempt in the logs under `paths`. */
 export async function steps(paths: readonly string[] = [], options: SurveyOptions = {}): Promise<Ledger> {
   const { selected, problems } = await survey(paths, options, () => new LedgerFold())
-  const sessions = selected.map(({ header: { id, parent }, label, outcome, file, sink }) => {
-    return { id, label, parent, outcome, file, steps: sink.steps }
-  })
+  const sessions = selected.map((member) => ({ ...summaryOf(member), steps: member.sink.steps }))
   return { schema: 'cutoff.steps/1', sessions, problems }
 }

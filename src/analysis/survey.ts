@@ -1,12 +1,13 @@
 // Paths to linked, filtered sessions: the start of every command that reads many logs.
-import { defaultLogFolder, findLogs } from '../logs/find.js'
+import { findLogs } from '../logs/find.js'
+import { defaultLogFolders, otherHomes } from '../logs/homes.js'
 import { readEach, readLog, type ReadOptions } from '../logs/read.js'
 import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
-import { withoutCopies } from './copies.js'
+import { sharedHistories, withoutCopies } from './copies.js'
 import { linkFamilies, type Member } from './family.js'
 import { select, type Filters } from './filters.js'
 
-export interface SurveyOptions extends Filters, Pick<ReadOptions, 'parseEverything'> {
+export interface SurveyOptions extends Filters, Pick<ReadOptions, 'parseEverything' | 'byteLimit'> {
   onProgress?: (logsRead: number, logsFound: number) => void
 }
 
@@ -24,14 +25,14 @@ export class NothingReadError extends InputError {
   }
 }
 
-/** With no paths, reads the default DSH home. */
+/** With no paths, reads the default home of `options.harness`, or of DSH. */
 export async function survey<Sink extends SessionSink>(
   givenPaths: readonly string[],
   options: SurveyOptions,
   newSink: (file: string, header: SessionHeader) => Sink,
 ): Promise<Survey<Sink>> {
-  const paths = givenPaths.length > 0 ? givenPaths : [defaultLogFolder()]
-  const { logs, problems, emptyPaths } = findLogs(paths)
+  const paths = givenPaths.length > 0 ? givenPaths : await defaultLogFolders(options.harness)
+  const { logs, problems, emptyPaths } = await findLogs(paths)
   const problemsOf = new Map<Member<Sink>, Problem[]>()
   let done = 0
   const reads = await readEach(logs, async ({ path, certain }) => {
@@ -44,16 +45,29 @@ export async function survey<Sink extends SessionSink>(
     if (read?.session) problemsOf.set({ ...read.session, damaged, parent: null, family: [] }, read.problems)
     else if (read) problems.push(...read.problems)
   }
-  const noLogs = (file: string): Problem => ({ file, severity: 'note', message: 'no session logs here' })
   problems.push(...emptyPaths.map(noLogs))
-  if (problemsOf.size === 0) throw new NothingReadError(problems.length > 0 ? problems : paths.map(noLogs))
+  if (problemsOf.size === 0) {
+    const elsewhere = givenPaths.length === 0 && options.harness === undefined ? await otherHomes() : []
+    const hints = elsewhere.map(({ harness, folder }) => note(folder, `--harness ${harness} reads the logs here`))
+    throw new NothingReadError([...(problems.length > 0 ? problems : paths.map(noLogs)), ...hints])
+  }
 
-  const members = (await withoutCopies([...problemsOf.keys()])).sort(byCreation)
+  const members = await withoutCopies([...problemsOf.keys()], options)
+  await readEach([...sharedHistories(members)], async ([member, inherited]) => {
+    const read = await readLog(member.file, (header) => newSink(member.file, header), { ...options, inherited })
+    if (read.session) Object.assign(member, read.session)
+    else problems.push(...read.problems)
+  })
+  members.sort(byCreation)
   linkFamilies(members)
   const selected = select(members, options)
   for (const member of familiesOf(selected).flat()) problems.push(...(problemsOf.get(member) ?? []))
   return { selected, problems }
 }
+
+const note = (file: string, message: string): Problem => ({ file, severity: 'note', message })
+
+const noLogs = (file: string): Problem => note(file, 'no session logs here')
 
 export const familiesOf = <Sink>(members: readonly Member<Sink>[]): Member<Sink>[][] => [
   ...new Set(members.map((member) => member.family)),

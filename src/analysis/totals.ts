@@ -32,6 +32,8 @@ export interface Totals extends Cost {
   contextOverflows: number
   /** Stalls and overflows included. */
   failedAttempts: number
+  /** Sessions that `replay --emit` wrote. The other figures include them. */
+  simulated: number
   logs: number
   damaged: number
   unreadable: number
@@ -71,6 +73,7 @@ export function totalsOf(sessions: readonly SessionReport[], problems: readonly 
     stalls: count(findings, ({ kind }) => kind === 'stall'),
     contextOverflows: count(findings, ({ kind }) => kind === 'context-window-exceeded'),
     failedAttempts: count(findings, ({ kind }) => isFailureKind(kind)),
+    simulated: count(sessions, (session) => session.simulated),
     logs: sessions.length + unreadable,
     damaged: count(sessions, (session) => session.damaged),
     unreadable,

@@ -13,6 +13,7 @@ export interface FilterFlags extends OutputFlags {
   since?: string
   until?: string
   model?: string
+  harness?: string
 }
 
 export function zoneOf({ tz }: OutputFlags): string | undefined {
@@ -41,13 +42,13 @@ function timeOf(flag: 'since' | 'until', flags: FilterFlags): Date | undefined {
 }
 
 export function filtersOf(flags: FilterFlags): Filters {
-  const { parent, model } = flags
-  return { parent, model, since: timeOf('since', flags), until: timeOf('until', flags) }
+  const { parent, model, harness } = flags
+  return { parent, model, harness, since: timeOf('since', flags), until: timeOf('until', flags) }
 }
 
 /** The filters again as words, for a suggested command. */
 export const filterWords = (flags: FilterFlags): string[] =>
-  (['parent', 'since', 'until', 'model', 'tz'] as const).flatMap((name) => {
+  (['parent', 'since', 'until', 'model', 'harness', 'tz'] as const).flatMap((name) => {
     const value = flags[name]
     return value === undefined ? [] : [`--${name}`, value]
   })

@@ -11,6 +11,7 @@ interface InspectFlags extends OutputFlags {
   step?: number
   all?: boolean
   in?: string
+  harness?: string
 }
 
 export async function run(session: string, flags: InspectFlags): Promise<void> {

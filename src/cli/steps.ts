@@ -23,7 +23,7 @@ export async function run(sessions: string[], flags: StepsFlags): Promise<void> 
   const within = flags.in === undefined ? [] : [flags.in]
   const ledger = await withInputs(sessions, async (files) => {
     const paths = files.length === 0 ? within : []
-    for (const file of files) paths.push(...(await locate(file, within)))
+    for (const file of files) paths.push(...(await locate(file, within, flags.harness)))
     return withProgress((onProgress) => steps(paths, { ...filters, onProgress }))
   })
   reportProblems(ledger.problems)

@@ -1,14 +1,16 @@
 // A log file's bytes to its text, in bounded pieces. Plain or zstd is told from the content, never from the name.
 import { decompress } from '@mongodb-js/zstd'
+import { InputError } from '../session/session.js'
 import type { LogFile } from './file.js'
-import { CHECKSUM_BYTES, FRAME_MAGIC, frameAt, startsWithFrame, type Frame } from './frames.js'
+import { CHECKSUM_BYTES, FRAME_MAGIC, frameAt, startsWithFrame, windowBytes, type Frame } from './frames.js'
+import { MAX_WINDOW_BYTES, mebibytes } from './limits.js'
 import { streamLongFrame, walkLongFrame } from './long-frame.js'
 
 export type Piece =
-  /** `checked`: a checksum covers it, so its lines are as they were written. */
-  | { kind: 'text'; bytes: Buffer; checked: boolean }
+  /** `checked`: a checksum covers it, so its lines are as they were written. `stored`: the bytes read so far. */
+  | { kind: 'text'; bytes: Buffer; checked: boolean; stored: number }
   /** Bytes that could not be decoded. `resumedAt` is the next good frame. */
-  | { kind: 'damage'; offset: number; resumedAt: number | null }
+  | { kind: 'damage'; offset: number; resumedAt: number | null; cause: string }
   /** The file ends inside a frame, or in zeros. */
   | { kind: 'torn'; offset: number }
 
@@ -18,6 +20,7 @@ const RUN_BYTES = 256 * 1024
 /** A frame with more blocks than this really is large, and is streamed. */
 const FRAME_BLOCKS = 32
 const FRAME_BYTES = 1024 * 1024
+const LONGEST_HEADER = 18
 
 /** Whole frames, being decoded off the main thread. `text` gives null if any of them is damaged. */
 interface Run {
@@ -28,11 +31,8 @@ interface Run {
 
 export async function* decodeLog(file: LogFile): AsyncGenerator<Piece> {
   if (startsWithFrame(file.from(0, FRAME_MAGIC.length))) return yield* decodeFrames(file)
-  for (let offset = 0; offset < file.size;) {
-    const bytes = file.from(offset)
-    offset += bytes.length
-    yield { kind: 'text', bytes, checked: false }
-  }
+  let stored = 0
+  for (const bytes of file.chunks()) yield { kind: 'text', bytes, checked: false, stored: (stored += bytes.length) }
 }
 
 async function* decodeFrames(file: LogFile): AsyncGenerator<Piece> {
@@ -45,7 +45,7 @@ async function* decodeFrames(file: LogFile): AsyncGenerator<Piece> {
     const next = run && startAt(run.end)
     const bytes = run && (await run.text)
     if (run && bytes) {
-      yield { kind: 'text', bytes, checked: run.checked }
+      yield { kind: 'text', bytes, checked: run.checked, stored: run.end }
       offset = run.end
       run = next
       continue
@@ -82,25 +82,28 @@ async function* decodeLongFrame(file: LogFile, start: number): AsyncGenerator<Pi
   for (;;) {
     const block = await blocks.next()
     if (block.done)
-      return block.value ? frame.partEnds.at(-1)! : yield* reportDamage(start, await nextFrame(file, start))
-    yield { kind: 'text', bytes: block.value, checked: frame.checksummed }
+      return block.value ? frame.partEnds.at(-1)! : yield* reportDamage(file, start, await nextFrame(file, start))
+    yield { kind: 'text', ...block.value, checked: frame.checksummed }
   }
 }
 
 /** A bad frame is a torn tail if it merely stops early and no good frame follows. Otherwise it is damage. */
 async function* skipBadFrame(file: LogFile, start: number): AsyncGenerator<Piece, number> {
   const resumedAt = await nextFrame(file, start)
-  if (resumedAt !== null) return yield* reportDamage(start, resumedAt)
+  if (resumedAt !== null) return yield* reportDamage(file, start, resumedAt)
   const zerosStart = file.trailingZerosStart()
   const frame = walkLongFrame(file, start, file.size - zerosStart > CHECKSUM_BYTES ? zerosStart : file.size)
-  if (frame.fault !== 'short' && zerosStart > start) return yield* reportDamage(start, null)
-  for await (const bytes of streamLongFrame(file, start, frame)) yield { kind: 'text', bytes, checked: false }
+  if (frame.fault !== 'short' && zerosStart > start) return yield* reportDamage(file, start, null)
+  for await (const block of streamLongFrame(file, start, frame)) yield { kind: 'text', ...block, checked: false }
   yield { kind: 'torn', offset: start }
   return Infinity
 }
 
-function* reportDamage(offset: number, resumedAt: number | null): Generator<Piece, number> {
-  yield { kind: 'damage', offset, resumedAt }
+function* reportDamage(file: LogFile, offset: number, resumedAt: number | null): Generator<Piece, number> {
+  const window = windowBytes(file.from(offset, LONGEST_HEADER))
+  const tooWide = `a frame that needs a window of ${mebibytes(window)}, past the limit of ${mebibytes(MAX_WINDOW_BYTES)}`
+  if (window > MAX_WINDOW_BYTES && offset === 0) throw new InputError(`it starts with ${tooWide}: decompress it first`)
+  yield { kind: 'damage', offset, resumedAt, cause: window > MAX_WINDOW_BYTES ? `${tooWide},` : 'damaged frame' }
   return resumedAt ?? Infinity
 }
 

@@ -4,14 +4,24 @@ const WINDOW_BYTES = 1024 * 1024
 
 /** A log opened read-only. Its size is fixed on opening, so a live log is read as it stood at that moment. */
 export class LogFile {
-  private readonly descriptor: number
+  private readonly descriptor: number = -1
   private window: Buffer = Buffer.alloc(0)
   private windowStart = 0
   size: number
 
-  constructor(path: string) {
-    this.descriptor = openSync(path, 'r')
-    this.size = fstatSync(this.descriptor).size
+  /** `source` is a path, or the whole content. Only its first `limit` bytes are read. */
+  constructor(source: string | Buffer, limit: number = Infinity) {
+    if (typeof source === 'string') this.descriptor = openSync(source, 'r')
+    else this.window = source
+    this.size = Math.min(typeof source === 'string' ? fstatSync(this.descriptor).size : source.length, limit)
+  }
+
+  *chunks(): Generator<Buffer> {
+    for (let offset = 0; offset < this.size; ) {
+      const bytes = this.from(offset)
+      offset += bytes.length
+      yield bytes
+    }
   }
 
   /** The bytes from `offset` on: at least `least` of them, unless the file ends first. They stay valid. */
@@ -41,6 +51,6 @@ export class LogFile {
   }
 
   close(): void {
-    closeSync(this.descriptor)
+    if (this.descriptor >= 0) closeSync(this.descriptor)
   }
 }

@@ -1,9 +1,10 @@
 // Paths to the logs under them.
 import { existsSync, readdirSync, realpathSync, statSync, type Dirent, type Stats } from 'node:fs'
-import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { join, posix } from 'node:path'
+import { groupBy } from '../session/group.js'
 import type { Problem } from '../session/session.js'
-import { systemErrorMessage } from './problems.js'
+import { errorMessage } from './problems.js'
+import { isZip, splitAtFile } from './stored.js'
 
 export interface FoundLog {
   path: string
@@ -20,25 +21,32 @@ export interface FoundLogs {
 
 /** `session.v3.jsonl.zstd` and its relatives; upstream's test logs add an ordinal or `.expected`. */
 const LOG_NAME = /^(session(?:\.\d+|\.expected)?)(?:\.v([1-9]\d*))?\.jsonl(\.zstd?)?$/
-const RENAMED_LOG = /\.(?:jsonl|ndjson|zstd?|txt|log)$/i
-/** These hold sessions but cannot be read as they are, which the user should hear. */
+const RENAMED_LOG = /\.(?:jsonl|ndjson|zstd?|txt|log|zip)$/i
+/** These surely hold sessions, so the user should hear if one cannot be read. */
 const PACKED_LOG = /^dsh-session-.*\.zip$|^session.*\.jsonl\.gz$/
 /** Beside a log in an unzipped export, these hold attachments, which can have any name. */
 const ATTACHMENT_FOLDERS = new Set(['media', 'files'])
 
-export function defaultLogFolder(): string {
-  return join(process.env.DSH_HOME?.trim() || join(homedir(), '.dsh'), 'sessions')
+/** A ZIP, or the entry or folder in it that `name` gives. */
+interface Archive extends FoundLog {
+  real: string
+  name: string
+  /** The user named it, so it should not be empty. */
+  given: boolean
 }
 
-export function findLogs(paths: readonly string[]): FoundLogs {
+export async function findLogs(paths: readonly string[]): Promise<FoundLogs> {
   const finder = new Finder()
   const emptyPaths = [...new Set(paths)].filter((path) => !finder.addPath(path))
+  for (const archive of finder.archives.values())
+    if (!(await finder.addArchive(archive)) && archive.given) emptyPaths.push(join(archive.path, archive.name))
   return { logs: [...finder.logs.values()], problems: finder.problems, emptyPaths }
 }
 
 class Finder {
   /** By real path, so that a log that is reached twice is read once. */
   readonly logs = new Map<string, FoundLog>()
+  readonly archives = new Map<string, Archive>()
   readonly problems: Problem[] = []
   private readonly folders = new Set<string>()
   /** Logs met, and folders met again. */
@@ -48,13 +56,48 @@ class Finder {
   addPath(path: string): boolean {
     const before = this.hits + this.problems.length
     this.attempt(path, () => {
-      const real = realpathSync.native(path)
+      let real: string
+      try {
+        real = realpathSync.native(path)
+      } catch (error) {
+        const { file, name } = splitAtFile(path, error)
+        return this.queueArchive({ path: file, certain: true, real: realpathSync.native(file), name, given: true })
+      }
       const stats = statSync(real)
       if (stats.isDirectory()) this.addFolder(path, real)
-      else if (stats.isFile()) this.addLog(real, { path, certain: true })
+      else if (stats.isFile()) this.addFile(real, { path, certain: true }, true)
       else this.problems.push({ file: path, severity: 'unreadable', message: 'not a regular file or a folder' })
     })
     return this.hits + this.problems.length > before
+  }
+
+  /** False when it holds no log and gave no problem. */
+  async addArchive({ path, certain, real, name }: Archive): Promise<boolean> {
+    try {
+      const entries = await (await import('./zip.js')).directoryOf(path)
+      const within = [...entries.keys()].filter((entry) => name === '' || entry.startsWith(`${name}/`))
+      const logs = name !== '' && within.length === 0 ? [{ path: name, certain }] : logsAmong(within)
+      for (const log of logs) this.addLog(join(real, log.path), { ...log, path: join(path, log.path) })
+      const store = within.find((entry) => entry.split('/').includes('.segments'))
+      if (store !== undefined) this.noteSqlite(join(path, store.slice(0, store.indexOf('.segments')), '.segments'))
+      return logs.length > 0
+    } catch (error) {
+      const message = errorMessage(error)
+      if (certain) this.problems.push({ file: path, severity: 'unreadable', message })
+      else this.problems.push({ file: path, severity: 'note', message: `not searched: ${message}` })
+      return true
+    }
+  }
+
+  private addFile(real: string, log: FoundLog, given: boolean): void {
+    if (isZip(log.path)) this.queueArchive({ ...log, real, name: '', given })
+    else this.addLog(real, log)
+  }
+
+  private queueArchive(archive: Archive): void {
+    this.hits++
+    const key = join(archive.real, archive.name)
+    if (!this.archives.get(key)?.given) this.archives.set(key, archive)
   }
 
   private addLog(real: string, log: FoundLog): void {
@@ -70,7 +113,7 @@ class Finder {
     for (const entry of entries) {
       const { name } = entry
       const path = join(folder, name)
-      const wanted = LOG_NAME.test(name) ? newest.has(name) : RENAMED_LOG.test(name) || PACKED_LOG.test(name)
+      const wanted = isWanted(name, newest)
       if (name === '.segments') this.noteSqlite(path)
       else if (newest.size > 0 && ATTACHMENT_FOLDERS.has(name)) continue
       else if (entry.isSymbolicLink() && !wanted && !existsSync(path)) continue
@@ -82,8 +125,9 @@ class Finder {
     const real = entry.isSymbolicLink() ? realpathSync.native(path) : joinedPath
     const target: Dirent | Stats = entry.isSymbolicLink() ? statSync(real) : entry
     if (target.isDirectory()) this.addFolder(path, real)
-    else if (wanted && target.isFile())
-      this.addLog(real, { path, certain: LOG_NAME.test(entry.name) || PACKED_LOG.test(entry.name) })
+    else if (!wanted || !target.isFile()) return
+    else if (LOG_NAME.test(entry.name)) this.addLog(real, { path, certain: true })
+    else this.addFile(real, { path, certain: isCertain(entry.name) }, false)
   }
 
   private noteSqlite(file: string): void {
@@ -95,9 +139,30 @@ class Finder {
     try {
       action()
     } catch (error) {
-      this.problems.push({ file, severity: 'unreadable', message: systemErrorMessage(error) })
+      this.problems.push({ file, severity: 'unreadable', message: errorMessage(error) })
     }
   }
+}
+
+const isWanted = (name: string, newest: ReadonlySet<string>): boolean =>
+  LOG_NAME.test(name) ? newest.has(name) : RENAMED_LOG.test(name) || PACKED_LOG.test(name)
+
+const isCertain = (name: string): boolean => LOG_NAME.test(name) || PACKED_LOG.test(name)
+
+/** The entries of a ZIP that would be read if it were a folder. */
+function logsAmong(entries: readonly string[]): FoundLog[] {
+  const folders = groupBy(entries.toSorted(), (entry) => posix.dirname(entry))
+  const newest = new Map(
+    [...folders].map(([folder, paths]) => [folder, newestGenerations(paths.map((path) => posix.basename(path)))]),
+  )
+  const holdsAttachments = (folder: string): boolean =>
+    folder.split('/').some((part, index, parts) => {
+      return ATTACHMENT_FOLDERS.has(part) && Boolean(newest.get(parts.slice(0, index).join('/') || '.')?.size)
+    })
+  return [...folders]
+    .filter(([folder]) => !holdsAttachments(folder))
+    .flatMap(([folder, paths]) => paths.filter((path) => isWanted(posix.basename(path), newest.get(folder)!)))
+    .map((path) => ({ path, certain: isCertain(posix.basename(path)) }))
 }
 
 /** The highest generation holds the whole history. A plain file beside its compressed twin is a copy. */

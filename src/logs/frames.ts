@@ -47,6 +47,16 @@ export function frameHeaderEnd(bytes: Buffer, start: number): number | Fault {
   return end > bytes.length ? 'short' : end
 }
 
+/** How much decoded text the frame at the start of `bytes` needs kept in memory; 0 if it has no whole header. */
+export function windowBytes(bytes: Buffer): number {
+  const end = frameHeaderEnd(bytes, 0)
+  if (typeof end !== 'number') return 0
+  const descriptor = bytes[4]!
+  if (!(descriptor & SINGLE_SEGMENT_FLAG)) return 2 ** (10 + (bytes[5]! >> 3)) * (1 + (bytes[5]! & 7) / 8)
+  const size = bytes.subarray(end - (CONTENT_SIZE_BYTES[descriptor >> 6] || 1), end)
+  return size.reduceRight((value, byte) => value * 256 + byte, 0)
+}
+
 export const hasChecksum = (bytes: Buffer, start: number): boolean => (bytes[start + 4]! & CHECKSUM_FLAG) !== 0
 
 export const isLastBlock = (bytes: Buffer, start: number): boolean => (bytes[start]! & 1) === 1

@@ -1,7 +1,6 @@
 // Decoded pieces to records, without copying: a record is a range of bytes.
 import { InputError } from '../session/session.js'
-
-const MAX_LINE_BYTES = 128 * 1024 * 1024
+import { MAX_LINE_BYTES, expansionError, mebibytes, mostLines, mostTextBytes } from './limits.js'
 
 const LF = 0x0a
 const CR = 0x0d
@@ -27,10 +26,18 @@ export class LineSplitter {
   private indented: { parts: Buffer[]; line: number } | null = null
   private heldBytes = 0
   private line = 0
+  private textBytes = 0
+  private storedBytes = 0
+  private mostLines = 0
 
   constructor(private readonly onRecord: RecordHandler) {}
 
-  push(bytes: Buffer, checked: boolean): void {
+  /** `stored`: how many of the log's stored bytes have gone into its text so far. */
+  push(bytes: Buffer, checked: boolean, stored: number): void {
+    this.storedBytes = stored
+    this.mostLines = mostLines(stored)
+    if ((this.textBytes += bytes.length) > mostTextBytes(stored))
+      throw expansionError(mebibytes(mostTextBytes(stored)), stored)
     const slab = slabOf(bytes)
     let start = 0
     for (let end = bytes.indexOf(LF); end >= 0; end = bytes.indexOf(LF, start)) {
@@ -61,6 +68,7 @@ export class LineSplitter {
 
   private take(slab: Slab, start: number, end: number, checked: boolean): void {
     if (++this.line === 1 && slab.bytes.subarray(start, start + BOM.length).equals(BOM)) start += BOM.length
+    if (this.line > this.mostLines) throw expansionError(`${this.mostLines} lines`, this.storedBytes)
     if (end > start && slab.view.getUint8(end - 1) === CR) end--
     if (end - start > 1 && !this.indented) this.onRecord(slab, start, end, this.line, checked)
     else if (end > start) this.takeMaybeIndented(slab, start, end)
@@ -88,7 +96,7 @@ export class LineSplitter {
   private hold(bytes: Buffer): Buffer {
     this.heldBytes += bytes.length
     if (this.heldBytes > MAX_LINE_BYTES)
-      throw new InputError(`line ${this.line + 1} is longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MiB`)
+      throw new InputError(`line ${this.line + 1} is longer than the limit of ${mebibytes(MAX_LINE_BYTES)}`)
     return bytes
   }
 }

@@ -46,23 +46,24 @@ export async function* streamLongFrame(
   file: LogFile,
   start: number,
   frame: LongFrame,
-): AsyncGenerator<Buffer, boolean> {
+): AsyncGenerator<{ bytes: Buffer; stored: number }, boolean> {
   if (frame.partEnds.length < 2) return false
   const { ZSTDDecoder } = await import('zstddec/stream')
   const decoder = new ZSTDDecoder()
   await decoder.init()
   let idleTurns = 0
+  let stored = start
   function* parts(): Generator<Buffer> {
-    let offset = start
     for (const end of frame.partEnds) {
       idleTurns = 0
-      yield file.from(offset, end - offset).subarray(0, end - offset)
-      offset = end
+      const part = file.from(stored, end - stored).subarray(0, end - stored)
+      stored = end
+      yield part
     }
   }
   try {
     for (const output of decoder.decodeStreaming(parts())) {
-      if (output.length > 0) yield Buffer.from(output.buffer, output.byteOffset, output.length)
+      if (output.length > 0) yield { bytes: Buffer.from(output.buffer, output.byteOffset, output.length), stored }
       // This decoder ignores zstd's error codes: on damage it stops taking input and yields nothing, for ever.
       else if (++idleTurns > 1) return false
     }

@@ -9,14 +9,18 @@ const MOST_LISTED = 5
 export class ProblemList {
   private readonly listed: Problem[] = []
   private damagedPlaces = 0
+  private isTorn = false
 
   constructor(private readonly file: string) {}
 
   /** A torn frame usually ends in a torn line too; the first report stands. */
   torn(where: string): void {
-    const message = `torn tail at ${where}, as in a live or killed session; all whole records were read`
-    if (!this.listed.some(({ severity }) => severity === 'note'))
-      this.listed.push({ file: this.file, severity: 'note', message })
+    if (!this.isTorn) this.note(`torn tail at ${where}, as in a live or killed session; all whole records were read`)
+    this.isTorn = true
+  }
+
+  note(message: string): void {
+    this.listed.push({ file: this.file, severity: 'note', message })
   }
 
   damage(message: string): void {
@@ -38,8 +42,9 @@ const SYSTEM_ERRORS: Readonly<Record<string, string>> = {
   ELOOP: 'a loop of symbolic links',
 }
 
-/** Words for a failed system call. Any other error is a bug, and is thrown again. */
-export function systemErrorMessage(error: unknown): string {
+/** Words for bad input or a failed system call. Any other error is a bug, and is thrown again. */
+export function errorMessage(error: unknown): string {
+  if (error instanceof InputError) return error.message
   const { code, syscall, message } = error as NodeJS.ErrnoException
   if (syscall === undefined || code === undefined) throw error
   return SYSTEM_ERRORS[code] ?? message

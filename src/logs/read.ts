@@ -1,32 +1,29 @@
 // Reads one log into a sink. Nothing that is in a log makes this throw: it ends up in `problems`.
 import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
-import { decodeLog } from './decode.js'
-import { DshReader, type RowListener } from './dsh/reader.js'
-import { LogFile } from './file.js'
+import type { Piece } from './decode.js'
+import { DshReader, type DshListeners } from './dsh/reader.js'
+import type { Inheritance, LogReader, SessionFacts } from './harness.js'
 import { LineSplitter } from './lines.js'
-import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
+import { NotALog, ProblemList, errorMessage } from './problems.js'
+import { Recogniser } from './recognise.js'
+import { openLog, type StoredLog } from './stored.js'
 
-export interface ReadOptions {
+export interface ReadOptions extends DshListeners {
   /** Parse every line in full instead of only what matters. The result is the same, only slower. */
   parseEverything?: boolean
   /** Stop after the first piece of the file that holds the header. */
   headerOnly?: boolean
-  /** For the few jobs that need a DSH log's events as they are. Other harnesses' logs give none. */
-  onDshRow?: RowListener
+  /** Read only so many of a log's stored bytes, as it stood before it grew. */
+  byteLimit?: (path: string) => number | undefined
+  /** Leave out history that another log holds too. */
+  inherited?: Inheritance
 }
 
-export interface ReadSession<Sink> {
+export interface ReadSession<Sink> extends SessionFacts<Sink> {
+  /** For a log inside a ZIP, the archive's path and then the entry's name. */
   file: string
-  header: SessionHeader
-  /** A subagent's label, or else the session's last title. */
-  label: string | null
-  /** The last turn's ending, or `open`. */
-  outcome: string
-  /** The models that its own attempts asked. */
-  models: string[]
-  lastEventAt: number | null
-  /** The sink that received the session's own events. */
-  sink: Sink
+  /** How many bytes the log had when it was read. */
+  storedLength: number
 }
 
 export interface LogRead<Sink> {
@@ -38,7 +35,7 @@ export interface LogRead<Sink> {
 }
 
 const FOREIGN_STARTS: readonly [start: string, message: string][] = [
-  ['PK\x03\x04', 'a ZIP archive: unzip it and give the folder'],
+  ['PK\x03\x04', 'a ZIP inside a ZIP: unzip the outer one first'],
   ['\x1f\x8b', 'compressed with gzip: decompress it first'],
   ['\xff\xfe', 'saved as UTF-16: save it as UTF-8'],
   ['\xfe\xff', 'saved as UTF-16: save it as UTF-8'],
@@ -51,44 +48,54 @@ export async function readLog<Sink extends SessionSink>(
   options: ReadOptions = {},
 ): Promise<LogRead<Sink>> {
   const problems = new ProblemList(path)
-  let file: LogFile | undefined
+  let log: StoredLog | undefined
   try {
-    file = new LogFile(path)
-    refuseForeign(file)
-    const reader = new DshReader(newSink, problems, options.onDshRow)
-    const lines = new LineSplitter((slab, start, end, line, checked) => reader.record(slab, start, end, line, checked))
-    for await (const piece of decodeLog(file)) {
-      if (piece.kind === 'text') lines.push(piece.bytes, piece.checked && !options.parseEverything)
-      else if (!reader.hasHeader && piece.offset === 0)
-        throw new InputError(
-          `its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`,
-        )
-      else if (piece.kind === 'torn') problems.torn(`byte ${piece.offset}`)
-      else {
-        lines.flush()
-        reader.skipGap()
-        const next = piece.resumedAt === null ? 'nothing readable follows' : `resumed at byte ${piece.resumedAt}`
-        problems.damage(`damaged frame at byte ${piece.offset}; ${next}`)
-      }
-      if (options.headerOnly && reader.hasHeader) break
+    log = await openLog(path, options.byteLimit?.(path))
+    const context = { path, newSink, problems, inherited: options.inherited }
+    const records = new Recogniser(new DshReader(newSink, problems, options), context)
+    const lines = new LineSplitter((slab, start, end, line, checked) => records.record(slab, start, end, line, checked))
+    let isFirst = true
+    for await (const piece of log.pieces()) {
+      if (piece.kind === 'text') {
+        if (isFirst) refuseForeign(piece.bytes)
+        lines.push(piece.bytes, piece.checked && !options.parseEverything, piece.stored)
+      } else if (isFirst && piece.offset === 0) {
+        throw new InputError(`its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`)
+      } else if (piece.kind === 'damage') lines.flush()
+      isFirst = false
+      if (records.undecided) await records.recognise()
+      if (piece.kind === 'torn') problems.torn(`byte ${piece.offset}`)
+      else if (piece.kind === 'damage') reportDamage(piece, records.undecided ? null : records.reader, problems)
+      if (options.headerOnly && !records.undecided && records.reader.hasHeader) break
     }
     lines.flush()
-    const session = { file: path, ...reader.finish() }
+    if (records.undecided) await records.recognise()
+    const session = { file: path, storedLength: log.length, ...records.reader.finish() }
     return { session, problems: problems.all, foreign: false }
   } catch (error) {
-    const message = error instanceof InputError ? error.message : systemErrorMessage(error)
+    const message = errorMessage(error)
     return {
       session: null,
       problems: [{ file: path, severity: 'unreadable', message }],
       foreign: error instanceof NotALog,
     }
   } finally {
-    file?.close()
+    log?.close()
   }
 }
 
-function refuseForeign(file: LogFile): void {
-  const start = file.from(0, 4).toString('latin1', 0, 4)
+function reportDamage(
+  { cause, offset, resumedAt }: Extract<Piece, { kind: 'damage' }>,
+  reader: LogReader<unknown> | null,
+  problems: ProblemList,
+): void {
+  reader?.skipGap()
+  const next = resumedAt === null ? 'nothing readable follows' : `resumed at byte ${resumedAt}`
+  problems.damage(`${cause} at byte ${offset}; ${next}`)
+}
+
+function refuseForeign(bytes: Buffer): void {
+  const start = bytes.toString('latin1', 0, 4)
   const foreign = FOREIGN_STARTS.find(([magic]) => start.startsWith(magic))
   if (foreign) throw new NotALog(foreign[1])
 }

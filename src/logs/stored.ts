@@ -1,25 +1,66 @@
-// A log's bytes as they are stored, for hashing or copying.
+// Opens a log by its path, which may lead into a ZIP: `export.zip/subagents/1f2e/session.v3.jsonl`.
+import { statSync } from 'node:fs'
+import { dirname, relative, sep } from 'node:path'
+import { decodeLog, type Piece } from './decode.js'
 import { LogFile } from './file.js'
+
+/** Take either its bytes or its pieces, once, and then close it. */
+export interface StoredLog {
+  length: number
+  bytes(): Iterable<Buffer> | AsyncIterable<Buffer>
+  pieces(): AsyncIterable<Piece>
+  close(): void
+}
+
+/** For a path that failed to open with `error`: the file that it treats as a folder, and the rest of it. */
+export function splitAtFile(path: string, error: unknown): { file: string; name: string } {
+  // Windows says ENOENT for a path through a file.
+  const isMissing = (cause: unknown): boolean => /^ENO(?:TDIR|ENT)$/.test((cause as NodeJS.ErrnoException).code ?? '')
+  for (let file = dirname(path); isMissing(error) && file !== dirname(file); file = dirname(file)) {
+    try {
+      if (statSync(file).isFile() && isZip(file)) return { file, name: relative(file, path).replaceAll(sep, '/') }
+      break
+    } catch (cause) {
+      if (!isMissing(cause)) break
+    }
+  }
+  throw error
+}
+
+export function isZip(path: string): boolean {
+  const file = new LogFile(path, 4)
+  try {
+    return ['PK\x03\x04', 'PK\x05\x06'].includes(file.from(0, 4).toString('latin1'))
+  } finally {
+    file.close()
+  }
+}
+
+export async function openLog(path: string, limit: number = Infinity): Promise<StoredLog> {
+  try {
+    const file = new LogFile(path, limit)
+    return { length: file.size, bytes: () => file.chunks(), pieces: () => decodeLog(file), close: () => file.close() }
+  } catch (error) {
+    const { file, name } = splitAtFile(path, error)
+    return (await import('./zip.js')).openEntry(file, name, limit)
+  }
+}
 
 export interface StoredBytes {
   length: number
-  /** Exactly `length` bytes, even if a live log grows meanwhile. Read it to its end, or break out, to close the log. */
+  /** No more than `length` bytes, even if a live log grows. Read it to its end, or break out, to close the log. */
   chunks: AsyncIterable<Buffer>
 }
 
-/** `path` is a session's `file`. For an entry of a ZIP, the bytes are those that unzipping it would give. */
-export async function storedBytes(path: string): Promise<StoredBytes> {
-  const file = new LogFile(path)
+/** A log's bytes as stored, or the first `limit` of them. For an entry of a ZIP, those that unzipping would give. */
+export async function storedBytes(path: string, limit?: number): Promise<StoredBytes> {
+  const log = await openLog(path, limit)
   async function* chunks(): AsyncGenerator<Buffer> {
     try {
-      for (let offset = 0; offset < file.size;) {
-        const bytes = file.from(offset)
-        offset += bytes.length
-        yield bytes
-      }
+      yield* log.bytes()
     } finally {
-      file.close()
+      log.close()
     }
   }
-  return { length: file.size, chunks: chunks() }
+  return { length: log.length, chunks: chunks() }
 }

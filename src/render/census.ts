@@ -43,9 +43,11 @@ export function addCensus(page: Page, census: Census, all: boolean): void {
   }
   if (shown.length < entries.length)
     page.text(`The worst ${number(shown.length)} of ${plural(entries.length, 'finding')}; --all lists them all.`)
-  const unexplained = notices.get(null)?.slice(-limit(MOST_FINDINGS)) ?? []
+  const unexplained = notices.get(null) ?? []
   if (unexplained.length > 0) page.gap()
-  for (const notice of unexplained) page.text(noticeSummary(notice))
+  for (const notice of unexplained.slice(-limit(MOST_FINDINGS))) page.text(noticeSummary(notice))
+  if (unexplained.length > limit(MOST_FINDINGS))
+    page.text(`The last ${MOST_FINDINGS} of ${plural(unexplained.length, 'such notice')}; --all lists them all.`)
   const misdeclared = groupBy(census.sessions, ({ beyondWindow }) => beyondWindow?.contextWindow)
   for (const [session] of misdeclared.values()) {
     if (!session?.beyondWindow) continue
@@ -70,6 +72,8 @@ function addHeadline(page: Page, { totals, sessions }: Census): void {
   const times = sessions.flatMap(({ createdAt, lastEventAt }) => [createdAt ?? [], lastEventAt ?? []].flat()).sort()
   const span = times.length > 0 ? `, ${page.time(times[0]!)} to ${page.time(times.at(-1)!)}` : ''
   page.text(`${plural(totals.sessions, 'session')}${span}`)
+  if (totals.simulated > 0)
+    page.text(page.style.yellow(`${plural(totals.simulated, 'session is', 'sessions are')} simulated: written by replay --emit, not by a harness.`))
   const fates = (['lost', 'unknown', 'recovered'] as const).flatMap((fate) =>
     totals[fate] ? `${number(totals[fate])} ${fate}` : [],
   )
@@ -126,6 +130,8 @@ function addIncidents(page: Page, incidents: readonly Incident[], all: boolean):
         same && endedTurn && delivery !== 'recovered' ? `died the same way (${kind})` : `was cut too (${kind})`
       page.text(`${shortId(session)} was a re-dispatch of ${shortId(redispatchOf ?? '')}, and ${fate}.`, 2)
     }
+    if (!all && redispatches.length > MOST_CUTS_NAMED)
+      page.text(`The first ${MOST_CUTS_NAMED} of ${number(redispatches.length)} re-dispatches; --all lists them all.`, 2)
   }
   if (shown.length < repeated.length)
     page.text(`The costliest ${shown.length} of ${repeated.length}; --all lists them all.`)

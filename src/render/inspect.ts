@@ -2,7 +2,7 @@ import type { CutPoint } from '../analysis/cut-point.js'
 import type { InspectedAttempt, InspectedCall, Inspection } from '../analysis/inspect.js'
 import { isCutKind } from '../session/cut.js'
 import type { Page } from './page.js'
-import { command, number, pathArgument, place, plural, safe, sessionName } from './text.js'
+import { characters, command, number, pathArgument, place, plural, safe, sessionName } from './text.js'
 import { explain } from './wording.js'
 
 const STATES = {
@@ -48,9 +48,10 @@ function addCall(page: Page, call: InspectedCall): void {
   if (call.path !== null || !call.complete)
     page.text(`Path: ${call.path === null ? 'none that streamed whole' : safe(call.path)}`, 4, 2)
   const run = call.result === null ? 'never ran' : RESULTS[call.result]
-  page.text(`${plural(call.argumentChars, 'character')}; ${STATES[call.state]}; ${run}`, 4)
+  page.text(`${characters(call.argumentChars)}; ${STATES[call.state]}; ${run}`, 4)
+  if (call.argumentChars === null) page.text('The log keeps only a repaired or shortened copy, so the cut may lie further on.', 4)
   if (call.cutPoint) addCutPoint(page, call.cutPoint, `"${safe(call.cutPoint.argument ?? '')}"`, 4)
-  else if (!call.complete)
+  else if (!call.complete && call.argumentChars !== null)
     page.text(call.argumentChars === 0 ? 'Stops before any argument.' : 'Stops between arguments.', 4)
 }
 

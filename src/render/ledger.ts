@@ -3,14 +3,14 @@ import { stringify } from 'csv-stringify/sync'
 import type { SessionSteps, Step } from '../analysis/steps.js'
 import { json, safe } from './text.js'
 
-type LedgerRow = Step & { session: string; label: string | null; parent: string | null; file: string }
+type LedgerRow = Step & { session: string } & Omit<SessionSteps, 'id' | 'outcome' | 'steps'>
 
 const COLUMNS = `session label parent turn step attempt startedAt model promptTokens contextWindow windowPercent
   outputTokens cap capPercent reasoningTokens otherTokens ttftMs longestSilenceMs durationMs finish errorCode finding
-  inferred calls line file`.split(/\s+/)
+  inferred calls line file harness simulated`.split(/\s+/)
 
-const rowsOf = ({ id, label, parent, file, steps }: SessionSteps): LedgerRow[] =>
-  steps.map((step) => ({ session: id, label, parent, ...step, file }))
+const rowsOf = ({ id, label, parent, file, harness, simulated, steps }: SessionSteps): LedgerRow[] =>
+  steps.map((step) => ({ session: id, label, parent, ...step, file, harness, simulated }))
 
 /** What a log does not say is an empty cell. Text that a spreadsheet would run as a formula gets a leading quote. */
 export function* csv(sessions: readonly SessionSteps[]): Generator<string> {

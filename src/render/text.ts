@@ -38,8 +38,14 @@ const UUID_START = /^(?:session-)?([\da-f]{8})-[\da-f]{4}-/
 
 export const shortId = (id: string): string => UUID_START.exec(id)?.[1] ?? safe(id).slice(0, 24)
 
-export const sessionName = ({ id, label }: { id: string; label: string | null }): string =>
-  label === null ? shortId(id) : `${shortId(id)} ${safe(label)}`
+export function sessionName(session: { id: string; label: string | null; simulated?: boolean }): string {
+  const { id, label, simulated } = session
+  return `${shortId(id)}${simulated ? ' (simulated)' : ''}${label === null ? '' : ` ${safe(label)}`}`
+}
+
+/** How long a call's arguments are. */
+export const characters = (count: number | null): string =>
+  count === null ? 'size not logged' : plural(count, 'character')
 
 export function place(at: { turn: number | null; step: number | null; attempt: number | null }): string {
   const parts = Object.entries({ turn: at.turn, step: at.step, attempt: at.attempt })

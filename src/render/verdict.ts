@@ -6,7 +6,7 @@ const line = (name: string, fields: Record<string, number | string | undefined>)
     .flatMap(([key, value]) => (value === undefined ? [] : `${key}=${value}`))
     .join(' ')}`
 
-/** The five plain lines that scripts parse. The first has exactly these four keys. */
+/** The plain lines that scripts parse: five, and a sixth if any session is simulated. The first has exactly these four keys. */
 export function verdictLines(totals: Totals): string[] {
   const { sessions, clean, recovered, lost, unknown, stalls, logs, damaged, unreadable, wastedMs } = totals
   const { completed, maxTokens, ...otherOutcomes } = totals.outcomes
@@ -35,5 +35,6 @@ export function verdictLines(totals: Totals): string[] {
       failed_attempts: totals.failedAttempts,
     }),
     line('READ_CENSUS', { logs, damaged, unreadable }),
+    ...(totals.simulated > 0 ? [line('SIMULATED_CENSUS', { simulated: totals.simulated })] : []),
   ]
 }

@@ -4,7 +4,7 @@ import type { ParentNotice } from '../analysis/notices.js'
 import type { Inference } from '../session/cut.js'
 import type { CallFinding, Finding, FindingKind } from '../session/finding.js'
 import type { Place } from '../session/time.js'
-import { duration, number, percent, place, plural, safe, shortId } from './text.js'
+import { characters, duration, number, percent, place, plural, safe, shortId } from './text.js'
 
 type Judged = Omit<Finding, 'calls'>
 
@@ -20,6 +20,7 @@ const PLACES: Record<Place, string> = {
   reasoning: 'in the reasoning',
   text: 'in the text',
   'tool-call': 'in a tool call',
+  'mid-stream': 'after the first token',
 }
 
 const SIGNS: Record<Inference, string> = {
@@ -36,6 +37,10 @@ const SIGNS: Record<Inference, string> = {
   'silence-before-failure': 'a long silence came before it broke off',
   'silence-before-cancel': 'a long silence came before the cancel',
   'overflow-wording': "the error's wording is about input length",
+  'output-at-usual-cap': 'the output is exactly a usual cap',
+  'request-resent': 'the harness sent the same request again',
+  'request-continued': 'the harness asked for more by itself',
+  'continuations-used-up': 'the harness had no continuation left',
 }
 
 const LONGEST_ERROR = 160
@@ -58,7 +63,7 @@ function statement(finding: Judged): string {
     case 'output-cap':
       return `The output cap${ofCap} cut the response${where}${spent}${window && `, with ${window}`}`
     case 'window-filled':
-      return `The context window cut the response${where}${spent}, below its cap${ofCap}: the prompt took ${number(promptTokens)} of ${number(contextWindow)}`
+      return `The context window cut the response${where}${spent}${cap === null ? '' : `, below its cap${ofCap}`}: the prompt took ${number(promptTokens)}${contextWindow === null ? '' : ` of ${number(contextWindow)}`}`
     case 'server-cap':
       return `The server cut the response${where}${spent}, although the request allowed ${number(cap)}${window && `, with ${window}`}`
     case 'masked-truncation':
@@ -68,7 +73,7 @@ function statement(finding: Judged): string {
         ? 'The model sent arguments that are not valid JSON; the log lacks the cap or the usage, so a cut cannot be ruled out'
         : `The model sent arguments that are not valid JSON, and was not cut: it used ${number(outputTokens)} tokens${ofCap}`
     case 'stall':
-      return `The stream went silent for ${quiet}, which ended the attempt`
+      return silence ? `The stream went silent for ${quiet}, which ended the attempt` : `The stream stalled, which ended the attempt${reported}`
     case 'pause':
       return `The stream went silent for ${quiet}, then finished`
     case 'context-window-exceeded':
@@ -145,7 +150,7 @@ export function callSummary(call: CallFinding): string {
   const state = call.complete ? 'complete' : 'not complete'
   const run = call.succeeded ? 'ran' : call.executed ? 'ran without success' : 'never ran'
   const partial = call.succeeded && !call.complete ? ' on repaired arguments, so its result is probably partial' : ''
-  return `${safe(call.name) || 'unnamed call'}${target}: ${plural(call.argumentChars, 'character')}, ${state}, ${run}${partial}`
+  return `${safe(call.name) || 'unnamed call'}${target}: ${characters(call.argumentChars)}, ${state}, ${run}${partial}`
 }
 
 export function deliverySummary({ delivery, laterCall, streamedChars, recoveredChars, shrunk }: CallFinding): string {
@@ -155,7 +160,7 @@ export function deliverySummary({ delivery, laterCall, streamedChars, recoveredC
   const sizes =
     recoveredChars === null
       ? ''
-      : `: ${number(streamedChars)} characters had streamed, and it ended up at ${number(recoveredChars)}`
+      : streamedChars === null ? `: it ended up at ${plural(recoveredChars, 'character')}` : `: ${number(streamedChars)} characters had streamed, and it ended up at ${number(recoveredChars)}`
   return `recovered by ${by}${sizes}${shrunk ? '. Warning: that is under half, so work is probably missing' : ''}`
 }
 

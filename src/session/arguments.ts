@@ -1,7 +1,7 @@
 // Reads tool arguments up to the point where they stop, and repairs nothing.
 import { getManyValues, isMany } from 'stream-chain/defs.js'
 import { jsonParser, type Token } from 'stream-json/core/parser.js'
-import { parseObject, type JsonObject } from './json.js'
+import { parseObject, passedLimit, type JsonObject } from './json.js'
 
 export interface Arguments {
   /** `open`: valid as far as it goes. `invalid`: no continuation could make it a JSON object. */
@@ -12,10 +12,14 @@ export interface Arguments {
   open: { key: string; text: string | null } | null
 }
 
+/** Of what lies outside strings: several times what the largest cap could hold. */
+const LONGEST_OUTLINE = 2_000_000
+
 export function readArguments(text: string): Arguments {
   const values = text.trim() === '' ? null : parseObject(text)
   if (values) return { state: 'complete', values, open: null }
   const { outline, strings } = liftStrings(text)
+  if (outline.length > LONGEST_OUTLINE || passedLimit(outline)) return { state: 'invalid', values: {}, open: null }
   const { tokens, valid } = tokenize(outline)
   const isObjectSoFar = tokens.length === 0 || tokens[0]?.name === 'startObject'
   return isObjectSoFar
@@ -31,7 +35,7 @@ export function streamedText(args: Arguments, key: string): string | null {
 }
 
 // oxlint-disable-next-line no-control-regex
-const STRING_RUN = /(?:[^"\\\0-\x1f]+|\\["\\/bfnrt]|\\u[\da-fA-F]{4}){1,1024}/y
+export const STRING_RUN = /(?:[^"\\\0-\x1f]+|\\["\\/bfnrt]|\\u[\da-fA-F]{4}){1,1024}/y
 
 /**
  * Takes the valid start of each string out and leaves its index. Nearly all of a cut call is one string, which the
@@ -42,6 +46,7 @@ function liftStrings(text: string): { outline: string; strings: string[] } {
   let outline = ''
   let end = 0
   for (let quote = text.indexOf('"'); quote >= 0; quote = text[end] === '"' ? text.indexOf('"', end + 1) : -1) {
+    if (outline.length > LONGEST_OUTLINE) break
     outline += text.slice(end, quote + 1) + strings.length
     for (STRING_RUN.lastIndex = end = quote + 1; STRING_RUN.test(text);) end = STRING_RUN.lastIndex
     strings.push(JSON.parse(`"${text.slice(quote + 1, end)}"`) as string)

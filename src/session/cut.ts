@@ -22,6 +22,10 @@ export type Inference =
   | 'silence-before-failure'
   | 'silence-before-cancel'
   | 'overflow-wording'
+  | 'output-at-usual-cap'
+  | 'request-resent'
+  | 'request-continued'
+  | 'continuations-used-up'
 
 export interface Cut {
   kind: CutKind
@@ -88,7 +92,7 @@ const stopsShort = (call: Call): boolean =>
 const FENCE = /^ {0,3}(?:```|~~~)/gm
 const SENTENCE_END = /(?:[.!?。!?…|]|```|~~~|\p{Extended_Pictographic}\uFE0F?)[*_`"'”’)\])」』]*$/u
 
-function textStopsShort({ text, calls }: Reply): Inference | null {
+export function textStopsShort({ text, calls }: Pick<Reply, 'text' | 'calls'>): Inference | null {
   const visible = text.trimEnd()
   if (visible === '') return calls.length === 0 ? 'reasoning-only' : null
   if ((visible.match(FENCE)?.length ?? 0) % 2 === 1) return 'text-in-open-fence'

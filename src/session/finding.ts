@@ -36,7 +36,8 @@ export interface LaterCall {
 export interface CallFinding {
   id: string
   name: string
-  argumentChars: number
+  /** Null when the log did not keep a cut call as it streamed. */
+  argumentChars: number | null
   complete: boolean
   /** The harness dispatched it. */
   executed: boolean

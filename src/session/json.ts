@@ -15,18 +15,61 @@ export const asNumber = (value: unknown): number | null =>
   typeof value === 'number' && Number.isFinite(value) && value >= 0 ? value : null
 
 const LATEST_DATE_MS = 8.64e15
+const ZONED_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*(?:Z|[+-]\d\d:?\d\d)$/
 
-/** Epoch milliseconds. Normalised logs write 0 where they have no time. */
-export const asTime = (value: unknown): number | null =>
-  typeof value === 'number' && value > 0 && value <= LATEST_DATE_MS ? value : null
+/** As milliseconds, this would fall in January 1970; as seconds, it falls between 2001 and 2286. */
+export const isEpochSeconds = (value: unknown): value is number =>
+  typeof value === 'number' && value >= 1e9 && value < 1e10
 
-/** The object that the text spells, or null when it is not JSON or is another kind of value. */
+/**
+ * Epoch milliseconds, from those, or from another unit or ISO 8601 where that is beyond doubt. A time with no zone
+ * stays unknown. Normalised logs write 0 where they have no time.
+ */
+export function asTime(value: unknown): number | null {
+  if (typeof value === 'number' && value >= 1e12 && value < 1e13) return value
+  if (typeof value === 'string') return asTime(ZONED_TIME.test(value) ? Date.parse(value) : Number(value))
+  if (typeof value !== 'number' || !(value > 0)) return null
+  if (isEpochSeconds(value)) return Math.round(value * 1000)
+  for (const unit of [1e3, 1e6]) if (value >= 1e12 * unit && value < 1e13 * unit) return Math.round(value / unit)
+  return value <= LATEST_DATE_MS ? value : null
+}
+
+/** Code that walks a value recursively is safe up to this depth. */
+export const MAX_DEPTH = 500
+/** Each value costs tens of bytes once parsed, however short its text. */
+export const MAX_VALUES = 2_000_000
+
+/** Which limit the JSON text passes, found without parsing it. */
+export function passedLimit(text: string): 'depth' | 'values' | null {
+  for (let index = 0, depth = 0, values = 0, quoted = false; index < text.length; index++) {
+    const char = text[index]
+    if (char === '"') quoted = !quoted
+    else if (quoted) index += Number(char === '\\')
+    else if (char === '}' || char === ']') depth--
+    else if (char === ',' || char === '{' || char === '[') {
+      if (char !== ',' && ++depth > MAX_DEPTH) return 'depth'
+      if (++values > MAX_VALUES) return 'values'
+    }
+  }
+  return null
+}
+
+function isDeeper(value: object, levels: number): boolean {
+  if (levels === 0) return true
+  for (const member of Array.isArray(value) ? value : Object.values(value))
+    if (typeof member === 'object' && member !== null && isDeeper(member as object, levels - 1)) return true
+  return false
+}
+
+/** The object that the text spells; null when it is not JSON, is another kind of value, or passes a limit. */
 export function parseObject(text: string): JsonObject | null {
   // Cut text is common here, and a failed parse of it costs more than a good one.
   if (!text.trimEnd().endsWith('}')) return null
+  // Only long text can exhaust memory. For the rest, a walk after the parse is quicker than a scan before it.
+  if (text.length > MAX_VALUES && passedLimit(text)) return null
   try {
     const value: unknown = JSON.parse(text)
-    return isObject(value) ? value : null
+    return isObject(value) && !(text.length > 2 * MAX_DEPTH && isDeeper(value, MAX_DEPTH)) ? value : null
   } catch {
     return null
   }

@@ -39,6 +39,8 @@ export interface Call {
   arguments: string
   /** The arguments parse as a JSON object. */
   complete: boolean
+  /** The log kept only a repaired or shortened copy of a cut call, so how much of it streamed is unknown. */
+  abridged?: true
 }
 
 /** What a model streamed in one attempt. */

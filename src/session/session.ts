@@ -1,15 +1,19 @@
 // What every log reader gives, whichever harness wrote the log.
+import type { Inference } from './cut.js'
+import type { FindingKind } from './finding.js'
 import type { JsonObject } from './json.js'
 import type { Limits, NormalFinish, Reply, Usage } from './reply.js'
 import type { Timing } from './time.js'
 
 export interface SessionHeader {
   id: string
-  harness: 'dsh' | 'qwen-code' | 'claude-code'
+  /** `dsh`, `qwen-code` or `claude-code`. */
+  harness: string
   /** DSH does not record it. */
   harnessVersion: string | null
   /** Written by `replay --emit`: no harness or model produced it. */
   simulated: boolean
+  /** 0 for a harness that does not number its formats. */
   formatVersion: number
   createdAt: number | null
   cwd: string | null
@@ -73,6 +77,10 @@ export interface Attempt {
   readonly finish: Finish
   readonly failure: Failure | null
   readonly usage: Usage | null
+  /** From a harness that logs no finish or has its own errors: the signs of this one, and the kind if it is stated. */
+  readonly signs?: { kind?: FindingKind; inferredFrom: Inference[] }
+  /** The provider that DSH's request named, when the response came through its pi-ai adapter. */
+  readonly piAiRoute?: string | null
   /** A message entered the history between the previous step and this attempt. */
   readonly afterInput: boolean
   /** When the last of its calls was dispatched; undefined if none was, null if the log has no times. */
@@ -114,6 +122,8 @@ export interface LimitNotice {
 export interface Input {
   /** `user` is a person, or in a child its parent. Anything else is the harness's word for what injected it. */
   source: string
+  /** The log does not hold the message, but the next request shows that there was one. Its text is empty. */
+  inferred?: true
   line: number
   time: number | null
 }

@@ -4,7 +4,8 @@ export const elapsed = (from: number | null, to: number | null): number | null =
 
 export const isoTime = (time: number | null): string | null => (time === null ? null : new Date(time).toISOString())
 
-export type Place = 'before-first-token' | 'reasoning' | 'text' | 'tool-call'
+/** `mid-stream`: after the first token, in a block that the log does not name. */
+export type Place = 'before-first-token' | 'reasoning' | 'text' | 'tool-call' | 'mid-stream'
 
 export interface Silence {
   ms: number

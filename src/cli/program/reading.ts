@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander'
-import { PATHS, SESSION, example, integerFrom, lookIn, withFilters, withOutput } from './options.js'
+import { PATHS, SESSION, example, harnessOption, integerFrom, lookIn, withFilters, withOutput } from './options.js'
 
 export function addReadingCommands(cutoff: Command): void {
   withFilters(example(cutoff.command('census'), 'census ~/.dsh --parent 5f1c'))
@@ -25,5 +25,6 @@ export function addReadingCommands(cutoff: Command): void {
     .option('--step <n>', 'only this step', integerFrom(0))
     .option('--all', 'every attempt, not only those with a finding')
     .addOption(lookIn())
+    .addOption(harnessOption())
     .action(async (session, flags) => (await import('../inspect.js')).run(session, flags))
 }

@@ -41,7 +41,7 @@ export class DshAttempt implements Attempt {
   private builtReply: Reply | null = null
   private builtTiming: Timing | null = null
 
-  constructor(request: Request) {
+  constructor(request: Request, private readonly provider: string | null) {
     this.line = request.line
     this.turn = request.turn
     this.step = request.step
@@ -62,6 +62,15 @@ export class DshAttempt implements Attempt {
 
   get usage(): Usage | null {
     return this.end.usage
+  }
+
+  get piAiRoute(): string | null {
+    return this.throughPiAi ? this.provider : null
+  }
+
+  /** Only pi-ai leaves the cap out of the log. */
+  private get throughPiAi(): boolean {
+    return this.end.repairs || this.limits.cap === null
   }
 
   /** Further chunks belong to this attempt. */
@@ -111,8 +120,7 @@ export class DshAttempt implements Attempt {
   }
 
   mayHaveBadArguments(): boolean {
-    // Only pi-ai leaves the cap out of the log.
-    if ((this.end.repairs || this.limits.cap === null) && this.runs().some((run) => !isNoteTool(run.name))) return true
+    if (this.throughPiAi && this.runs().some((run) => !isNoteTool(run.name))) return true
     if (this.failedResults.length === 0) return false
     if (this.failedResults.some((row) => asObject(row.data.error).code === 'INVALID_ARGS')) return true
     return this.runs().some((run) => run.result === 'failed' && run.arguments() === null)

@@ -1,4 +1,4 @@
-import { asNumber, asString, asTime, parseObject } from '../../session/json.js'
+import { asNumber, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionHeader } from '../../session/session.js'
 import { NotALog } from '../problems.js'
 
@@ -7,7 +7,7 @@ const NEWEST_FORMAT = 4
 /** v0 and v1 count a fork's inherited events; later formats end them with a marker. */
 export type Inherited = number | 'marked'
 
-export function readHeader(text: string, line: number): { header: SessionHeader; inherited: Inherited } {
+export function readHeader(text: string, line: number): { header: SessionHeader; inherited: Inherited; record: JsonObject } {
   const first = parseObject(text)
   if (first?.type !== 'session') {
     const cause = first
@@ -39,6 +39,7 @@ export function readHeader(text: string, line: number): { header: SessionHeader;
       parent,
       origin,
     },
+    record: first,
     inherited: first.isSeeded === true ? 'marked' : (asNumber(first.seedLength) ?? 0),
   }
 }

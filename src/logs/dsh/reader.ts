@@ -1,40 +1,45 @@
 // A DSH log's records to one session: the header, the order of events, and which of them are the session's own.
-import { readArguments } from '../../session/arguments.js'
-import { asNumber, asString } from '../../session/json.js'
+import { asNumber, asString, isEpochSeconds, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
+import { BadLines } from '../bad-lines.js'
+import type { LogReader, SessionFacts } from '../harness.js'
 import type { Slab } from '../lines.js'
 import { NotALog, type ProblemList } from '../problems.js'
-import type { ReadSession } from '../read.js'
 import { readHeader, type Inherited } from './header.js'
 import { eventCount } from './peek-stream.js'
 import { requestConfig } from './peek.js'
 import { Row } from './row.js'
 import { TurnFold, type Route } from './turns.js'
 
-const stopsShort = (text: string): boolean => /^\0*$/.test(text) || readArguments(text).state === 'open'
-
 /** Gets every event after the header once, inherited ones included. */
 export type RowListener = (row: Row, seq: number) => void
 
-export class DshReader<Sink extends SessionSink> {
+/** For the few jobs that need a DSH log's lines as they are. Other harnesses' logs give none. */
+export interface DshListeners {
+  onDshHeader?: (header: JsonObject, line: number) => void
+  onDshRow?: RowListener
+}
+
+export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
   private header: SessionHeader | null = null
   private own: { sink: Sink; turns: TurnFold } | null = null
   private inherited: Inherited = 0
-  private readonly route: Route = { model: null, limits: { cap: null, contextWindow: null } }
+  private readonly route: Route = { model: null, provider: null, limits: { cap: null, contextWindow: null } }
   private title: string | null = null
   private lastEventAt: number | null = null
   private nextSeq = 0
   private seqIsKnown = true
   /** How far the log had come when its `seq` stepped back. */
   private overlap: { seq: number; time: number } | null = null
-  /** A line that is not an event. It is a torn tail if it only stops short and nothing follows it. */
-  private badRow: Row | null = null
+  private readonly badLines: BadLines
 
   constructor(
     private readonly newSink: (header: SessionHeader) => Sink,
     private readonly problems: ProblemList,
-    private readonly onRow?: RowListener,
-  ) {}
+    private readonly listeners: DshListeners,
+  ) {
+    this.badLines = new BadLines(problems, () => this.skipGap())
+  }
 
   get hasHeader(): boolean {
     return this.header !== null
@@ -43,11 +48,11 @@ export class DshReader<Sink extends SessionSink> {
   record(slab: Slab, start: number, end: number, line: number, checked: boolean): void {
     const row = new Row(slab, start, end, line, this.problems)
     const isEvent = (checked && row.skim()) || row.parse()
-    if (!isEvent && row.text().trim() === '') return
     if (!this.header) return this.begin(row.text(), line)
-    if (this.badRow) this.skipBadRow(this.badRow)
-    this.badRow = isEvent ? null : row
-    if (!isEvent) return
+    if (!isEvent) return this.badLines.add(row.text(), line)
+    this.badLines.passed()
+    if (this.nextSeq === 0 && isEpochSeconds(row.event.time))
+      this.problems.note('its times are in seconds, not milliseconds, so durations may be off by a second')
     if (row.seq === null && row.type === 'other' && row.event.type === 'session')
       throw new InputError(`line ${line} starts a second session: keep one log in each file`)
     const seq = row.seq ?? this.nextSeq
@@ -56,37 +61,32 @@ export class DshReader<Sink extends SessionSink> {
     if (!this.own && this.inherited !== 'marked' && seq >= this.inherited) this.startOwn(this.header)
     this.takeState(row, this.header)
     this.own?.turns.take(row)
-    this.onRow?.(row, seq)
+    this.listeners.onDshRow?.(row, seq)
   }
 
-  /** Records were lost just here, and that has been reported. */
   skipGap(): void {
     this.seqIsKnown = false
     this.own?.turns.skipGap()
   }
 
-  finish(): Omit<ReadSession<Sink>, 'file'> {
+  finish(): SessionFacts<Sink> {
     const { header, lastEventAt } = this
     if (!header) throw new NotALog('empty: it has no session header')
-    if (this.badRow && stopsShort(this.badRow.text())) this.problems.torn(`line ${this.badRow.line}`)
-    else if (this.badRow) this.skipBadRow(this.badRow)
+    this.badLines.ended()
     if (!this.own && this.inherited === 'marked')
       this.problems.damage('a fork with no end to its inherited events, so none could be counted as its own')
     const { sink, turns } = this.own ?? this.startOwn(header)
     turns.flush()
-    const label = turns.label ?? this.title
-    return { header, label, outcome: turns.ending ?? 'open', models: [...turns.models], lastEventAt, sink }
+    const labels = { label: turns.label ?? this.title, subagentLabel: turns.label }
+    return { header, ...labels, outcome: turns.ending ?? 'open', models: [...turns.models], lastEventAt, sink }
   }
 
   private begin(text: string, line: number): void {
-    const { header, inherited } = readHeader(text, line)
+    if (text.trim() === '') return
+    const { header, inherited, record } = readHeader(text, line)
+    this.listeners.onDshHeader?.(record, line)
     this.header = header
     this.inherited = inherited
-  }
-
-  private skipBadRow({ line }: Row): void {
-    this.problems.damage(`line ${line} is not a valid event, and was skipped`)
-    this.skipGap()
   }
 
   private startOwn(header: SessionHeader): { sink: Sink; turns: TurnFold } {
@@ -118,6 +118,7 @@ export class DshReader<Sink extends SessionSink> {
     if (row.type === 'request/header') {
       const config = requestConfig(row)
       route.model = asString(config.model)
+      route.provider = asString(config.provider)
       route.limits = { ...route.limits, cap: asNumber(config.maxTokens) || null }
     } else if (row.type === 'request/context') {
       route.limits = { ...route.limits, contextWindow: asNumber(row.data.contextWindow) || null }

@@ -1,6 +1,7 @@
 // One line of a DSH log. A line in the writer's own form gives up its envelope without being parsed;
 // any other line is parsed in full, and the same code reads both.
 import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
+import { refusePastLimit } from '../limits.js'
 import type { Slab } from '../lines.js'
 import type { ProblemList } from '../problems.js'
 import { withJoinedDeltas } from './join-deltas.js'
@@ -151,8 +152,10 @@ export class Row {
   get event(): JsonObject {
     const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt'
     this.parsed ??= parseObject(hasStream ? withJoinedDeltas(this.bytes(this.start)) : this.text())
-    if (!this.parsed) this.problems.damage(`line ${this.line} is not valid JSON`)
-    return (this.parsed ??= {})
+    if (this.parsed) return this.parsed
+    refusePastLimit(this.text(), this.line)
+    this.problems.damage(`line ${this.line} is not valid JSON`)
+    return (this.parsed = {})
   }
 
   get data(): JsonObject {

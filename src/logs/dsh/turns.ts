@@ -10,6 +10,7 @@ import { failureOf } from './stream.js'
 /** The settings in force. A fork inherits them without repeating them. */
 export interface Route {
   model: string | null
+  provider: string | null
   limits: Limits
 }
 
@@ -131,11 +132,12 @@ export class TurnFold {
   private open(line: number): DshAttempt {
     this.deliver()
     const { turn, step, afterInput, requestAt: startedAt } = this
-    const { model, limits } = this.route
+    const { model, provider, limits } = this.route
     if (model !== null) this.models.add(model)
     this.awaitedSince = null
     this.afterInput = false
-    this.current = new DshAttempt({ line, turn, step, attempt: ++this.attempts, model, limits, startedAt, afterInput })
+    const attempt = ++this.attempts
+    this.current = new DshAttempt({ line, turn, step, attempt, model, limits, startedAt, afterInput }, provider)
     return this.current
   }
 

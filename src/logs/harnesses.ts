@@ -1,0 +1,6 @@
+import type { Harness } from './harness.js'
+
+/** Each harness besides DSH is one reader and one line here. A reader loads only when a log is not DSH's. */
+export const OTHER_HARNESSES: Readonly<Record<string, () => Promise<{ harness: Harness }>>> = {}
+
+export const HARNESS_NAMES: readonly string[] = ['dsh', ...Object.keys(OTHER_HARNESSES)]
