@@ -13,6 +13,7 @@ export class CensusFold implements SessionSink {
   responses = 0
   responsesWithoutUsage = 0
   outputTokens = 0
+  readonly caps = new Set<number>()
   readonly findings: Finding[] = []
   readonly drops: Drop[] = []
   readonly notices: LimitNotice[] = []
@@ -45,6 +46,7 @@ export class CensusFold implements SessionSink {
       else this.responsesWithoutUsage++
     }
     if (attempt.lastRunAt !== undefined) this.lastRunAt = Math.max(this.lastRunAt, attempt.lastRunAt ?? Infinity)
+    if (attempt.limits.cap !== null) this.caps.add(attempt.limits.cap)
     this.watchlist.observe(attempt)
     const verdict = judge(attempt)
     this.latest = null

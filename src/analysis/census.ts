@@ -28,6 +28,8 @@ export interface SessionReport {
   createdAt: string | null
   lastEventAt: string | null
   models: string[]
+  /** The output caps that its own attempts were sent with, where logged. */
+  caps: number[]
   /** The last turn's ending, or `open`. */
   outcome: string
   damaged: boolean
@@ -108,6 +110,7 @@ function reportOf(member: Member<CensusFold>, missing: string[]): SessionReport 
     createdAt: isoTime(header.createdAt),
     lastEventAt: isoTime(member.lastEventAt),
     models: member.models,
+    caps: [...sink.caps],
     outcome: member.outcome,
     damaged: member.damaged,
     responses: sink.responses,

@@ -43,7 +43,8 @@ type Candidate = ReadSession<unknown> & { damaged: boolean }
 export async function withoutCopies<Log extends Candidate>(logs: readonly Log[], options: ReadOptions): Promise<Log[]> {
   const groups = groupBy(logs, ({ header }) => `${header.createdAt} ${header.simulated} ${header.id}`)
   const copies = new Set<Log>()
-  for (const group of groups.values()) if (group.length > 1) for (const copy of await copiesIn(group, options)) copies.add(copy)
+  for (const group of groups.values())
+    if (group.length > 1) for (const copy of await copiesIn(group, options)) copies.add(copy)
   return logs.filter((log) => !copies.has(log))
 }
 

@@ -78,7 +78,11 @@ class InspectFold extends CensusFold {
 
 /** `session` is a log, a session's folder or an id prefix. With no turn or step, gives the attempts with a finding. */
 export async function inspect(session: string, options: InspectOptions = {}): Promise<Inspection> {
-  const { member, problems } = await surveyOne(session, options, (file, header) => new InspectFold(file, header, options))
+  const { member, problems } = await surveyOne(
+    session,
+    options,
+    (file, header) => new InspectFold(file, header, options),
+  )
   const { sink } = member
   if (sink.chosen.length === 0 && (options.turn !== undefined || options.step !== undefined)) {
     const range = sink.last ? `its last is at turn ${sink.last.turn} step ${sink.last.step}` : 'it has none'

@@ -25,7 +25,8 @@ export interface Touch extends LaterCall {
   chars: number | null
 }
 
-export const WRITES_FILES = /writeFile|appendFile|createWriteStream|write_text|write_bytes|\bopen\(|\btee\b|\bcat\b.{0,200}>/
+export const WRITES_FILES =
+  /writeFile|appendFile|createWriteStream|write_text|write_bytes|\bopen\(|\btee\b|\bcat\b.{0,200}>/
 
 export class Watchlist {
   /** Under a proof key, every touch. Under the others, the latest is enough. */

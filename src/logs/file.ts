@@ -17,7 +17,7 @@ export class LogFile {
   }
 
   *chunks(): Generator<Buffer> {
-    for (let offset = 0; offset < this.size; ) {
+    for (let offset = 0; offset < this.size;) {
       const bytes = this.from(offset)
       offset += bytes.length
       yield bytes

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, realpathSync, statSync, type Dirent, type Stat
 import { join, posix } from 'node:path'
 import { groupBy } from '../session/group.js'
 import type { Problem } from '../session/session.js'
-import { errorMessage } from './problems.js'
+import { systemErrorMessage } from './problems.js'
 import { isZip, splitAtFile } from './stored.js'
 
 export interface FoundLog {
@@ -82,7 +82,7 @@ class Finder {
       if (store !== undefined) this.noteSqlite(join(path, store.slice(0, store.indexOf('.segments')), '.segments'))
       return logs.length > 0
     } catch (error) {
-      const message = errorMessage(error)
+      const message = systemErrorMessage(error)
       if (certain) this.problems.push({ file: path, severity: 'unreadable', message })
       else this.problems.push({ file: path, severity: 'note', message: `not searched: ${message}` })
       return true
@@ -139,7 +139,7 @@ class Finder {
     try {
       action()
     } catch (error) {
-      this.problems.push({ file, severity: 'unreadable', message: errorMessage(error) })
+      this.problems.push({ file, severity: 'unreadable', message: systemErrorMessage(error) })
     }
   }
 }

@@ -43,7 +43,7 @@ const SYSTEM_ERRORS: Readonly<Record<string, string>> = {
 }
 
 /** Words for bad input or a failed system call. Any other error is a bug, and is thrown again. */
-export function errorMessage(error: unknown): string {
+export function systemErrorMessage(error: unknown): string {
   if (error instanceof InputError) return error.message
   const { code, syscall, message } = error as NodeJS.ErrnoException
   if (syscall === undefined || code === undefined) throw error

@@ -4,7 +4,7 @@ import type { Piece } from './decode.js'
 import { DshReader, type DshListeners } from './dsh/reader.js'
 import type { Inheritance, LogReader, SessionFacts } from './harness.js'
 import { LineSplitter } from './lines.js'
-import { NotALog, ProblemList, errorMessage } from './problems.js'
+import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
 import { Recogniser } from './recognise.js'
 import { openLog, type StoredLog } from './stored.js'
 
@@ -60,7 +60,9 @@ export async function readLog<Sink extends SessionSink>(
         if (isFirst) refuseForeign(piece.bytes)
         lines.push(piece.bytes, piece.checked && !options.parseEverything, piece.stored)
       } else if (isFirst && piece.offset === 0) {
-        throw new InputError(`its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`)
+        throw new InputError(
+          `its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`,
+        )
       } else if (piece.kind === 'damage') lines.flush()
       isFirst = false
       if (records.undecided) await records.recognise()
@@ -73,7 +75,7 @@ export async function readLog<Sink extends SessionSink>(
     const session = { file: path, storedLength: log.length, ...records.reader.finish() }
     return { session, problems: problems.all, foreign: false }
   } catch (error) {
-    const message = errorMessage(error)
+    const message = systemErrorMessage(error)
     return {
       session: null,
       problems: [{ file: path, severity: 'unreadable', message }],

@@ -73,7 +73,11 @@ function addHeadline(page: Page, { totals, sessions }: Census): void {
   const span = times.length > 0 ? `, ${page.time(times[0]!)} to ${page.time(times.at(-1)!)}` : ''
   page.text(`${plural(totals.sessions, 'session')}${span}`)
   if (totals.simulated > 0)
-    page.text(page.style.yellow(`${plural(totals.simulated, 'session is', 'sessions are')} simulated: written by replay --emit, not by a harness.`))
+    page.text(
+      page.style.yellow(
+        `${plural(totals.simulated, 'session is', 'sessions are')} simulated: written by replay --emit, not by a harness.`,
+      ),
+    )
   const fates = (['lost', 'unknown', 'recovered'] as const).flatMap((fate) =>
     totals[fate] ? `${number(totals[fate])} ${fate}` : [],
   )
@@ -131,7 +135,10 @@ function addIncidents(page: Page, incidents: readonly Incident[], all: boolean):
       page.text(`${shortId(session)} was a re-dispatch of ${shortId(redispatchOf ?? '')}, and ${fate}.`, 2)
     }
     if (!all && redispatches.length > MOST_CUTS_NAMED)
-      page.text(`The first ${MOST_CUTS_NAMED} of ${number(redispatches.length)} re-dispatches; --all lists them all.`, 2)
+      page.text(
+        `The first ${MOST_CUTS_NAMED} of ${number(redispatches.length)} re-dispatches; --all lists them all.`,
+        2,
+      )
   }
   if (shown.length < repeated.length)
     page.text(`The costliest ${shown.length} of ${repeated.length}; --all lists them all.`)

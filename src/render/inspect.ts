@@ -49,7 +49,8 @@ function addCall(page: Page, call: InspectedCall): void {
     page.text(`Path: ${call.path === null ? 'none that streamed whole' : safe(call.path)}`, 4, 2)
   const run = call.result === null ? 'never ran' : RESULTS[call.result]
   page.text(`${characters(call.argumentChars)}; ${STATES[call.state]}; ${run}`, 4)
-  if (call.argumentChars === null) page.text('The log keeps only a repaired or shortened copy, so the cut may lie further on.', 4)
+  if (call.argumentChars === null)
+    page.text('The log keeps only a repaired or shortened copy, so the cut may lie further on.', 4)
   if (call.cutPoint) addCutPoint(page, call.cutPoint, `"${safe(call.cutPoint.argument ?? '')}"`, 4)
   else if (!call.complete && call.argumentChars !== null)
     page.text(call.argumentChars === 0 ? 'Stops before any argument.' : 'Stops between arguments.', 4)

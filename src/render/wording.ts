@@ -73,7 +73,9 @@ function statement(finding: Judged): string {
         ? 'The model sent arguments that are not valid JSON; the log lacks the cap or the usage, so a cut cannot be ruled out'
         : `The model sent arguments that are not valid JSON, and was not cut: it used ${number(outputTokens)} tokens${ofCap}`
     case 'stall':
-      return silence ? `The stream went silent for ${quiet}, which ended the attempt` : `The stream stalled, which ended the attempt${reported}`
+      return silence
+        ? `The stream went silent for ${quiet}, which ended the attempt`
+        : `The stream stalled, which ended the attempt${reported}`
     case 'pause':
       return `The stream went silent for ${quiet}, then finished`
     case 'context-window-exceeded':
@@ -160,7 +162,9 @@ export function deliverySummary({ delivery, laterCall, streamedChars, recoveredC
   const sizes =
     recoveredChars === null
       ? ''
-      : streamedChars === null ? `: it ended up at ${plural(recoveredChars, 'character')}` : `: ${number(streamedChars)} characters had streamed, and it ended up at ${number(recoveredChars)}`
+      : streamedChars === null
+        ? `: it ended up at ${plural(recoveredChars, 'character')}`
+        : `: ${number(streamedChars)} characters had streamed, and it ended up at ${number(recoveredChars)}`
   return `recovered by ${by}${sizes}${shrunk ? '. Warning: that is under half, so work is probably missing' : ''}`
 }
 

@@ -21,7 +21,9 @@ export const withOutput = (command: Command): Command =>
 
 /** `withFilters` adds it. A command that has only `lookIn` adds it beside that. */
 export const harnessOption = (): Option =>
-  new Option('--harness <name>', "only this harness's sessions, from its home if no path is given").choices(HARNESS_NAMES)
+  new Option('--harness <name>', "only this harness's sessions, from its home if no path is given").choices(
+    HARNESS_NAMES,
+  )
 
 export const withFilters = (command: Command): Command =>
   withOutput(command)
@@ -31,7 +33,8 @@ export const withFilters = (command: Command): Command =>
     .option('--model <name>', 'only sessions that used a model whose name contains this')
     .addOption(harnessOption())
 
-export const lookIn = (): Option => new Option('--in <path>', 'where to look for a session id (default: each harness\'s home)')
+export const lookIn = (): Option =>
+  new Option('--in <path>', "where to look for a session id (default: each harness's home)")
 
 export const example = (command: Command, line: string): Command =>
   command.addHelpText('after', `\nExample:\n  cutoff ${line}`)

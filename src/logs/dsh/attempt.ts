@@ -41,7 +41,10 @@ export class DshAttempt implements Attempt {
   private builtReply: Reply | null = null
   private builtTiming: Timing | null = null
 
-  constructor(request: Request, private readonly provider: string | null) {
+  constructor(
+    request: Request,
+    private readonly provider: string | null,
+  ) {
     this.line = request.line
     this.turn = request.turn
     this.step = request.step

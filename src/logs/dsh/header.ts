@@ -7,7 +7,10 @@ const NEWEST_FORMAT = 4
 /** v0 and v1 count a fork's inherited events; later formats end them with a marker. */
 export type Inherited = number | 'marked'
 
-export function readHeader(text: string, line: number): { header: SessionHeader; inherited: Inherited; record: JsonObject } {
+export function readHeader(
+  text: string,
+  line: number,
+): { header: SessionHeader; inherited: Inherited; record: JsonObject } {
   const first = parseObject(text)
   if (first?.type !== 'session') {
     const cause = first
