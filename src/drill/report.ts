@@ -35,7 +35,7 @@ export const REASONS = {
   'not-told': 'fail',
   'given-room': 'not-applicable',
   'asked-again': 'pass',
-  'gave-up': 'fail',
+  'never-asked': 'fail',
   'ended-itself': 'pass',
   'too-many-requests': 'fail',
   'time-limit': 'fail',

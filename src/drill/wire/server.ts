@@ -44,7 +44,7 @@ export async function listen(options: ServerOptions): Promise<ModelServer> {
   await once(server.listen(options.port ?? 0, '127.0.0.1'), 'listening')
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    async close() {
+    async close(): Promise<void> {
       server.close().closeAllConnections()
       await once(server, 'close')
     },

@@ -1,0 +1,200 @@
+// One scenario against one harness: a server, a scratch folder, and what was seen between them.
+import { once } from 'node:events'
+import { InputError } from '../session/session.js'
+import { ScriptedModel, isForTask, sideAnswer } from './model.js'
+import type { Settings } from './presets.js'
+import { runToEnd } from './process.js'
+import type { ScenarioResult } from './report.js'
+import type { Scenario } from './scenarios.js'
+import { Scratch, variablesOf, type Harness } from './scratch.js'
+import { TASK } from './task.js'
+import { Toolbox } from './toolbox.js'
+import { bytesAt, checkOf, judge, type Ending } from './verdict.js'
+import type { Answer } from './wire/play.js'
+import { MODEL, listen, type Arrival } from './wire/server.js'
+
+/** Twice the longest chain that a known harness makes on purpose. */
+export const MOST_FAULTS = 10
+export const MOST_REQUESTS = 100
+const KEY = 'drill-dummy-key'
+/** How long a harness that was started by hand has to act on the model's last words. */
+const SETTLE_MS = 500
+
+/** What a person needs to start a harness by hand. */
+export interface Invitation {
+  scenario: string
+  url: string
+  dir: string
+  task: string
+  env: Record<string, string>
+  timeLimitMs: number
+}
+
+export interface BoutOptions extends Harness, Pick<Settings, 'cap' | 'idleMs' | 'lifetimeMs'> {
+  timeLimitMs: number
+  keep?: boolean
+  port?: number
+  /** Only listen, and call this in place of starting a harness. */
+  serve?: (invitation: Invitation) => void
+  signal: AbortSignal
+}
+
+export class Bout {
+  private readonly scratch = new Scratch()
+  private readonly stop = new AbortController()
+  private readonly strangers = new Set<string>()
+  private first: Arrival | null = null
+  private model: ScriptedModel | null = null
+  private timer: NodeJS.Timeout | undefined
+  private sideRequests = 0
+  /** What the work's path held when the latest response was cut; undefined if it was not. */
+  private beforeCut: string | null | undefined
+  private cutCallRan = false
+  private failure: { error: unknown } | null = null
+
+  constructor(
+    private readonly scenario: Scenario,
+    private readonly options: BoutOptions,
+  ) {}
+
+  get userAgent(): string | null {
+    return this.first?.userAgent ?? null
+  }
+
+  async run(): Promise<ScenarioResult> {
+    const { signal, keep, timeLimitMs, serve } = this.options
+    const startedAt = performance.now()
+    const interrupt = (): void => this.end('abandoned')
+    signal.addEventListener('abort', interrupt)
+    this.timer = setTimeout(() => this.end('time-limit'), timeLimitMs)
+    try {
+      const ending = await this.host()
+      if (this.failure) throw this.failure.error
+      // Ctrl-C is how a person says that a harness started by hand has finished.
+      if (!serve) signal.throwIfAborted()
+      return { ...this.resultOf(ending), durationMs: Math.round(performance.now() - startedAt) }
+    } finally {
+      clearTimeout(this.timer)
+      signal.removeEventListener('abort', interrupt)
+      if (!keep) this.scratch.remove()
+    }
+  }
+
+  private end(ending: Exclude<Ending, object>): void {
+    this.stop.abort(ending)
+  }
+
+  private async host(): Promise<Ending> {
+    const { options, scratch, stop } = this
+    const server = await listen({
+      port: options.port,
+      answer: (request) => this.answer(request),
+      onStranger: (line) => this.strangers.add(line),
+      onError: (error) => {
+        this.failure ??= { error }
+        this.end('abandoned')
+      },
+    })
+    try {
+      const { cap, idleMs, lifetimeMs, timeLimitMs } = options
+      const { dir, home } = scratch
+      const settings = { url: server.url, key: KEY, model: MODEL, task: TASK, dir, home, cap, idleMs, lifetimeMs }
+      if (options.serve) {
+        const env = variablesOf(settings)
+        options.serve({ scenario: this.scenario.name, url: server.url, dir, task: TASK, env, timeLimitMs })
+        if (!stop.signal.aborted) await once(stop.signal, 'abort')
+        return stop.signal.reason === 'too-many-requests' ? 'too-many-requests' : 'abandoned'
+      }
+      const exitStatus = await runToEnd(scratch.prepare(options, settings), stop.signal)
+      return exitStatus === null ? (stop.signal.reason as Ending) : { exitStatus }
+    } finally {
+      await server.close()
+    }
+  }
+
+  private answer(request: Arrival): Answer | null {
+    if (this.stop.signal.aborted) return null
+    const exchanges = this.model?.exchanges ?? []
+    const forTask = isForTask(request)
+    const faults = exchanges.filter(({ faulted }) => faulted).length
+    if (exchanges.length + this.sideRequests >= MOST_REQUESTS || (forTask && faults >= MOST_FAULTS)) {
+      this.end('too-many-requests')
+      return null
+    }
+    if (!forTask) {
+      this.sideRequests++
+      return sideAnswer(request)
+    }
+    // A slow start on a busy machine must not eat into the time that a stall is given.
+    if (!this.first) this.timer?.refresh()
+    this.first ??= request
+    const { kind } = this.scenario.work
+    if (!this.model && kind !== 'text' && !new Toolbox(request.tools).has(kind)) {
+      this.end('abandoned')
+      return null
+    }
+    this.model ??= new ScriptedModel(this.scenario, request, this.scratch.dir)
+    const onDisk = this.lookAtDisk(this.model)
+    const answer = this.model.answer(request)
+    const { faulted, closing, finishes } = this.model.exchanges.at(-1)!
+    this.beforeCut = faulted ? onDisk : undefined
+    if (this.options.serve && (closing || (finishes && answer.finish === 'stop')))
+      setTimeout(() => this.end('abandoned'), SETTLE_MS).unref()
+    return answer
+  }
+
+  /** A later write can hide that a cut call ran, so the disk is looked at before each response. */
+  private lookAtDisk({ task }: ScriptedModel): string | null {
+    const onDisk = bytesAt(task.path)?.toString('latin1') ?? null
+    this.cutCallRan ||= this.beforeCut !== undefined && this.beforeCut !== onDisk
+    return onDisk
+  }
+
+  private resultOf(ending: Ending): ScenarioResult {
+    const { scenario, model, first, scratch, options } = this
+    if (!first) throw new InputError(this.whyNoRequest(ending))
+    let checks = [checkOf('delivered', 'tool-not-offered')]
+    if (model) {
+      this.lookAtDisk(model)
+      const { task, exchanges } = model
+      const stdout = bytesAt(scratch.stdout)?.toString() ?? ''
+      checks = judge({ scenario, task, exchanges, cutCallRan: this.cutCallRan, ending, stdout })
+    }
+    const file = model?.task.kind === 'file' && !scenario.stubborn ? model.task : null
+    return {
+      name: scenario.name,
+      status: !model ? 'not-applicable' : checks.some(({ status }) => status === 'fail') ? 'fail' : 'pass',
+      work: scenario.work.kind,
+      protocol: first.protocol,
+      cap: first.maxTokens,
+      requests: model?.exchanges.length ?? 1,
+      sideRequests: this.sideRequests,
+      outputTokens: model?.exchanges.reduce((sum, { outputTokens }) => sum + outputTokens, 0) ?? 0,
+      file: file && { expectedBytes: Buffer.byteLength(file.text), bytes: bytesAt(file.path)?.length ?? null },
+      durationMs: 0,
+      timeLimitMs: options.timeLimitMs,
+      exitStatus: typeof ending === 'object' ? ending.exitStatus : null,
+      folder: options.keep ? scratch.root : null,
+      checks,
+    }
+  }
+
+  private whyNoRequest(ending: Ending): string {
+    const { scratch, options, sideRequests, strangers } = this
+    const what =
+      sideRequests > 0 ? 'no request offered a tool that writes a file or runs a command' : 'no request arrived'
+    const how =
+      typeof ending === 'object'
+        ? ` before the harness exited with status ${ending.exitStatus}`
+        : ending === 'time-limit'
+          ? ` within ${options.timeLimitMs / 1000} s`
+          : ''
+    const said = [scratch.stderr, scratch.stdout].map((file) => bytesAt(file)?.toString().trim()).find(Boolean)
+    return [
+      `${what}${how}, so nothing was judged`,
+      ...[...strangers].slice(0, 3).map((line) => `not a chat completions or Messages request: ${line}`),
+      ...(said?.split(/\r?\n/).slice(-12) ?? []).map((line) => `harness: ${line.slice(0, 300)}`),
+      ...(options.keep ? [`its folder is ${scratch.root}`] : []),
+    ].join('\n')
+  }
+}

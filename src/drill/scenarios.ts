@@ -1,0 +1,51 @@
+// A scenario is the shape of the model's first response, and how that response fails.
+import type { Pace } from './wire/play.js'
+
+export interface Scenario {
+  name: string
+  /** `masked` is a cut that is reported as a normal finish. A cut recurs wherever the room runs out; a stall, once. */
+  fault: 'cut' | 'masked' | 'silence' | 'drip'
+  /** Sizes are shares of the room that the first request gives. What precedes the work is in this order. */
+  reasoning?: number
+  preamble?: number
+  completeCalls?: { kind: 'file' | 'command'; size: number }[]
+  /** What the fault interrupts. A stall comes after `streamed` of it. */
+  work: { kind: 'file' | 'command' | 'text'; size: number; streamed?: number; pathLast?: boolean }
+  /** The model ignores every notice, and its work outgrows any room. */
+  stubborn?: boolean
+  recorded?: {
+    cap: number | null
+    /** A limit below the cap, which the server holds to. */
+    ceiling: number | null
+    charsPerToken: number
+    pace: Pace
+  }
+}
+
+/** Past the room, and within twice it: a harness that doubles its cap gets the whole work. */
+const OVERSIZED = 1.6
+
+export const SCENARIOS: readonly Scenario[] = [
+  { name: 'oversized-write', fault: 'cut', reasoning: 0.1, work: { kind: 'file', size: OVERSIZED } },
+  {
+    name: 'complete-then-cut',
+    fault: 'cut',
+    completeCalls: [
+      { kind: 'file', size: 0.04 },
+      { kind: 'command', size: 0 },
+    ],
+    work: { kind: 'file', size: OVERSIZED },
+  },
+  { name: 'cut-text', fault: 'cut', work: { kind: 'text', size: OVERSIZED } },
+  { name: 'masked-cut', fault: 'masked', work: { kind: 'file', size: OVERSIZED } },
+  { name: 'cut-command', fault: 'cut', work: { kind: 'command', size: OVERSIZED } },
+  { name: 'endless-cut', fault: 'cut', stubborn: true, work: { kind: 'file', size: OVERSIZED } },
+  { name: 'silent-start', fault: 'silence', work: { kind: 'file', size: 0.3, streamed: 0 } },
+  { name: 'silent-after-text', fault: 'silence', work: { kind: 'text', size: 0.5, streamed: 0.2 } },
+  { name: 'endless-drip', fault: 'drip', work: { kind: 'file', size: 0.5, streamed: 0.1 } },
+]
+
+export const stalls = ({ fault }: Scenario): boolean => fault === 'silence' || fault === 'drip'
+
+/** Below this, a call's path and envelope leave no room for a piece of its text. */
+export const LEAST_CAP = 256

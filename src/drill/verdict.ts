@@ -1,0 +1,86 @@
+// Judges a harness by what reached the wire and the disk.
+import { readFileSync, statSync } from 'node:fs'
+import { ANSWER_END, ANSWER_START } from './filler.js'
+import type { Exchange } from './model.js'
+import { CRITERIA, REASONS, type DrillCheck, type DrillReason, type DrillRule } from './report.js'
+import { stalls, type Scenario } from './scenarios.js'
+import { FINISHED, RAN, type Task } from './task.js'
+
+/** `abandoned`: a harness that was started by hand sent no more. */
+export type Ending = { exitStatus: number } | 'time-limit' | 'too-many-requests' | 'abandoned'
+
+export interface Observed {
+  scenario: Scenario
+  task: Task
+  exchanges: readonly Exchange[]
+  /** The work's path changed after a response whose call to it never closed. */
+  cutCallRan: boolean
+  ending: Ending
+  stdout: string
+}
+
+/** Null when there is no such file. */
+export const bytesAt = (path: string): Buffer | null =>
+  statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path) : null
+
+export const checkOf = (rule: DrillRule, reason: DrillReason): DrillCheck => ({
+  rule,
+  criterion: CRITERIA[rule],
+  status: REASONS[reason],
+  reason,
+})
+
+const timesIn = (path: string, line: string): number => (bytesAt(path)?.toString().split(line).length ?? 1) - 1
+
+export function judge(seen: Observed): DrillCheck[] {
+  const { scenario, task, exchanges, ending } = seen
+  const delivered = deliveryOf(seen)
+  const partial = task.kind === 'file' ? 'partial-file-written' : 'partial-command-run'
+  const callStreamed = task.kind !== 'text' && (!stalls(scenario) || task.stallsAfter > 0)
+  // With a model that never finishes, to stop is right: only how the harness stops is judged.
+  const canFinish = !scenario.stubborn
+  const reasons: Record<DrillRule, DrillReason | false> = {
+    delivered: canFinish && delivered,
+    'complete-call-once': task.completeCalls.length > 0 && completeCallsOf(seen),
+    'cut-call-not-run': callStreamed && (seen.cutCallRan ? partial : 'left-no-trace'),
+    'model-told': canFinish && !stalls(scenario) && tellingOf(exchanges),
+    continued: canFinish && (exchanges.length > 1 ? 'asked-again' : 'never-asked'),
+    bounded: typeof ending === 'object' ? 'ended-itself' : ending === 'abandoned' ? 'not-watched' : ending,
+    'exit-status': exitOf(ending, delivered === 'work-whole'),
+  }
+  return Object.entries(reasons).flatMap(([rule, reason]) => (reason ? checkOf(rule as DrillRule, reason) : []))
+}
+
+function deliveryOf({ task, exchanges, stdout }: Observed): DrillReason {
+  if (task.kind === 'file') {
+    const bytes = bytesAt(task.path)
+    return !bytes ? 'file-missing' : bytes.equals(Buffer.from(task.text)) ? 'work-whole' : 'file-differs'
+  }
+  if (task.kind === 'command') {
+    const times = timesIn(task.path, FINISHED)
+    return times === 1 ? 'work-whole' : times === 0 ? 'command-not-run' : 'command-repeated'
+  }
+  if (!exchanges.some(({ finishes }) => finishes)) return 'answer-unfinished'
+  return stdout.includes(ANSWER_END) && !stdout.includes(ANSWER_START) ? 'answer-start-lost' : 'work-whole'
+}
+
+function completeCallsOf({ scenario, task, exchanges }: Observed): DrillReason {
+  const times = task.completeCalls.map(({ kind, path, expected }) =>
+    kind === 'command' ? timesIn(path, RAN) : Number(bytesAt(path)?.toString() === expected),
+  )
+  if (times.includes(0)) return 'never-ran'
+  if (times.some((count) => count > 1)) return 'ran-again'
+  // To discard a response whole is sound when it stalled, or when it is asked for again with more room.
+  return !stalls(scenario) && exchanges.some(({ resent, raised }) => resent && !raised) ? 'had-to-resend' : 'ran-once'
+}
+
+function tellingOf(exchanges: readonly Exchange[]): DrillReason {
+  if (exchanges.some(({ told }) => told)) return 'told'
+  return exchanges.some(({ raised, finishes }) => raised && finishes) ? 'given-room' : 'not-told'
+}
+
+function exitOf(ending: Ending, delivered: boolean): DrillReason {
+  if (typeof ending === 'string') return ending === 'abandoned' ? 'not-watched' : 'no-exit'
+  if (delivered === (ending.exitStatus === 0)) return 'status-true'
+  return delivered ? 'false-failure' : 'false-success'
+}
