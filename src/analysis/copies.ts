@@ -60,7 +60,7 @@ export function sharedHistories<Log extends Candidate>(logs: readonly Log[]): Ma
     for (const [key, line] of log.responseLines ?? []) {
       const from = owners.get(key)
       if (from === undefined) owners.set(key, log.header.id)
-      else if (from !== log.header.id) shared.set(log, { from, line })
+      else if (from !== log.header.id && line >= (shared.get(log)?.line ?? 0)) shared.set(log, { from, line })
     }
   }
   return shared

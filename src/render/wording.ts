@@ -37,6 +37,7 @@ const SIGNS: Record<Inference, string> = {
   'silence-before-failure': 'a long silence came before it broke off',
   'silence-before-cancel': 'a long silence came before the cancel',
   'overflow-wording': "the error's wording is about input length",
+  'error-wording': "the error's wording says so",
   'output-at-usual-cap': 'the output is exactly a usual cap',
   'request-resent': 'the harness sent the same request again',
   'request-continued': 'the harness asked for more by itself',

@@ -22,6 +22,7 @@ export type Inference =
   | 'silence-before-failure'
   | 'silence-before-cancel'
   | 'overflow-wording'
+  | 'error-wording'
   | 'output-at-usual-cap'
   | 'request-resent'
   | 'request-continued'

@@ -1,0 +1,137 @@
+// One attempt of a harness that logs whole messages and not streams. Its reader fills it in as records arrive.
+import type { JsonObject } from '../../session/json.js'
+import type { Call, Limits, Reply, Usage } from '../../session/reply.js'
+import type { Attempt, Failure, Finish, ToolOutput, ToolRun } from '../../session/session.js'
+import type { Timing } from '../../session/time.js'
+
+export interface CallResult {
+  /** `refused`: the harness told the model that it would not run the call. */
+  outcome: 'succeeded' | 'failed' | 'refused'
+  text: string
+  line: number
+}
+
+export interface LoggedCall {
+  id: string
+  name: string
+  /** As the harness parsed them, after any repair. */
+  input: JsonObject
+  /** Arguments that the harness could not parse, as far as it kept them. */
+  unparsed?: { text: string; abridged: boolean }
+  line: number
+  time: number | null
+  result?: CallResult
+}
+
+/** For the last call of a cut response: the start of its arguments that can be trusted, or null if it is whole. */
+export type Unrepair = (call: LoggedCall) => string | null
+
+export class TranscriptAttempt implements Attempt {
+  turn: number | null = null
+  step: number | null = null
+  attempt = 1
+  afterInput = false
+  model: string | null = null
+  limits: Limits = { cap: null, contextWindow: null }
+  startedAt: number | null = null
+  failure: Failure | null = null
+  usage: Usage | null = null
+  signs: Attempt['signs']
+  /** Null while the log shows only the content, which then decides. */
+  loggedFinish: Finish | null = null
+  readonly times: Timing = { ttftMs: null, longestSilence: null, finalSilence: null }
+  readonly calls: LoggedCall[] = []
+  text = ''
+  private reasoning = ''
+  private endedIn: Reply['endedIn'] = null
+  private builtReply: Reply | null = null
+
+  constructor(
+    public line: number,
+    public endedAt: number | null,
+    private readonly unrepair: Unrepair,
+  ) {}
+
+  addProse(type: 'reasoning' | 'text', text: string): void {
+    this[type] += text
+    this.endedIn = type
+  }
+
+  addCall(call: LoggedCall): void {
+    this.calls.push(call)
+    this.endedIn = 'tool-call'
+  }
+
+  fail(failure: Failure): void {
+    this.loggedFinish = 'error'
+    this.failure = failure
+  }
+
+  get finish(): Finish {
+    return this.loggedFinish ?? (this.calls.length > 0 ? 'tool-calls' : 'stop')
+  }
+
+  get lastRunAt(): number | null | undefined {
+    return this.dispatched().at(-1)?.time
+  }
+
+  mayHaveBadArguments(): boolean {
+    return this.calls.some((call) => call.unparsed)
+  }
+
+  answered(): boolean {
+    return this.calls.length > 0 || this.text.trim() !== ''
+  }
+
+  mayHoldSilence(ms: number): boolean {
+    return (this.times.longestSilence?.ms ?? 0) >= ms
+  }
+
+  reply(): Reply {
+    const { reasoning, text, endedIn } = this
+    return (this.builtReply ??= {
+      reasoning,
+      text,
+      calls: this.calls.map((one) => this.callOf(one)),
+      endedIn,
+      deltas: 0,
+    })
+  }
+
+  timing(): Timing {
+    return this.times
+  }
+
+  runs(): ToolRun[] {
+    return this.dispatched().map(({ id, name, input, unparsed, line, time, result }) => ({
+      callId: id,
+      name,
+      line,
+      time,
+      result: result ? (result.outcome === 'succeeded' ? 'succeeded' : 'failed') : 'unknown',
+      arguments: () => (unparsed ? null : input),
+    }))
+  }
+
+  outputs(): ToolOutput[] {
+    return this.calls.flatMap(({ id, result }) =>
+      result
+        ? [{ callId: id, failed: result.outcome !== 'succeeded', line: result.line, text: () => result.text }]
+        : [],
+    )
+  }
+
+  /** With no result, a call of a normal response may still be running; any other was thrown away. */
+  private dispatched(): LoggedCall[] {
+    const wentNormally = this.finish === 'tool-calls' || this.finish === 'stop'
+    return this.calls.filter(({ result }) => (result ? result.outcome !== 'refused' : wentNormally))
+  }
+
+  private callOf(call: LoggedCall): Call {
+    const { id, name, unparsed } = call
+    const isCut = this.finish === 'max-tokens' && this.endedIn === 'tool-call' && call === this.calls.at(-1)
+    const start = unparsed?.text ?? (isCut ? this.unrepair(call) : null)
+    if (start === null) return { id, name, arguments: JSON.stringify(call.input), complete: true }
+    return { id, name, arguments: start, complete: false, ...(unparsed?.abridged === false ? {} : { abridged: true }) }
+  }
+}
