@@ -88,6 +88,13 @@ test('a cap is raised no further than half the window', async () => {
   expect(cap.advice).toMatchObject({ action: 'raise', value: 20_000 })
 })
 
+test("a cap is not raised past the model's known limit, unless the logs disprove that limit", async () => {
+  const adviceAt = async (cap) => (await modelWith({ model: 'deepseek-chat', cap }, capped(cap))).cap.advice
+  expect(await adviceAt(6000)).toMatchObject({ action: 'raise', value: 8192 })
+  expect(await adviceAt(8192)).toMatchObject({ action: 'keep', reason: 'ceiling' })
+  expect(await adviceAt(16_000)).toMatchObject({ action: 'raise', value: 32_000 })
+})
+
 test("the server's stated window counts, and a disproved one does not", async () => {
   const overflow = { finish: { code: 'CONTEXT_WINDOW_EXCEEDED', message: 'maximum context length is 40000 tokens' } }
   expect((await modelWith({ cap: 16_000 }, overflow, capped(16_000))).cap.advice.value).toBe(20_000)
@@ -145,6 +152,12 @@ test('models are weighed apart, and share the highest value of one setting; simu
   )
   expect(models).toHaveLength(3)
   expect(settingsOf(models)).toMatchObject([{ models: ['b', 'a'], maxTokens: 32_000, idleTimeoutMs: null }])
+})
+
+test('a shared cap that is too high for one model says so', async () => {
+  const small = sessionWith({ model: 'deepseek-chat', cap: 8192 }, answer(5))
+  const [{ instructions }] = settingsOf(await modelsOf(small, sessionWith({ cap: 8192 }, capped(8192))))
+  expect(instructions).toContain('Give "deepseek-chat" a cap of its own, 8,192 at most.')
 })
 
 test('each harness gets its own setting', async () => {

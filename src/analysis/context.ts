@@ -3,19 +3,17 @@ import { mean } from 'simple-statistics'
 import { DshHistory, type HistoryChange, type Rewrite } from '../logs/dsh/history.js'
 import { readLog } from '../logs/read.js'
 import type { FindingKind } from '../session/finding.js'
-import { InputError, type Attempt, type Problem, type SessionHeader } from '../session/session.js'
+import type { Attempt, Problem, SessionHeader } from '../session/session.js'
 import { isoTime } from '../session/time.js'
 import { CensusFold } from './census-fold.js'
 import { replayCompaction, type CompactionReplay, type ReplayStep } from './context-replay.js'
 import { ContextView, tokensOf, type Breakdown, type Weighed } from './context-view.js'
-import { locate } from './locate.js'
-import { NothingReadError, survey } from './survey.js'
+import { surveyOne, type LocateOptions } from './locate.js'
+import { NothingReadError } from './survey.js'
 
-export interface ContextOptions {
+export interface ContextOptions extends LocateOptions {
   /** The window to replay at. By default, the logged one. */
   window?: number
-  /** Where to look for a session id. By default, the DSH home. */
-  in?: readonly string[]
 }
 
 interface Request extends Pick<Attempt, 'turn' | 'step' | 'attempt' | 'line'> {
@@ -67,6 +65,8 @@ class RequestFold extends CensusFold {
     const { turn, step, line, finish, usage, limits } = attempt
     // These may have left no row of their own, so the log does not show which messages they held.
     if (!usage && (finish === 'unfinished' || finish === 'cancelled')) return
+    // A subagent's request that only its parent's log holds did not use this window.
+    if (step === null) return
     const request = { turn, step, attempt: attempt.attempt, line, contextWindow: limits.contextWindow }
     this.requests.push({ ...request, finding: this.latest?.kind ?? null, loggedTokens: usage?.promptTokens ?? null })
   }
@@ -156,28 +156,26 @@ function replayOf({ steps, happened }: Timeline, window: number | undefined): Co
   )
 }
 
-async function logOf(session: string, within: ContextOptions['in']): Promise<{ file: string; problems: Problem[] }> {
-  const { selected, problems } = await survey(await locate(session, within), {}, () => ({ attempt: (): void => {} }))
-  const [member, other] = selected
-  if (!member || other)
-    throw new InputError(`${session} stands for ${selected.length} sessions: give one log, or an id with --in PATH`)
-  return { file: member.file, problems: problems.filter(({ file }) => file !== member.file) }
-}
-
-/** `session` is a log, a session's folder or an id prefix. */
-export async function context(session: string, options: ContextOptions = {}): Promise<ContextReport> {
-  const { file, problems } = await logOf(session, options.in)
+/** Only a DSH log shows what its prompts held. Its requests come from the same read, since a live log grows. */
+async function readHistory(file: string): Promise<{ sink: RequestFold; timeline: Timeline; problems: Problem[] }> {
   const history = new DshHistory()
   let inheritedChanges = 0
   const newSink = (header: SessionHeader): RequestFold => {
     inheritedChanges = history.changes.length
     return new RequestFold(file, header)
   }
-  const read = await readLog(file, newSink, { onDshRow: (row, seq) => history.take(row, seq) })
-  if (!read.session) throw new NothingReadError(read.problems)
-  const { header, label, sink } = read.session
+  const { session, problems } = await readLog(file, newSink, { onDshRow: (row, seq) => history.take(row, seq) })
+  if (!session) throw new NothingReadError(problems)
+  return { sink: session.sink, timeline: new Timeline(history.changes, inheritedChanges), problems }
+}
+
+/** `session` is a log, a session's folder or an id prefix. */
+export async function context(session: string, options: ContextOptions = {}): Promise<ContextReport> {
+  const { member, problems } = await surveyOne(session, options, (file, header) => new RequestFold(file, header))
+  const { header, label, file } = member
   const hasHistory = header.harness === 'dsh'
-  const timeline = new Timeline(history.changes, inheritedChanges)
+  const read = hasHistory ? await readHistory(file) : null
+  const { sink, timeline } = read ?? { sink: member.sink, timeline: new Timeline([], 0) }
   for (const request of sink.requests) if (hasHistory || request.loggedTokens !== null) timeline.request(request)
   timeline.advanceTo(Infinity)
   return {
@@ -193,6 +191,6 @@ export async function context(session: string, options: ContextOptions = {}): Pr
     requests: timeline.requests,
     compactions: timeline.happened.map(compactionOf),
     replay: hasHistory ? replayOf(timeline, options.window) : null,
-    problems: [...problems, ...read.problems],
+    problems: read ? [...problems.filter((problem) => problem.file !== file), ...read.problems] : problems,
   }
 }

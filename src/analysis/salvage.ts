@@ -42,6 +42,8 @@ interface Content {
   text: string
   /** The text had closed, even if the call had not. */
   wholeText: boolean
+  /** The harness logged only a repaired or shortened copy, so this is not exactly what streamed. */
+  abridged: boolean
   /** The arguments beside it that arrived whole. */
   otherArguments: JsonObject
 }
@@ -90,9 +92,12 @@ class SalvageFold extends CensusFold {
     if (!isCut && streamedToEnd(attempt.finish)) return
     const calls = judgeCalls(attempt).map((judged, index) => ({ ...judged, finding: finding.calls[index]! }))
     // The census follows up only the calls of cuts, but a retry may just as well have redone these.
-    if (!isCut) this['addDrops'](attempt, finding, calls)
+    if (!isCut) this.addDrops(attempt, finding, calls)
     const limit = finding.kind === 'server-cap' ? finding.outputTokens : (finding.cap ?? finding.outputTokens)
-    const piece = isCut && limit ? pieceChars(limit, { reply: attempt.reply(), usage: attempt.usage }) : null
+    const measured = calls.some(({ call }) => call.abridged)
+      ? undefined
+      : { reply: attempt.reply(), usage: attempt.usage }
+    const piece = isCut && limit ? pieceChars(limit, measured) : null
     for (const judged of calls) {
       const { action, finding: call } = judged
       if (action.kind === 'note' || (call.succeeded && call.complete)) continue
@@ -103,19 +108,20 @@ class SalvageFold extends CensusFold {
 
 function contentOf(judged: JudgedCall): Content | null {
   const { call, args, action } = judged
+  const abridged = call.abridged === true
   // After invalid JSON the stream went on, so decoding would lose the rest.
   const [argument, text] = args.state === 'invalid' ? [] : mainText(judged)
   if (argument !== undefined && text !== undefined) {
     const { [argument]: closed, ...otherArguments } = args.values
     // Arguments that parse although the call is not complete were closed by the harness.
-    const wholeText = call.complete || (args.state === 'open' && closed !== undefined)
-    if (text !== '' || wholeText) return { form: formOf(judged), argument, text, wholeText, otherArguments }
+    const wholeText = call.complete || (!abridged && args.state === 'open' && closed !== undefined)
+    if (text !== '' || wholeText) return { form: formOf(judged), argument, text, wholeText, abridged, otherArguments }
   }
   const holdsMore = action.kind === 'unknown' || action.kind === 'edit'
   const begun = Object.keys(args.values).length + Number(args.open !== null) > Number(action.path !== null)
   if (args.state !== 'invalid' && !(holdsMore && begun)) return null
   const raw = call.arguments.replace(/[\ud800-\udbff]$/, '')
-  return { form: 'arguments', argument: null, text: raw, wholeText: call.complete, otherArguments: {} }
+  return { form: 'arguments', argument: null, text: raw, wholeText: call.complete, abridged, otherArguments: {} }
 }
 
 /** For a tool that we do not know, the string that makes up most of the call. */

@@ -75,7 +75,7 @@ export class TuneFold implements SessionSink {
     return ms < LEAST_SILENCE_MS ? 0 : ms
   }
 
-  private observedFor({ model, piAiRoute = null }: Attempt & { piAiRoute?: string | null }): Observed {
+  private observedFor({ model, piAiRoute = null }: Attempt): Observed {
     const found = this.observed.findLast(({ route }) => route.model === model && route.piAiRoute === piAiRoute)
     if (found) return found
     const { harness, simulated } = this.header

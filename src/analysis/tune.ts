@@ -1,4 +1,5 @@
 // What each output cap and idle timeout would have done to the responses in a user's own logs.
+import { modelRowOf } from '../engine/model-table.js'
 import { disprovesWindow } from '../session/cut.js'
 import { groupBy } from '../session/group.js'
 import type { Problem } from '../session/session.js'
@@ -56,15 +57,28 @@ const reached = (response: Response): number | null =>
 const sizeOf = (response: Response): Size[] =>
   response.outputTokens === null ? [] : [{ tokens: reached(response)!, cut: response.cut !== null }]
 
-function ceilingOf(responses: readonly Response[], contextWindow: number | null): CapFacts['ceiling'] {
+function ceilingOf(
+  responses: readonly Response[],
+  model: string | null,
+  contextWindow: number | null,
+): CapFacts['ceiling'] {
   const most = largestOf(responses.map(({ outputTokens }) => outputTokens))
   const server = largestOf(responses.map(({ cut, outputTokens }) => (cut === 'server-cap' ? outputTokens : null)))
   // A limit that other responses passed is not the server's for good.
   if (server !== null && most !== null && most <= server * 1.01) return { tokens: server, source: 'server' }
-  return contextWindow === null ? null : { tokens: Math.floor(contextWindow / 2), source: 'window' }
+  const half = contextWindow === null ? Infinity : Math.floor(contextWindow / 2)
+  const believed = modelRowOf(model ?? '')?.outputLimit ?? Infinity
+  // The table is only a belief, which a higher cap that was accepted disproves.
+  const accepted = largestOf(responses.map(({ cap, outputTokens }) => cap ?? (outputTokens ?? 0) * 0.99)) ?? 0
+  if (believed < half && believed >= accepted) return { tokens: believed, source: 'model' }
+  return contextWindow === null ? null : { tokens: half, source: 'window' }
 }
 
-function capTuning(responses: readonly Response[], latest: Response | undefined): ModelTuning['cap'] {
+function capTuning(
+  responses: readonly Response[],
+  model: string | null,
+  latest: Response | undefined,
+): ModelTuning['cap'] {
   const { cap: current = null, contextWindow = null } = latest ?? {}
   const sizes = responses.flatMap(sizeOf)
   const rooms = responses.flatMap(({ promptTokens, contextWindow: window }) =>
@@ -75,7 +89,7 @@ function capTuning(responses: readonly Response[], latest: Response | undefined)
     current,
     largest: largestOf(responses.map(({ cut, outputTokens }) => (cut ? null : outputTokens))),
     cutAt: largestOf(responses.filter(cutByCap).map(({ cap, outputTokens }) => cap ?? outputTokens)),
-    ceiling: ceilingOf(responses, contextWindow),
+    ceiling: ceilingOf(responses, model, contextWindow),
     measured: sizes.length,
     crowded: current === null ? 0 : crowdedAt(current),
   }
@@ -135,7 +149,7 @@ function tuningOf(group: readonly Observed[]): ModelTuning {
     cuts: responses.filter(({ cut }) => cut !== null).length,
     windowCuts: responses.filter(({ cut }) => cut === 'window-filled').length,
     contextWindow: latest?.contextWindow ?? null,
-    cap: capTuning(responses, latest),
+    cap: capTuning(responses, route.model, latest),
     idle: idleTuning(
       responses,
       group.flatMap((observed) => observed.stalls),

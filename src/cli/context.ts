@@ -8,11 +8,12 @@ import { newPage, print, printJson } from './terminal.js'
 interface ContextFlags extends OutputFlags {
   window?: number
   in?: string
+  harness?: string
 }
 
 export async function run(session: string, flags: ContextFlags): Promise<void> {
   const page = newPage(flags)
-  const options = { window: flags.window, in: flags.in === undefined ? [] : [flags.in] }
+  const options = { ...flags, in: flags.in === undefined ? [] : [flags.in] }
   const report = await withInputs([session], ([file = session]) => context(file, options))
   reportProblems(report.problems)
   if (flags.json) return printJson(report)

@@ -27,10 +27,7 @@ const about = (tokens: number): string => (tokens === 0 ? '0' : `~${number(token
 
 export function addContext(page: Page, report: ContextReport): void {
   const { session, requests, window, hasHistory } = report
-  const simulated = session.simulated ? ' (simulated)' : ''
-  page.heading(
-    `${sessionName(session)}${simulated}: ${plural(requests.length, 'request')}, window ${number(window.logged)}`,
-  )
+  page.heading(`${sessionName(session)}: ${plural(requests.length, 'request')}, window ${number(window.logged)}`)
   if (window.stated !== null && window.stated !== window.logged)
     page.text(`An overflow error gives the server's window as ${number(window.stated)}.`)
   if (window.disproved) page.text('A prompt well past the logged window succeeded, so that window is wrong.')

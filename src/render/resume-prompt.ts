@@ -49,6 +49,7 @@ export function resumePrompt(file: Salvaged, savedAt: string): string {
     file.simulated && 'This comes from a simulated session: no model wrote the text.',
     whatHappened(file),
     `${file.wholeText ? `All of its ${what} (${size})` : `The start of its ${what} (${size})`} is saved in ${quoted(savedAt)}.`,
+    file.abridged && 'The harness kept only a repaired or shortened copy, so read it before you build on it.',
     stoppedAt &&
       `It stops at line ${number(stoppedAt.line)}, column ${number(stoppedAt.column)}. Its last lines:\n\n${fenced(stoppedAt.lastLines)}`,
     others && `Its other arguments:\n\n${fenced(json(file.otherArguments, 2).split('\n'))}`,

@@ -42,7 +42,7 @@ export function addSalvage(page: Page, result: Salvage, folder: string, fresh: b
     page.text(`${shortId(session)}${simulated ? ' (simulated)' : ''} ${place(at)}: ${call}`, 2, 2)
   }
   if (empty.length > MOST_ROWS) page.text(`and ${number(empty.length - MOST_ROWS)} more; --json lists them.`, 2)
-  if (unloggedCuts > 0 || files.some(({ harness, complete }) => harness !== 'dsh' && !complete)) {
+  if (unloggedCuts > 0 || [...files, ...empty].some(({ harness, complete }) => harness !== 'dsh' && !complete)) {
     page.gap()
     page.text('Only DSH logs the raw stream. Other harnesses keep a repaired part of a cut call, or none of it.')
   }

@@ -1,8 +1,9 @@
 // Advice as the settings of the harness that wrote the logs.
 import type { Advice } from '../analysis/tune-advice.js'
 import type { ModelTuning } from '../analysis/tune.js'
+import { DEFAULT_CEILING } from '../engine/limits.js'
 import { groupBy } from '../session/group.js'
-import { json } from './text.js'
+import { json, number } from './text.js'
 
 export interface Setting {
   harness: ModelTuning['harness']
@@ -15,9 +16,6 @@ export interface Setting {
   instructions: string
   text: string
 }
-
-/** qwen-code goes up to this by itself after a cut, but only while no cap is set. */
-const QWEN_ESCALATED_CAP = 64_000
 
 /** Models that share a setting get the highest value that any needs, and a lower one only if all can bear it. */
 function shared(advice: readonly Advice<unknown>[]): number | null {
@@ -43,7 +41,7 @@ function dshWords({ piAiRoute, model }: ModelTuning, maxTokens: number | null, i
   const models = ['        models:', `          - id: ${json(model)}`, ...entry(12, 'maxTokens', maxTokens)]
   const route = [...entry(8, 'streamIdleTimeoutMs', idleMs), ...(maxTokens === null ? [] : models)]
   return {
-    instructions: `${PATCH} Merge it into the entry that you have, and keep your other keys and models.`,
+    instructions: `${PATCH} Merge it into the entry that you have, and keep its other keys. A models list replaces the provider's catalog, so list each model that you use.`,
     text: ['- id: llm-pi-ai', '  config:', '    providers:', `      ${json(piAiRoute)}:`, ...route].join('\n'),
   }
 }
@@ -51,7 +49,7 @@ function dshWords({ piAiRoute, model }: ModelTuning, maxTokens: number | null, i
 function qwenWords(maxTokens: number | null, idleMs: number | null): Words {
   const idle = idleMs === null ? [] : [`export QWEN_STREAM_IDLE_TIMEOUT_MS=${idleMs}`]
   if (maxTokens === null) return { instructions: 'In the shell that starts qwen-code.', text: idle.join('\n') }
-  return maxTokens <= QWEN_ESCALATED_CAP
+  return maxTokens <= DEFAULT_CEILING
     ? {
         instructions:
           'In the shell that starts qwen-code; also remove any samplingParams.max_tokens. With no cap set, it goes up to 64,000 tokens and continues cut text by itself, and any cap turns both off.',
@@ -64,9 +62,10 @@ function qwenWords(maxTokens: number | null, idleMs: number | null): Words {
 }
 
 function wordsOf(first: ModelTuning, maxTokens: number | null, idleMs: number | null): Words | null {
-  if (maxTokens === null && (idleMs === null || first.harness === 'claude-code')) return null
+  if (maxTokens === null && idleMs === null) return null
   if (first.harness === 'dsh') return dshWords(first, maxTokens, idleMs)
   if (first.harness === 'qwen-code') return qwenWords(maxTokens, idleMs)
+  if (first.harness !== 'claude-code' || maxTokens === null) return null
   const text = `export CLAUDE_CODE_MAX_OUTPUT_TOKENS=${maxTokens}`
   return { instructions: 'In the shell that starts Claude Code.', text }
 }
@@ -83,6 +82,12 @@ export function settingsOf(models: readonly ModelTuning[]): Setting[] {
     const idleTimeoutMs = shared(onRoute.map(({ idle }) => idle.advice))
     const words = wordsOf(first, maxTokens, idleTimeoutMs)
     const names = group.map(({ model }) => model)
-    return words ? [{ harness: first.harness, models: names, maxTokens, idleTimeoutMs, ...words }] : []
+    if (!words) return []
+    const tooSmall = group.filter(({ cap }) => (maxTokens ?? 0) > (cap.ceiling?.tokens ?? Infinity))
+    const caveats = tooSmall.map(
+      ({ model, cap }) => ` Give ${json(model)} a cap of its own, ${number(cap.ceiling!.tokens)} at most.`,
+    )
+    const instructions = words.instructions + caveats.join('')
+    return [{ harness: first.harness, models: names, maxTokens, idleTimeoutMs, instructions, text: words.text }]
   })
 }

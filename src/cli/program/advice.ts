@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { PATHS, SESSION, example, integerFrom, lookIn, withFilters, withOutput } from './options.js'
+import { PATHS, SESSION, example, harnessOption, integerFrom, lookIn, withFilters, withOutput } from './options.js'
 
 export function addAdviceCommands(cutoff: Command): void {
   withFilters(example(cutoff.command('salvage'), 'salvage ~/.dsh --since 1d --out rescued'))
@@ -13,6 +13,7 @@ export function addAdviceCommands(cutoff: Command): void {
     .argument('<session>', SESSION)
     .option('--window <tokens>', 'replay at this window (default: the logged one)', integerFrom(1))
     .addOption(lookIn())
+    .addOption(harnessOption())
     .action(async (session, flags) => (await import('../context.js')).run(session, flags))
 
   withFilters(example(cutoff.command('tune'), 'tune ~/.dsh --since 2w'))
