@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { baselineText } from '../analysis/check/baseline.js'
 import { check, type CheckSettings } from '../analysis/check/check.js'
 import { checkReport, explainedCheck } from '../render/check.js'
@@ -26,8 +26,8 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
   const settings = { ...stored, ...flags, since, until }
   const { baseline, updateBaseline } = settings
   if (updateBaseline && !baseline) throw new InputError('--update-baseline needs --baseline FILE')
-  const isNew = baseline !== undefined && !existsSync(baseline)
-  if (isNew && !updateBaseline) throw new InputError(`${baseline}: no such baseline; --update-baseline creates it`)
+  const isNew = baseline !== undefined && !statSync(baseline, { throwIfNoEntry: false })?.size
+  if (isNew && !updateBaseline) throw new InputError(`${baseline}: no baseline is there; --update-baseline creates it`)
   const { updatedBaseline, ...result } = await withInputs(paths, (files) =>
     withProgress((onProgress) => check(files, { ...settings, baseline: isNew ? undefined : baseline, onProgress })),
   )

@@ -57,6 +57,8 @@ const SENTENCES: Record<Reason, (words: Words) => string> = {
   'complete-call-dropped': ({ event, calls }) => `Complete, yet never run after ${event}: ${calls}.`,
   'cut-call-unrecorded': ({ event, calls }) => `The model was told nothing of ${calls}, which ${event} cut.`,
   'cut-call-ran': ({ event, calls }) => `The model was told that ${calls} succeeded, although ${event} cut it.`,
+  'message-not-logged': ({ event, calls }) =>
+    `The log lacks the message after ${event}, which may have named ${calls}.`,
   continued: ({ event, result: { value = 0, limit = 0 } }) =>
     `${plural(value ?? 0, 'automatic continuation')} followed ${event}, within the bound of ${limit}.`,
   'not-continued': ({ event }) => `No request followed ${event}.`,
@@ -144,8 +146,7 @@ export function checkReport(check: Check, notes: readonly string[] = []): GateRe
     titles: RULE_TITLES,
     results: check.results.map((result) => {
       const { rule, status, excused, locator, session: id, label } = result
-      const subject =
-        id === null ? 'All sessions' : `${sessionName({ id, label })}${result.simulated ? ' (simulated)' : ''}`
+      const subject = id === null ? 'All sessions' : sessionName({ id, label, simulated: result.simulated })
       const remedy = failsGate(result) ? remedyOf(result) : null
       return { rule, status, excused, locator, subject, sentence: resultSentence(result), remedy }
     }),

@@ -129,13 +129,17 @@ async function judge(
   const rules = rulesOf(options)
   const cutChildren =
     rules.has('AC3') || rules.has('AC4') ? selected.filter(({ sink }) => sink.findings.some(isCut)) : []
-  const parents = [...new Set(cutChildren.flatMap(({ parent }) => parent ?? []))]
+  // A simulated session is linked to no family, so that it recovers nothing.
+  const simulated = new Map(selected.filter(({ header }) => header.simulated).map((one) => [one.header.id, one]))
+  const parentOf = ({ header, parent }: Member<CheckFold>): Member<CheckFold> | null =>
+    header.simulated ? (simulated.get(header.parent ?? '') ?? null) : parent
+  const parents = [...new Set(cutChildren.flatMap((child) => parentOf(child) ?? []))]
   const rereads = await readEach(parents, ({ file }) => readInbox(file, options))
   const inboxes = new Map<unknown, Inbox | undefined>(parents.map((parent, index) => [parent, rereads[index]?.inbox]))
   const { maxContinuations = MAX_CONTINUATIONS } = options
   const subjects = selected.map((member, index): Subject => {
     const missingRelatives = census.sessions[index]?.missingRelatives ?? []
-    return { member, inbox: inboxes.get(member.parent), missingRelatives, maxContinuations }
+    return { member, inbox: inboxes.get(parentOf(member)), missingRelatives, maxContinuations }
   })
   const judged: Judgement[] = SESSION_RULES.filter((rule) => rules.has(rule)).flatMap((rule) =>
     subjects.flatMap((subject) =>

@@ -46,7 +46,7 @@ export function callsKept(subject: Subject): Ruling[] {
       ['complete-call-dropped', finding.calls.filter((call) => call.complete && !call.executed)],
       ['cut-call-ran', finding.calls.filter((call) => !call.complete && call.succeeded && !recorded.has(call.id))],
       [
-        'cut-call-unrecorded',
+        cut.unloggedMessage ? 'message-not-logged' : 'cut-call-unrecorded',
         finding.calls.filter((call) => !call.complete && !call.succeeded && !recorded.has(call.id)),
       ],
     ]

@@ -18,6 +18,8 @@ export interface Setback {
   drops: Drop[]
   /** The ids of its calls that the model was told about, by a failed result or an injected message. */
   recorded: Set<string>
+  /** A message followed whose text the log does not hold. */
+  unloggedMessage: boolean
   /** Some call of it got a result, which by itself leads to another request. */
   answered: boolean
   resumedBy: Resumer | null
@@ -101,13 +103,14 @@ export class CheckFold extends CensusFold {
 
   private addSetback(attempt: Attempt, finding: Finding, firstDrop: number): Setback {
     // These calls are judged afresh, so the census's own findings keep their null delivery.
-    if (!isCut(finding) && finding.calls.length > 0) this['addDrops'](attempt, finding, judgeCalls(attempt))
+    if (!isCut(finding) && finding.calls.length > 0) this.addDrops(attempt, finding, judgeCalls(attempt))
     const outputs = attempt.outputs()
     const setback: Setback = {
       finding,
       drops: this.drops.slice(firstDrop),
       recorded: new Set(outputs.flatMap(({ callId, failed }) => (failed ? (callId ?? []) : []))),
       answered: outputs.length > 0,
+      unloggedMessage: false,
       resumedBy: null,
       nextWentNormally: false,
       turnEnd: null,
@@ -123,7 +126,9 @@ export class CheckFold extends CensusFold {
 export const SAYS_CUT = /\b(?:cut\b|truncat|incomplete|dropped|discarded|not (?:run|executed))|截断|未执行/i
 
 /** A tool's name is often a common word, so it counts only on a line about a cut. */
-function noteRecords({ finding, recorded }: Setback, { source, text }: Message): void {
+function noteRecords(setback: Setback, { source, text, inferred }: Message): void {
+  const { finding, recorded } = setback
+  if (inferred) setback.unloggedMessage = true
   if (finding.calls.length === 0 || source === 'user' || NEWS.test(source)) return
   const aboutCuts = text.split('\n').filter((line) => SAYS_CUT.test(line))
   for (const { id, name } of finding.calls)

@@ -44,6 +44,7 @@ export const REASONS = {
   'complete-call-dropped': 'fail',
   'cut-call-unrecorded': 'fail',
   'cut-call-ran': 'fail',
+  'message-not-logged': 'unknown',
   continued: 'pass',
   'not-continued': 'fail',
   'continued-by-person': 'fail',

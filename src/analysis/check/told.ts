@@ -24,7 +24,7 @@ interface Returned {
   before: number | null
 }
 
-const BACKGROUND_START = /^started (?:background )?subagent/i
+const BACKGROUND_START = /^(?:started (?:background )?subagent|(?:async|background) agent launched)/i
 
 const isDelegation = (name: string): boolean =>
   actionOf(name, { state: 'complete', values: {}, open: null }).kind === 'delegate'

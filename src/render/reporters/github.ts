@@ -41,10 +41,12 @@ export function annotationsOf(report: GateReport, inRepository: (file: string) =
 }
 
 /** GitHub links addresses and mentions even where they are escaped, but not inside code. */
-function literal(text: string): string {
-  const escaped = clipped(text).replace(/[!-'*+<->@[-`{-~]/g, (char) => `&#${char.charCodeAt(0)};`)
-  return escaped.replace(/\S+/g, (word) => (/:\/\/|www\.|&#64;/i.test(word) ? `<code>${word}</code>` : word))
-}
+const literal = (text: string): string =>
+  clipped(text).replace(/[\w.:/@+-]+|[!-'*<->[-`{-~]/g, (piece) =>
+    /:\/\/|www\.|@/i.test(piece)
+      ? `\`${piece}\``
+      : piece.replace(/[!-'*<->[-`{-~]/g, (char) => `&#${char.charCodeAt(0)};`),
+  )
 
 function table(titles: readonly string[], rows: readonly (readonly string[])[]): string[] {
   const lines = [titles, titles.map(() => '---'), ...rows.map((row) => row.map(literal))]
@@ -66,7 +68,7 @@ export function summaryOf(report: GateReport): string {
     .map(({ file, severity, message }) => [file, `${severity}: ${message}`])
   const blocks = [
     `## cutoff ${report.name}`,
-    `**${headlineOf(report)}**`,
+    `**${literal(headlineOf(report))}**`,
     ...(report.notes ?? []).map(literal),
     ...table(['Rule', 'Result', 'Pass', 'Fail', 'Unknown', 'N/A', 'Excused'], rules),
     ...table(['Rule', 'Result', 'Subject', 'Why', 'Where'], results),

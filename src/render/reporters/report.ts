@@ -22,6 +22,9 @@ export interface GateReport {
   problems?: readonly Problem[]
   /** The next command worth running. */
   next?: string | null
+  /** In place of the sentence and the verdict line that count the results. */
+  headline?: string
+  line?: string
 }
 
 export const STATUS_WORDS: Record<Status, string> = {
@@ -49,6 +52,7 @@ export const statusOf = (result: GateResult): string =>
 export const placeOf = ({ locator }: GateResult): string => (locator ? safe(`${locator.file}:${locator.line}`) : '')
 
 export function headlineOf(report: GateReport): string {
+  if (report.headline !== undefined) return report.headline
   const { fail, unknown, excused, pass } = tally(report.results)
   const allowed = excused > 0 ? `, ${number(excused)} excused` : ''
   const unread = new Set(unreadOf(report).map(({ file }) => file)).size

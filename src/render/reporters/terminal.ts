@@ -55,6 +55,7 @@ function addRules(page: Page, { results, titles }: GateReport): void {
 
 /** The plain line that scripts parse. */
 export function gateLine(report: GateReport): string {
+  if (report.line !== undefined) return report.line
   const { pass, fail, unknown, notApplicable, excused } = tally(report.results)
   const counts = `pass=${pass} fail=${fail} unknown=${unknown} not_applicable=${notApplicable} excused=${excused}`
   return `${report.name.toUpperCase()}_GATE: result=${verdictOf(report)} ${counts}`

@@ -1,0 +1,54 @@
+import { statSync } from 'node:fs'
+import { compare, compareBy, isSavedResult, type CompareOptions, type Split } from '../analysis/compare/compare.js'
+import { fullCensus } from '../analysis/compare/sample.js'
+import { addComparison, comparisonReport } from '../render/compare.js'
+import { command, json, pathArgument, plural, safe } from '../render/text.js'
+import { InputError } from '../session/session.js'
+import { reportProblems } from './exit.js'
+import { filtersOf, zoneOf, type FilterFlags } from './flags.js'
+import { withInputs } from './inputs.js'
+import { withProgress } from './progress.js'
+import { checkReporters, reportGate, type ReporterFlags } from './report.js'
+import { newPage, print } from './terminal.js'
+
+interface CompareFlags extends FilterFlags, ReporterFlags, Pick<CompareOptions, 'unit'> {
+  label?: string[]
+  by?: Split
+  save?: string
+  failOnRegression?: boolean
+}
+
+export async function run(paths: string[], flags: CompareFlags): Promise<void> {
+  const { by, unit, label = [] } = flags
+  if (flags.save !== undefined) return save(paths, flags.save, flags)
+  if (!by && paths.length !== 2) throw new InputError('give two sides to compare, or --by to split one set of logs')
+  checkReporters(flags)
+  const labels = label.length === 1 ? label[0]!.split(',') : label
+  const result = await withInputs(paths, (files) =>
+    withProgress((onProgress) => {
+      const options = { ...filtersOf(flags), labels, unit, zone: zoneOf(flags), onProgress }
+      return by ? compareBy(by, files, options) : compare(files[0]!, files[1]!, options)
+    }),
+  )
+  const report = comparisonReport(result, flags.failOnRegression ?? false)
+  return reportGate(report, result, flags, (page) => addComparison(page, result, flags.all ?? false))
+}
+
+async function save(paths: string[], file: string, flags: CompareFlags): Promise<void> {
+  const found = statSync(file, { throwIfNoEntry: false })
+  if (file === '' || (found && !(found.isFile() && found.size === 0) && !isSavedResult(file)))
+    throw new InputError(`--save: "${file}" is not a saved result or a new file, so it was left alone`)
+  const census = await withInputs(paths, (files) =>
+    withProgress((onProgress) => fullCensus(files, { ...filtersOf(flags), onProgress })),
+  )
+  reportProblems(census.problems)
+  if (census.sessions.length === 0) throw new InputError('no session passes the filters, so nothing was saved')
+  const text = `${json(census, 2)}\n`
+  await (await import('./files.js')).replaceFile(file, text)
+  if (flags.json) return print(text)
+  const page = newPage(flags)
+  const simulated = census.sessions.some((session) => session.simulated) ? ', simulated ones among them,' : ''
+  page.text(`Saved the census of ${plural(census.sessions.length, 'session')}${simulated} to ${safe(file)}.`)
+  page.next(command(['compare', pathArgument(file), 'NEW_LOGS']))
+  return print(page)
+}

@@ -1,0 +1,205 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { compare, compareBy } from '../src/analysis/compare/compare.js'
+import { chances, proportion } from '../src/analysis/compare/statistics.js'
+import {
+  DONE,
+  INCIDENT,
+  T0,
+  childOf,
+  cli,
+  cutWrite,
+  edit,
+  fileWith,
+  homeWith,
+  scratch,
+  session,
+  started,
+  write,
+} from './helpers.js'
+import { CLUSTERED, isRegression, shareOf, trials } from './samples.js'
+
+const spent = { usage: { outputTokens: 100 } }
+
+/** `count` tasks, of which the first `lost` lose their file. */
+const runs = (count, lost, options = {}, name = 'task') =>
+  Array.from({ length: count }, (_, index) => {
+    const run = session(options).startTurn(`Do ${name} ${index}.`)
+    run.event('session/title', { title: `${name} ${index}` })
+    if (index < lost) return run.respond(cutWrite('a.ts', 200)).endTurn()
+    const calls = [write('a.ts'), edit('/srv/app/a.ts', 'a', 'b'), write('b.ts', 'x', { failed: true })]
+    return run
+      .respond({ calls, ...spent })
+      .respond({ ...DONE, ...spent })
+      .endTurn()
+  })
+
+const [good, bad] = [await homeWith(...runs(20, 0)), await homeWith(...runs(20, 8, { cap: 1999 }))]
+
+describe('the statistics', () => {
+  test.each([
+    ['independent sessions', { families: 30 }],
+    ['clustered sessions', { ...CLUSTERED, families: 20 }],
+    ['the same tasks', { families: 20, tasks: 20 }],
+  ])('two samples of %s are a regression in under 5% of seeds', (_, settings) => {
+    expect(shareOf(trials(150, settings), isRegression)).toBeLessThan(0.05)
+  })
+
+  test('a planted regression is caught, and is an improvement the other way round', () => {
+    expect(shareOf(trials(20, {}, { cutRate: 0.04 }), isRegression)).toBeGreaterThan(0.9)
+    expect(shareOf(trials(20, { failureRate: 0.04 }, {}), ({ verdict }) => verdict === 'improvement')).toBeGreaterThan(
+      0.9,
+    )
+  })
+
+  test('large equal samples rule out a change', () => {
+    expect(trials(1, { families: 1500 })[0].verdict).toBe('no-change')
+  })
+
+  const sessions = (count, of) => Array.from({ length: of }, (_, index) => [Number(index < count), 1])
+
+  test("single observations give Wilson's interval and Fisher's exact test", () => {
+    expect(proportion(sessions(0, 10)).interval).toEqual([0, expect.closeTo(0.2775, 3)])
+    expect(proportion(sessions(100, 1000)).interval).toEqual([expect.closeTo(0.0829, 3), expect.closeTo(0.1202, 3)])
+    const [a, b] = [sessions(0, 17), sessions(4, 17)].map((side) => side.map((share) => [share]))
+    expect(chances([{ a, b }], 1, 20_000)[0].rise).toBeCloseTo(2380 / 46376, 2)
+  })
+})
+
+describe('two sides', () => {
+  test('rates, cost, changed tasks and confounders', async () => {
+    const {
+      verdict,
+      pairs: [pair],
+    } = await compare(good, bad, { labels: ['old', 'new'] })
+    expect(verdict).toBe('regression')
+    expect(pair).toMatchObject({
+      a: { label: 'old', costPerFile: { value: 200, of: 20 } },
+      b: { label: 'new', costPerFile: { value: (12 * 200 + 8 * 2000) / 12 } },
+      paired: true,
+      matchedTasks: 20,
+      confounders: [{ setting: 'cap', a: ['2000'], b: ['1999'] }],
+    })
+    expect(pair.measures[0]).toMatchObject({
+      name: 'lost-work',
+      a: { count: 0, of: 20 },
+      b: { count: 8 },
+      verdict: 'worse',
+    })
+    expect(pair.measures[3]).toMatchObject({ name: 'cut-responses', b: { count: 8, of: 32 } })
+    expect(pair.changedTasks.map(({ task }) => task).sort()).toEqual([0, 1, 2, 3, 4, 5, 6, 7].map((n) => `task ${n}`))
+  })
+
+  test('a few sessions are too few to tell, and so is one family unless its sessions are independent', async () => {
+    expect((await compare(await homeWith(...runs(3, 0)), await homeWith(...runs(3, 3)))).verdict).toBe('too-few')
+    const family = (response) => {
+      const parent = started().respond(DONE).endTurn()
+      return homeWith(parent, ...Array.from({ length: 10 }, () => childOf(parent).respond(response).endTurn()))
+    }
+    const sides = [await family(DONE), await family(cutWrite('a.ts', 200))]
+    expect((await compare(...sides)).verdict).toBe('too-few')
+    expect((await compare(...sides, { unit: 'session' })).verdict).toBe('regression')
+  })
+
+  test('a saved side gives what its logs give, however it was saved', async () => {
+    const saved = join(scratch(), 'bad.json')
+    expect(cli(['compare', bad, '--save', saved]).status).toBe(0)
+    const labels = ['a', 'b']
+    const direct = await compare(good, bad, { labels })
+    expect(await compare(good, saved, { labels })).toEqual(direct)
+    const { schema, ...rest } = JSON.parse(cli(['census', bad, '--json']).stdout)
+    const plain = fileWith(Buffer.from(`\ufeff${JSON.stringify({ ...rest, schema })}\r\n`, 'utf16le'), 'renamed')
+    const [pair] = direct.pairs
+    expect((await compare(good, plain, { labels })).pairs).toEqual([{ ...pair, b: { ...pair.b, costPerFile: null } }])
+    await expect(compare(good, saved, { model: 'absent' })).rejects.toThrow('no session was selected')
+  })
+
+  test('only --fail-on-regression makes it a gate', () => {
+    const run = (...args) => cli(['compare', ...args])
+    const shown = run(good, bad, '--label', 'old', '--label', 'new')
+    expect(shown).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching(/new is worse than old.*verdict=regression\n$/s),
+    })
+    expect(shown.stdout).toContain('Confounder: the cap differs (2000 against 1999)')
+    const junit = join(scratch(), 'a.xml')
+    expect(run(good, bad, '--fail-on-regression', '--junit', junit).status).toBe(1)
+    expect(readFileSync(junit, 'utf8')).toContain('<failure type="fail" message="Sessions that lost work: 40.0% (8/20)')
+    expect(run(bad, good, '--fail-on-regression', '--quiet')).toMatchObject({
+      status: 0,
+      stdout: 'COMPARISON: verdict=improvement\n',
+    })
+    expect(run(INCIDENT, INCIDENT, '--fail-on-regression')).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('Too few to tell'),
+    })
+  })
+
+  test.each([
+    [[good], 'give two sides'],
+    [[good, bad, '--label', 'one'], 'give two labels'],
+    [[good, '--by', 'version'], 'name them with --label'],
+    [[good, '--by', 'model'], 'the only model is synthetic-model'],
+    [[good, fileWith('{"schema":"cutoff.steps/1"}', 'a.json')], 'a.json: not a saved census or drill'],
+    [[good, fileWith('{"schema":"cutoff.census/1","sessions":[{"id":1}]}', 'a.json')], 'sessions[0].id'],
+    [[good, '--save', fileWith('{"type":"session"}', 'session.jsonl')], 'left alone'],
+  ])('wrong usage %#', (args, message) => {
+    expect(cli(['compare', ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(message) })
+  })
+})
+
+describe('one set, split', () => {
+  const DAY = 86_400_000
+  const labelsOf = ({ pairs }) => pairs.map(({ a, b, verdict }) => `${a.label} > ${b.label}: ${verdict}`)
+
+  test('by day in a zone, by model and by format', async () => {
+    const later = (days) => ({ createdAt: T0 + days * DAY, model: 'later', version: 4 })
+    const home = await homeWith(...runs(12, 0, { model: 'old' }), ...runs(12, 0, later(1)), ...runs(12, 12, later(2)))
+    expect(labelsOf(await compareBy('day', [home], { zone: 'UTC+14' }))).toEqual([
+      '2026-09-23 > 2026-09-24: too-few',
+      '2026-09-24 > 2026-09-25: regression',
+    ])
+    const byModel = await compareBy('model', [home])
+    expect([labelsOf(byModel), byModel.pairs[0].confounders]).toEqual([['old > later: regression'], []])
+    const byFormat = await compareBy('format', [home])
+    expect(byFormat.pairs).toMatchObject([{ a: { label: 'dsh v3' }, confounders: [{ setting: 'model' }] }])
+  })
+
+  test('by version, in the order of releases', async () => {
+    const census = JSON.parse(cli(['census', good, '--json']).stdout)
+    const versions = ['0.10.0', '0.9.1', '0.10.0-rc.2', null]
+    census.sessions.forEach((one, index) => (one.harnessVersion = versions[index % 4]))
+    const split = await compareBy('version', [fileWith(JSON.stringify(census), 'a.json')])
+    expect(labelsOf(split)).toEqual(['0.9.1 > 0.10.0-rc.2: too-few', '0.10.0-rc.2 > 0.10.0: too-few'])
+    expect(split.ungrouped).toBe(5)
+  })
+})
+
+describe('two drills', () => {
+  function drill(userAgent, cap, statuses) {
+    const scenarios = Object.entries(statuses).map(([name, status]) => ({
+      name,
+      cap,
+      checks: [{ rule: 'delivered', status }],
+    }))
+    return fileWith(
+      JSON.stringify({ schema: 'cutoff.drill/1', harness: { name: 'x', userAgent }, scenarios }),
+      'a.json',
+    )
+  }
+  const before = drill('x/1', 2000, { one: 'pass', two: 'fail', three: 'fail', gone: 'pass' })
+
+  test('any check that got worse is a regression', async () => {
+    const after = drill('x/2', 4000, { one: 'fail', two: 'pass', three: 'fail' })
+    const result = await compare(before, after)
+    expect(result).toMatchObject({ verdict: 'regression', a: { label: 'x/1' }, confounders: [{ setting: 'cap' }] })
+    expect(result.checks.map(({ verdict }) => verdict)).toEqual(['worse', 'better', 'no-change', 'unmatched'])
+    expect([after, before].map((side) => cli(['compare', before, side, '--fail-on-regression']).status)).toEqual([1, 0])
+  })
+
+  test('needs a scenario in common, and a drill on each side', async () => {
+    await expect(compare(before, drill('x/2', 2000, { other: 'pass' }))).rejects.toThrow('no scenario in common')
+    await expect(compare(before, good)).rejects.toThrow('only with another drill')
+  })
+})
