@@ -1,5 +1,5 @@
 import { addReplay, nextAfterReplay } from '../render/replay.js'
-import { replay, type ReplayOptions } from '../replay/replay.js'
+import { censusAndReplay, type ReplayOptions } from '../replay/replay.js'
 import { InputError } from '../session/session.js'
 import { reportProblems } from './exit.js'
 import { filtersOf, type FilterFlags } from './flags.js'
@@ -7,22 +7,32 @@ import { withInputs } from './inputs.js'
 import { withProgress } from './progress.js'
 import { newPage, print, printJson } from './terminal.js'
 
-interface ReplayFlags
-  extends FilterFlags, Pick<ReplayOptions, 'policy' | 'escalate' | 'size' | 'maxCallCuts' | 'maxTextCuts'> {
+interface ReplayFlags extends FilterFlags, Omit<ReplayOptions, keyof FilterFlags> {
+  idleTimeout?: number
+  maxLifetime?: number
+  emit?: string
   all?: boolean
 }
 
 export async function run(paths: string[], flags: ReplayFlags): Promise<void> {
   const page = newPage(flags)
-  const { policy, escalate, size, maxCallCuts, maxTextCuts } = flags
-  if (policy === 'dsh' && escalate) throw new InputError('--escalate needs the corrected policy: dsh never escalates')
-  const options = { ...filtersOf(flags), policy, escalate, size, maxCallCuts, maxTextCuts }
-  const report = await withInputs(paths, (files) =>
-    withProgress((onProgress) => replay(files, { ...options, onProgress })),
-  )
+  const { emit: folder, idleTimeout: idleMs, maxLifetime: lifetimeMs, since: _since, until: _until, ...tuning } = flags
+  const options = { ...tuning, ...filtersOf(flags), idleMs, lifetimeMs }
+  if (folder !== undefined) {
+    if ((flags.policy ?? 'corrected') !== 'corrected') throw new InputError('--emit writes only the corrected policy')
+    ;(await import('./files.js')).checkOutputFolder(folder)
+  }
+  const report = await withInputs(paths, async (files) => {
+    const { replay, surveyed } = await withProgress((onProgress) => censusAndReplay(files, { ...options, onProgress }))
+    if (folder === undefined) return replay
+    const logs = await (await import('../replay/emit.js')).emitLogs(surveyed, options)
+    const outputs = logs.map(({ file, content }) => ({ path: file, content }))
+    await (await import('./files.js')).writeFiles(folder, outputs)
+    return { ...replay, emitted: logs.map(({ session, from, file }) => ({ session, from, file })) }
+  })
   reportProblems(report.problems)
   if (flags.json) return printJson(report)
   addReplay(page, report, flags.all ?? false)
-  page.next(nextAfterReplay(report))
+  page.next(nextAfterReplay(report, folder))
   return print(page)
 }

@@ -63,6 +63,8 @@ export class Recorder {
   readonly recordings: Recording[] = []
   readonly failures: FailureRecording[] = []
   readonly backtests: Recording[] = []
+  /** Cuts of which the log kept only a repaired or shortened copy. */
+  readonly abridged: Locator[] = []
   private current: Recording | null = null
   private failing: FailureRecording | null = null
   private turn: Scene['turn'] = { ending: 'open', line: Infinity }
@@ -82,6 +84,8 @@ export class Recorder {
     if (!streamedToEnd(finish)) return
     this.failing = null
     if (finding && isCut(finding)) {
+      this.current = null
+      if (attempt.reply().calls.some((call) => call.abridged)) return void this.abridged.push(this.sceneOf(attempt).at)
       this.current = { ...this.sceneOf(attempt), finding, cut: recorded(attempt, finish, finding), sequel: [] }
       this.recordings.push(this.current)
       return
@@ -143,7 +147,7 @@ export class RecordingFold extends CensusFold {
   }
 }
 
-function recorded<End extends Finish>(
+export function recorded<End extends Finish>(
   attempt: Attempt,
   finish: End,
   finding: Finding | null,

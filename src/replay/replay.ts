@@ -51,10 +51,12 @@ export async function replayOf(
     cap: options.cap ?? null,
     recorded: [],
     replays: [],
+    skipped: [],
     problems,
   }
   for (const { header, label, sink } of selected) {
-    const { recordings, backtests, failures } = sink.recorder
+    const { recordings, backtests, failures, abridged } = sink.recorder
+    report.skipped.push(...abridged.map((at) => ({ session: header.id, ...at })))
     const add = async (
       subject: Subject,
       { at, finding }: Recording | FailureRecording,

@@ -96,5 +96,9 @@ export interface ReplayReport {
   recorded: RecordedCut[]
   /** For each entry of `recorded`, one for each policy. */
   replays: Replay[]
+  /** Cuts whose logs do not hold what streamed, as qwen-code's and Claude Code's do not for a cut call. */
+  skipped: (Locator & { session: string })[]
+  /** With `--emit`: the simulated logs, relative to its folder. */
+  emitted?: { session: string; from: string; file: string }[]
   problems: Problem[]
 }

@@ -36,6 +36,7 @@ export class SessionBuilder {
   private inStep = false
   private hitCap = false
   private announced = false
+  private rerouted = false
   /** The time of the latest event. */
   now: number
 
@@ -80,6 +81,13 @@ export class SessionBuilder {
     return this.input(summary, { kind: 'subagent-settled', form: 'notice', summary, senderSessionId: childId })
   }
 
+  /** Sets the model and limits from the next step on. */
+  route(route: Pick<SessionOptions, 'model' | 'cap' | 'contextWindow'>): this {
+    this.rerouted ||= (['model', 'cap', 'contextWindow'] as const).some((key) => route[key] !== this.options[key])
+    Object.assign(this.options, route)
+    return this
+  }
+
   startTurn(prompt?: string): this {
     if (prompt !== undefined) this.input(prompt)
     Object.assign(this.at, { turn: this.at.turn + 1, step: 0 })
@@ -114,7 +122,7 @@ export class SessionBuilder {
         items.push({ time, chunk: { type: 'block-end', index, block: contentBlock(block) } })
       if (usage) items.push({ time, chunk: { type: 'usage', usage } })
       items.push({ time, chunk: { type: 'finish', reason: { kind: finish } } })
-      const kept = finish === 'max-tokens' ? spoken : blocks
+      const kept = finish === 'max-tokens' && !script.keepsCalls ? spoken : blocks
       this.hitCap ||= finish === 'max-tokens'
       this.writer.attempt(this.at, time, items, { message: this.message(kept), usage })
       for (const block of kept) this.runCall(block)
@@ -131,6 +139,13 @@ export class SessionBuilder {
   /** The name that DSH gives the compressed log. */
   get fileName(): string {
     return `session${this.writer.version === 0 ? '' : `.v${this.writer.version}`}.jsonl.zstd`
+  }
+
+  /** Where DSH would keep it, relative to its home. */
+  get path(): string {
+    const { cwd = '', id } = this.options
+    const project = cwd.replace(/[^\w.]+/g, '-').replace(/^-+/, '')
+    return `sessions/--${project.slice(0, 251)}--/${id}/${this.fileName}`
   }
 
   /** The whole log, one string of lines for each flush. */
@@ -162,12 +177,14 @@ export class SessionBuilder {
       this.event('system/message', { ...this.at, message }, { surfaceOp: 'append' })
     }
     for (const message of this.inbox.splice(0)) this.event('user/message', message, { surfaceOp: 'append' })
-    if (this.announced) return
+    if (this.announced && !this.rerouted) return
+    const reason = this.announced ? 'change' : 'initial'
     this.announced = true
+    this.rerouted = false
     const route = { provider: PROVIDER, model: this.model }
     const config = { ...route, maxTokens: cap ?? undefined }
     const header = { config, system: systemInHeader ? system : undefined, tools }
-    this.event('request/header', { header, reason: 'initial' })
+    this.event('request/header', { header, reason })
     this.event('request/context', { ...route, contextWindow: contextWindow ?? undefined })
   }
 
@@ -199,14 +216,17 @@ export class SessionBuilder {
     const cacheReadTokens = Math.min(this.cachedTokens, promptTokens)
     this.cachedTokens = promptTokens - (promptTokens % 64)
     const outputTokens = script.usage?.outputTokens ?? tokens
-    return { inputTokens: promptTokens - cacheReadTokens, outputTokens, cacheReadTokens, reasoningTokens }
+    const reasoning = script.usage?.reasoningTokens === undefined ? reasoningTokens : script.usage.reasoningTokens
+    const inputTokens = promptTokens - cacheReadTokens
+    return { inputTokens, outputTokens, cacheReadTokens, reasoningTokens: reasoning ?? undefined }
   }
 
   private runCall(block: ScriptedBlock): void {
     const { call } = block
     if (!call) return
-    const args = asString(contentBlock(block).arguments) ?? ''
-    this.event('tool/call', { ...this.at, callId: call.id, name: call.name, arguments: args })
+    const args = call.dispatched ?? asString(contentBlock(block).arguments) ?? ''
+    if (call.dispatched !== null)
+      this.event('tool/call', { ...this.at, callId: call.id, name: call.name, arguments: args })
     const dispatch = this.writer.version >= 3 ? 'tool/ptc-dispatch' : 'tool/code-dispatch'
     for (const [index, run] of (call.dispatches ?? []).entries()) {
       const ids = { rootCallId: call.id, parentCallId: call.id, subCallId: `${call.id}:code:${index + 1}` }

@@ -18,6 +18,8 @@ export interface ScriptedCall {
   tokens?: number
   /** What `block-end` holds, for an adapter that repairs arguments. */
   repaired?: string
+  /** What reaches the tool, where the harness changed it. Null for a result with no dispatch. */
+  dispatched?: string | null
   result?: string
   failed?: boolean
   runMs?: number
@@ -34,7 +36,9 @@ export interface ScriptedResponse {
   /** By default `tool-calls` or `stop`, as the content suggests. */
   finish?: NormalFinish | 'cancelled' | 'unfinished' | { code: string; message: string; status?: number }
   /** Overrides the counted figures; null for a provider that sends none. */
-  usage?: { promptTokens?: number; outputTokens?: number } | null
+  usage?: { promptTokens?: number; outputTokens?: number; reasoningTokens?: number | null } | null
+  /** Unlike DSH, the harness keeps the calls of a length finish. */
+  keepsCalls?: boolean
   ttftMs?: number
   msPerToken?: number
   /** A silence halfway through the last block. */
