@@ -166,3 +166,10 @@ describe.skipIf(!existsSync(CORPUS)).each(['recorded', 'converted/v3', 'converte
     ])
   })
 })
+
+test.skipIf(!existsSync(CORPUS))('a qwen-code log gives prompt sizes, and says that it gives no more', async () => {
+  const log = join(CORPUS, 'qwen-logs/escalate-then-exhaust')
+  const { requests, hasHistory, replay } = await context(log, { window: 100_000 })
+  expect([hasHistory, replay, requests.at(-1).parts.unexplained]).toEqual([false, null, 150_000])
+  expect(cli(['context', log]).stdout).toContain('no breakdown')
+})

@@ -14,6 +14,7 @@ import {
   cut,
   cutWrite,
   edit,
+  fileWith,
   homeWith,
   scratch,
   started,
@@ -208,4 +209,27 @@ test('a simulated session is marked', async () => {
   const out = scratch()
   const home = await homeWith(started({ simulated: true }).respond(cutWrite()))
   expect(cli(['salvage', home, '--out', out]).stdout).toContain('(simulated)')
+})
+
+test('a copy that qwen-code repaired is saved as partial, although its JSON is whole', async () => {
+  const call = { id: 'c', name: 'write_file' }
+  const lines = [
+    { type: 'user', message: { role: 'user', parts: [{ text: 'Write it.' }] } },
+    {
+      type: 'assistant',
+      message: { role: 'model', parts: [{ functionCall: { ...call, args: { file_path: '/a.ts', content: 'half' } } }] },
+      usageMetadata: { promptTokenCount: 900, candidatesTokenCount: 8192 },
+    },
+    {
+      type: 'tool_result',
+      message: { role: 'user', parts: [{ functionResponse: { ...call, response: { error: 'refused' } } }] },
+      toolCallResult: { callId: 'c', status: 'error', errorType: 'output_truncated', executionStatus: 'not_started' },
+    },
+  ].map((line, index) => {
+    const envelope = { uuid: `u${index}`, parentUuid: index ? `u${index - 1}` : null, sessionId: 's', cwd: '/' }
+    return `${JSON.stringify({ ...envelope, timestamp: '2026-09-22T10:00:00.000Z', version: '0.24.4', ...line })}\n`
+  })
+  const { files } = await salvage([fileWith(lines.join(''), 's.jsonl')])
+  expect(files).toMatchObject([{ file: 'session-s/01-a.ts.partial', text: 'half', abridged: true, wholeText: false }])
+  expect(resumePrompt(files[0], '/saved')).toContain('repaired or shortened')
 })

@@ -59,8 +59,11 @@ export class TuneFold implements SessionSink {
       })
     } else if (verdict?.kind === 'stall') {
       const silenceMs = attempt.timing().finalSilence?.ms ?? null
-      const named = /(\d+) ?ms/.exec(attempt.failure?.message ?? '')?.[1]
-      const timeoutMs = verdict.inferredFrom.length > 0 ? null : named ? Number(named) : silenceMs
+      const message = attempt.failure?.message ?? ''
+      const named = /(\d+) ?ms/.exec(message)?.[1]
+      const byIdleTimeout =
+        verdict.inferredFrom.length === 0 && !/lifetime/i.test(`${attempt.failure?.code} ${message}`)
+      const timeoutMs = !byIdleTimeout ? null : named ? Number(named) : silenceMs
       this.observedFor(attempt).stalls.push({ silenceMs, timeoutMs, time })
     } else if (verdict?.kind === 'context-window-exceeded') {
       const { statedWindow } = findingOf(verdict, attempt, '', [])
