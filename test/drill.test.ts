@@ -236,6 +236,13 @@ describe('the command', () => {
     expect([ids.length, ids.filter(isAlive), readdirSync(TMPDIR)]).toEqual([3, [], []])
   })
 
+  test('--serve exits 2 when Ctrl-C comes before any request', async () => {
+    const child = start(['--serve'])
+    await once(child.stderr, 'data')
+    child.kill('SIGINT')
+    expect(await once(child, 'exit')).toEqual([2, null])
+  })
+
   test('--serve judges a harness that is started by hand', async () => {
     const child = start(['--serve', '--json'])
     const [exit, output] = [once(child, 'exit'), text(child.stdout)]

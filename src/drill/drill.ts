@@ -63,6 +63,7 @@ export async function drill(options: DrillOptions): Promise<DrillReport> {
   }
   const jobs = Math.min(queue.length, options.jobs ?? Math.min(4, availableParallelism() + 1))
   await Promise.all(Array.from({ length: jobs }, () => work().catch((error: unknown) => failed.abort(error))))
+  failed.signal.throwIfAborted()
   if (results.size < scenarios.length) signal.throwIfAborted()
 
   const all = scenarios.map((scenario) => results.get(scenario)!)
