@@ -65,6 +65,15 @@ describe('exit status', () => {
       expect(text).toContain('1 session is simulated')
   })
 
+  test("the incident's corrected replay passes every rule, with its four cuts", () => {
+    const emitted = join(scratch(), 'replay')
+    expect(cli(['replay', INCIDENT, '--emit', emitted]).status).toBe(0)
+    const { status, stdout } = check([emitted, '--rules', 'all', '--allow-simulated', '--allow-open', '--json'])
+    const { totals, rules } = JSON.parse(stdout)
+    expect([status, totals.truncatedToolcall, totals.lost]).toEqual([0, 4, 0])
+    expect(rules.slice(0, 4).map(({ status, pass }) => `${status} ${pass}`)).toEqual(Array(4).fill('pass 4'))
+  })
+
   test('a log is never overwritten by a report or a baseline', () => {
     const log = fileWith('{"type":"session"}\n', 'session.jsonl')
     for (const args of [

@@ -6,6 +6,7 @@ import { chances, proportion } from '../src/analysis/compare/statistics.js'
 import {
   DONE,
   INCIDENT,
+  ROOT,
   T0,
   childOf,
   cli,
@@ -196,6 +197,14 @@ describe('two drills', () => {
     expect(result).toMatchObject({ verdict: 'regression', a: { label: 'x/1' }, confounders: [{ setting: 'cap' }] })
     expect(result.checks.map(({ verdict }) => verdict)).toEqual(['worse', 'better', 'no-change', 'unmatched'])
     expect([after, before].map((side) => cli(['compare', before, side, '--fail-on-regression']).status)).toEqual([1, 0])
+  })
+
+  test("a real drill's own output is a side", async () => {
+    const saved = (...flags) => {
+      const harness = [process.execPath, join(ROOT, 'examples/harness.js'), ...flags, '{task}']
+      return fileWith(cli(['drill', 'cut-text', '--json', '--', ...harness]).stdout, 'drill.json')
+    }
+    expect((await compare(saved('--policy', 'dsh'), saved())).verdict).toBe('improvement')
   })
 
   test('needs a scenario in common, and a drill on each side', async () => {

@@ -182,6 +182,19 @@ describe('the default gate', () => {
     expect(await passes({ allowOpen: true, allowUnknown: true })).toBe(true)
   })
 
+  test("a subagent's response in its parent's log does not revive the parent", async () => {
+    const line = (id, stop_reason, isSidechain) => {
+      const message = { id, role: 'assistant', model: 'm', content: [{ type: 'text', text: 'Text.' }], stop_reason }
+      return `${JSON.stringify({ type: 'assistant', uuid: id, sessionId: 's', isSidechain, message })}\n`
+    }
+    const fate = async (isSidechain) => {
+      const log = fileWith(line('a', 'max_tokens', false) + line('b', 'end_turn', isSidechain), 's.jsonl')
+      return (await check([log], { rules: ['survived'] })).results[0].status
+    }
+    expect(await fate(false)).toBe('pass')
+    expect(await fate(true)).not.toBe('pass')
+  })
+
   test('no rule passes on a damaged log', async () => {
     const lines = textOf(started().respond(WHOLE).respond(DONE).endTurn()).split('\n')
     const { passed, results } = await check([fileWith(lines.with(5, '{broken').join('\n'), 'session.v3.jsonl')])

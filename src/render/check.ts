@@ -44,7 +44,7 @@ function measured({ rule, value = null, limit = 0, atLeast }: CheckResult, relat
 }
 
 const SENTENCES: Record<Reason, (words: Words) => string> = {
-  'no-cut': () => 'No response was cut.',
+  'no-cut': () => 'None of its own responses was cut.',
   'no-cut-call': () => 'No cut response held a call.',
   'not-a-child': () => 'It is not a subagent.',
   'not-recovered': ({ event }) => `It did not recover from ${event}.`,

@@ -165,7 +165,8 @@ function addDrills(page: Page, { a, b, checks, confounders }: DrillComparison, a
 
 function headlineOf(comparison: Comparison): string {
   const { verdict } = comparison
-  if (verdict === 'too-few') return 'Too few to tell: no change is shown, and a large one is not ruled out.'
+  if (verdict === 'too-few')
+    return 'Too few to tell: chance could explain the rates, and a large change is not ruled out.'
   if (verdict === 'no-change')
     return comparison.kind === 'drills'
       ? 'No check got worse or better.'

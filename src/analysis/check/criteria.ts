@@ -97,7 +97,7 @@ export function settledCompleted(subject: Subject): Ruling[] {
     if (ending === 'aborted' || ending === 'interrupted')
       return { reason: ending === 'aborted' ? 'stopped' : 'killed', ...facts, locator }
     if (ending !== 'completed') return { reason: 'settled-otherwise', ...facts, ending, locator }
-    const told = time === null && finding.endedTurn ? null : inbox?.after(member, time)
+    const told = inbox?.about(member, recoveryEnd, time)
     return told?.saysCut
       ? { reason: 'reported-as-cut', ...facts, locator: lineIn(told.file, told.line) }
       : { reason: 'settled-completed', ...facts, locator }
@@ -125,7 +125,7 @@ export function parentTold(subject: Subject): Ruling[] {
     const calls = droppedCalls(finding)
     const facts = factsOf(finding, calls)
     if (!turnEnd) return { reason: member.outcome === 'open' ? 'still-open' : 'killed', ...facts }
-    const told = inbox?.after(member, finding.time === null ? null : Date.parse(finding.time))
+    const told = inbox?.about(member, turnEnd, finding.time === null ? null : Date.parse(finding.time))
     const locator = told ? lineIn(told.file, told.line) : undefined
     // The model may have sent more calls than a short report can list; the one that was cut matters.
     const tool = (calls.findLast((call) => !call.complete) ?? calls.at(-1))?.name

@@ -46,6 +46,7 @@ export const mentions = (text: string, word: string): boolean =>
 
 export class CheckFold extends CensusFold {
   readonly setbacks: Setback[] = []
+  readonly turnEnds: TurnEnd[] = []
   /** A digest of its first prompt. */
   task: string | null = null
   /** The line of its latest attempt or turn end. */
@@ -57,10 +58,12 @@ export class CheckFold extends CensusFold {
   private readonly done = { ended: 0, outlived: 0, recovered: 0 }
   private wentNormally = false
   private readonly cwd: string | null
+  private readonly hasAsides: boolean
 
   constructor(file: string, header: SessionHeader) {
     super(file, header)
     this.cwd = header.cwd
+    this.hasAsides = header.harness !== 'dsh'
   }
 
   input(text: string, input: Input): void {
@@ -72,6 +75,8 @@ export class CheckFold extends CensusFold {
   override attempt(attempt: Attempt): void {
     const firstDrop = this.drops.length
     super.attempt(attempt)
+    // A subagent's request that only this log holds says nothing of how this session went on.
+    if (attempt.step === null && this.hasAsides) return
     this.lastLine = attempt.line
     if (this.previous) {
       const between = this.messages.filter(({ line }) => line < attempt.line)
@@ -96,6 +101,7 @@ export class CheckFold extends CensusFold {
   override turnEnd(end: TurnEnd): void {
     super.turnEnd(end)
     this.lastLine = end.line
+    this.turnEnds.push(end)
     const { setbacks, done } = this
     while (done.ended < setbacks.length) setbacks[done.ended++]!.turnEnd = end
     while (this.wentNormally && done.recovered < setbacks.length) setbacks[done.recovered++]!.recoveryEnd = end

@@ -2,9 +2,10 @@
 // child are read again instead.
 import { readLog, type ReadOptions } from '../../logs/read.js'
 import { asString } from '../../session/json.js'
-import type { Attempt, LimitNotice, Problem, SessionSink, Settlement } from '../../session/session.js'
+import type { Attempt, LimitNotice, Problem, SessionSink, Settlement, TurnEnd } from '../../session/session.js'
 import { actionOf } from '../../session/tools.js'
 import type { Member } from '../family.js'
+import type { CheckFold } from './fold.js'
 
 export interface Told {
   text: string
@@ -63,10 +64,13 @@ export class Inbox implements SessionSink {
     this.limitLines.add(line)
   }
 
-  /** The first word about `child` after something that happened in it at `time`. */
-  after(child: Member<unknown>, time: number | null): Told | null {
+  /** The word about the turn of `child` that has this `end`, and in which something happened at `time`. */
+  about(child: Member<CheckFold>, end: TurnEnd, time: number | null): Told | null {
     const settled = this.settlements.get(child.header.id)
-    const word = settled ? settled.find((one) => inOrder(time, one.time)) : this.returned(child, time)
+    const { turnEnds } = child.sink
+    // With one settlement for each turn, their order is surer than the clock.
+    const byOrder = settled?.length === turnEnds.length ? settled[turnEnds.indexOf(end)] : undefined
+    const word = settled ? (byOrder ?? settled.find((one) => inOrder(time, one.time))) : this.returned(child, time)
     return word ? { text: word.text, file: this.file, line: word.line, saysCut: this.limitLines.has(word.line) } : null
   }
 

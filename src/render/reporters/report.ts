@@ -53,7 +53,8 @@ export const placeOf = ({ locator }: GateResult): string => (locator ? safe(`${l
 
 export function headlineOf(report: GateReport): string {
   if (report.headline !== undefined) return report.headline
-  const { fail, unknown, excused, pass } = tally(report.results)
+  const { excused, pass } = tally(report.results)
+  const { fail, unknown } = tally(report.results.filter(failsGate))
   const allowed = excused > 0 ? `, ${number(excused)} excused` : ''
   const unread = new Set(unreadOf(report).map(({ file }) => file)).size
   const counts = `${number(fail)} failed, ${number(unknown)} could not be judged${allowed}, ${number(pass)} passed.`
