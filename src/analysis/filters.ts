@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module'
 import { InputError } from '../session/session.js'
 import { ancestorsOf, type Member } from './family.js'
 
@@ -28,6 +29,22 @@ export function resolveId(prefix: string, ids: Iterable<string>): string | null 
   throw new InputError(`"${prefix}" starts ${matches.length} session ids (${shown}): give more of it`)
 }
 
+const COMPARED_CHARS = 80
+
+/** Words for the id whose start is nearest to a `typed` one that matched none; empty if none is near. */
+export function didYouMean(typed: string, ids: Iterable<string>): string {
+  const { distance } = createRequire(import.meta.url)('fastest-levenshtein') as typeof import('fastest-levenshtein')
+  const text = typed.toLowerCase().slice(0, COMPARED_CHARS)
+  let best = { id: '', edits: Math.min(2, Math.floor(text.length / 4)) + 1 }
+  for (const id of ids) {
+    for (const spelling of [id.toLowerCase(), id.replace(/^session-/, '')]) {
+      const edits = Math.min(...[-1, 0, 1].map((more) => distance(text, spelling.slice(0, text.length + more))))
+      if (edits < best.edits) best = { id, edits }
+    }
+  }
+  return best.id && `; did you mean ${best.id}?`
+}
+
 export function select<Sink>(members: readonly Member<Sink>[], filters: Filters): Member<Sink>[] {
   const { since, until, harness } = filters
   const model = filters.model?.toLowerCase()
@@ -45,10 +62,8 @@ export function select<Sink>(members: readonly Member<Sink>[], filters: Filters)
 }
 
 function parentId(members: readonly Member<unknown>[], prefix: string): string {
-  const id = resolveId(
-    prefix,
-    members.flatMap(({ header }) => [header.id, header.parent ?? header.id]),
-  )
-  if (id === null) throw new InputError(`--parent: no session id starts with "${prefix}"`)
+  const ids = members.flatMap(({ header }) => [header.id, header.parent ?? header.id])
+  const id = resolveId(prefix, ids)
+  if (id === null) throw new InputError(`--parent: no session id starts with "${prefix}"${didYouMean(prefix, ids)}`)
   return id
 }

@@ -2,6 +2,7 @@
 import { readArguments, type Arguments } from '../session/arguments.js'
 import { cutOf, type Inference } from '../session/cut.js'
 import type { CallFinding, FailureKind, Finding, FindingKind } from '../session/finding.js'
+import { soundsLikeOverflow } from '../session/overflow.js'
 import { streamedToEnd, type Call, type NormalFinish } from '../session/reply.js'
 import type { Attempt, Failure, Locator, ToolRun } from '../session/session.js'
 import { LONG_SILENCE_MS, elapsed, isoTime, type Silence } from '../session/time.js'
@@ -46,8 +47,6 @@ const KINDS_BY_CODE = new Map<string | null, FailureKind>([
   ['EMPTY_RESPONSE', 'empty-response'],
 ])
 const SILENT_CODES = new Set<string | null>(['TIMEOUT', 'TRANSPORT', 'STREAM_CLOSED'])
-export const OVERFLOW_WORDING =
-  /context[ _-]?(?:length|window|size|limit)|(?:input|prompt|messages?)[ _-](?:length|tokens?)\b.{0,80}(?:exceed|too |should be|limit|max)|range of input length|(?:input|prompt) (?:is )?too (?:long|large)|too many (?:input )?tokens|model token limit|(?:输入|上下文).{0,12}(?:超|过长)/i
 
 /** How to judge a stream that the log shows no end for, in a turn that went on. */
 const STREAM_BROKE_OFF: Failure = { code: 'STREAM_CLOSED', message: '', status: null }
@@ -65,7 +64,7 @@ function judgeFailure(attempt: Attempt): Verdict {
   const httpStatus = status ?? Number(/^HTTP_(\d+)$/.exec(code ?? '')?.[1])
   if (httpStatus === 429) return stated('rate-limited')
   if (httpStatus >= 500) return stated('server-error')
-  if (OVERFLOW_WORDING.test(message)) return { kind: 'context-window-exceeded', inferredFrom: ['overflow-wording'] }
+  if (soundsLikeOverflow(message)) return { kind: 'context-window-exceeded', inferredFrom: ['overflow-wording'] }
   return stated('error')
 }
 

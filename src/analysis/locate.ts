@@ -6,7 +6,7 @@ import { defaultLogFolders, otherHomes } from '../logs/homes.js'
 import { readEach, readLog } from '../logs/read.js'
 import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
 import type { Member } from './family.js'
-import { idStartsWith, resolveId } from './filters.js'
+import { didYouMean, idStartsWith, resolveId } from './filters.js'
 import { NothingReadError, survey } from './survey.js'
 
 /**
@@ -24,9 +24,8 @@ export async function locate(session: string, within: readonly string[] = [], ha
     files = await lookIn(others, session, seen, false)
   }
   if (files) return files
-  throw new InputError(
-    `${session}: no such file, and no session id starts with it in ${places.join(', ')}; --in PATH looks elsewhere`,
-  )
+  const hint = didYouMean(session, seen) || '; --in PATH looks elsewhere'
+  throw new InputError(`${session}: no such file, and no session id starts with it in ${places.join(', ')}${hint}`)
 }
 
 /** A log or its folder is named after its session, so other logs are opened only when no name settles it. */

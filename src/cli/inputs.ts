@@ -3,6 +3,7 @@ import { createReadStream, createWriteStream, mkdtempSync, rmSync } from 'node:f
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
+import { withCleanup } from './cleanup.js'
 
 const isPipe = (path: string): boolean => /^(?:-|\/dev\/stdin|\/(?:dev|proc\/self)\/fd\/\d+)$/.test(path)
 
@@ -15,25 +16,20 @@ export async function withInputs<Result>(
   if (pipes.length === 0) return read([...paths])
   const folder = mkdtempSync(join(tmpdir(), 'cutoff-'))
   const remove = (): void => rmSync(folder, { recursive: true, force: true })
-  const interrupt = (signal: NodeJS.Signals): void => {
-    remove()
-    process.kill(process.pid, signal)
-  }
-  process.once('SIGINT', interrupt).once('SIGTERM', interrupt).once('SIGHUP', interrupt)
   const spools = new Map(pipes.map((pipe, index) => [pipe, join(folder, `${index}.log`)]))
   const renamed = (text: string): string =>
     [...spools].reduce((all, [pipe, spool]) => all.replaceAll(spool, pipe), text)
   try {
-    for (const [pipe, spool] of spools)
-      await pipeline(pipe === '-' ? process.stdin : createReadStream(pipe), createWriteStream(spool))
-    const result = await read(paths.map((path) => spools.get(path) ?? path))
+    const result = await withCleanup(remove, async () => {
+      for (const [pipe, spool] of spools)
+        await pipeline(pipe === '-' ? process.stdin : createReadStream(pipe), createWriteStream(spool))
+      return read(paths.map((path) => spools.get(path) ?? path))
+    })
     return JSON.parse(JSON.stringify(result), (_, value: unknown) =>
       typeof value === 'string' ? renamed(value) : value,
     )
   } catch (error) {
     if (error instanceof Error) error.message = renamed(error.message)
     throw error
-  } finally {
-    remove()
   }
 }

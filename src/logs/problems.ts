@@ -39,6 +39,8 @@ const SYSTEM_ERRORS: Readonly<Record<string, string>> = {
   ENOTDIR: 'no such file or folder',
   EACCES: 'permission denied',
   EPERM: 'permission denied',
+  ENOSPC: 'the disk is full',
+  EISDIR: 'it is a folder',
   ELOOP: 'a loop of symbolic links',
 }
 

@@ -13,7 +13,7 @@ const COLUMNS: Column[] = [
   { title: 'Step', right: true, spare: 4 },
   { title: 'Output/cap', right: true, spare: 2 },
   { title: 'Window', right: true, spare: 3 },
-  { title: 'Dropped', least: 12, spare: 1 },
+  { title: 'Dropped', least: 18, spare: 1 },
 ]
 const DEEPEST_INDENT = 4
 

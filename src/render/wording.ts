@@ -47,7 +47,9 @@ const SIGNS: Record<Inference, string> = {
 const LONGEST_ERROR = 160
 
 function causeOf(finding: Judged): string {
-  const signs = finding.inferredFrom.map((sign) => SIGNS[sign]).join(', and ')
+  const signs = finding.inferredFrom
+    .map((sign, index, all) => `${index > 0 && index === all.length - 1 ? 'and ' : ''}${SIGNS[sign]}`)
+    .join(', ')
   return `${statement(finding)}${signs && ` (inferred: ${signs})`}.`
 }
 
