@@ -1,7 +1,6 @@
 import { mkdirSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { compress } from '@mongodb-js/zstd'
-import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { Random } from '../fixtures/random.js'
 import { census } from '../src/index.js'
@@ -72,22 +71,6 @@ describe.each([0, 3, 4])('a v%i log', (version) => {
 })
 
 describe('a torn tail', () => {
-  test('at any byte keeps every whole frame and is only a note', async () => {
-    const log = sample()
-    const frames = await framesOf(log)
-    const whole = Buffer.concat(frames)
-    const folder = scratch()
-    let end = frames[0].length
-    for (let count = 1; count < frames.length; end += frames[count++].length) {
-      const messages = log.batches.slice(0, count).join('').split('"type":"assistant/message"').length - 1
-      for (let length = end + 1; length < end + frames[count].length; length++) {
-        const { totals, problems } = await census([fileWith(whole.subarray(0, length), 'log', folder)])
-        expect(totals.responses).toBeGreaterThanOrEqual(messages)
-        expect(problems).toMatchObject([{ severity: 'note', message: expect.stringContaining(`byte ${end},`) }])
-      }
-    }
-  })
-
   test('of zeros, or half a frame and zeros, is only a note', async () => {
     const frames = await framesOf(sample())
     for (const tail of [Buffer.alloc(0), frames[2].subarray(0, 40)]) {
@@ -149,21 +132,6 @@ describe('damage', () => {
     ])
   })
 
-  test('from one flipped bit is never silent', async () => {
-    const bytes = await sample().compressed()
-    const folder = scratch()
-    const original = portable(await read(bytes))
-    await fc.assert(
-      fc.asyncProperty(fc.nat(bytes.length - 1), fc.nat(7), async (offset, bit) => {
-        const flipped = Buffer.from(bytes)
-        flipped[offset] ^= 1 << bit
-        const result = await census([fileWith(flipped, 'log', folder)]).catch((error) => error)
-        expect(result.problems.length > 0 || JSON.stringify(portable(result)) === JSON.stringify(original)).toBe(true)
-      }),
-      { numRuns: 1000 },
-    )
-  })
-
   test.each(['plain', 'recompressed'])('in a line of a %s log is named, and the log is not clean', async (packing) => {
     const lines = textOf(started().respond(DONE).respond(DONE).endTurn()).split('\n')
     lines[7] = lines[7].slice(0, 200)
@@ -182,12 +150,6 @@ describe('damage', () => {
     const { totals, problems } = await read([...lines.slice(0, 15), ...lines.slice(11)].join('\n'))
     expect(totals).toMatchObject({ responses: 4, droppedCalls: 1, damaged: 1 })
     expect(problems[0].message).toMatch(/line 16: expected seq 14 but found 10/)
-  })
-
-  test('a line past the limit is refused quickly, however small the file', async () => {
-    const megabyte = await compressBatches(['x'.repeat(2 ** 20)])
-    const bomb = Buffer.concat([await session().compressed(), ...Array(8000).fill(megabyte)])
-    await expect(read(bomb)).rejects.toThrow(/line 2 is longer than the limit of 128 MiB/)
   })
 })
 

@@ -59,7 +59,7 @@ export function usageOf(value: unknown): Usage | null {
 function deltaOf(type: BlockKind, index: unknown, source: JsonObject, text: unknown): Delta {
   return {
     type,
-    index: Number(index),
+    index: asNumber(index) ?? NaN,
     id: asString(source.id),
     name: asString(source.name),
     text: asString(text) ?? '',

@@ -121,8 +121,9 @@ class ClaudeFold implements RecordFold {
   private block(record: JsonObject, line: number, time: number | null, isAside: boolean): void {
     const message = asObject(record.message)
     const usage = usageOf(message.usage)
-    const key = `${message.id ?? line} ${record.requestRef ?? record.requestId}`
-    const sharedKey = `${record.sessionId} ${message.id ?? record.uuid ?? line} ${usage?.promptTokens}`
+    const id = asString(message.id) ?? asString(record.uuid) ?? line
+    const key = `${id} ${asString(record.requestRef ?? record.requestId)}`
+    const sharedKey = `${asString(record.sessionId)} ${id} ${usage?.promptTokens}`
     const known = this.responses.get(key)
     if (!known && this.responseLines.has(sharedKey)) return
     for (const one of [sharedKey, asString(record.uuid)]) if (one !== null) this.responseLines.set(one, line)

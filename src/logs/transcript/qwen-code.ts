@@ -39,8 +39,14 @@ const SAYS_CUT = /^(?:Note: )?Your previous response was truncated due to max_to
 const STALL = /^Stream(?:InactivityTimeout|LifetimeExceeded)Error$/
 const SILENCE = /^No stream activity for (\d+)ms after (\d+) chunks/
 
-/** A repair closes the string that was streaming, so that one is not whole. */
-const unrepair: Unrepair = ({ input }) => JSON.stringify(input).replace(/^\{\}$|"?\}$/, '')
+/** A repair closes the string that was streaming: the payload, or else the longest. Key order may not be the model's. */
+const unrepair: Unrepair = ({ name, input }) => {
+  const { payloadKey } = actionOf(name, { state: 'complete', values: input, open: null })
+  const weight = ([key, value]: [string, unknown]): number =>
+    key === payloadKey ? Number.MAX_SAFE_INTEGER : (asString(value)?.length ?? -1)
+  const entries = Object.entries(input).sort((a, b) => weight(a) - weight(b))
+  return JSON.stringify(Object.fromEntries(entries)).replace(/^\{\}$|"?\}$/, '')
+}
 
 const isAmong = (caps: readonly number[], tokens: number): boolean => caps.includes(tokens) || caps.includes(tokens - 1)
 
