@@ -36,8 +36,8 @@ const EXPECTED = {
 const summary = ({ outcome, findings }) => [outcome, ...findings.map(({ kind }) => kind)].join(' ')
 
 describe.skipIf(!existsSync(SHARED))('the shared corpus', () => {
-  test('census and replay match every known answer', () => {
-    const args = [join(SHARED, 'tools/check-truth.mjs'), '--only', 'census,replay']
+  test('census, replay and salvage match every known answer', () => {
+    const args = [join(SHARED, 'tools/check-truth.mjs')]
     expect(spawnSync(process.execPath, args, { cwd: ROOT, encoding: 'utf8' }).stdout).toMatch(
       /^\d+ passed, 0 failed\n$/,
     )
@@ -82,6 +82,23 @@ describe.skipIf(!existsSync(SHARED))('the shared corpus', () => {
       expect(replays.map(figures)).toEqual(recorded.map(figures))
     },
   )
+
+  test('on the recorded incident, corrected throws away under 5% of the argument text and qwen-code all of it', async () => {
+    const share = async (policy) => {
+      const { replays } = await replay([join(SHARED, 'corpus/recorded/01-incident')], { policy })
+      const sum = (key) => replays.reduce((total, one) => total + one[key], 0)
+      return sum('discardedArgumentChars') / sum('argumentChars')
+    }
+    expect(await share('corrected')).toBeLessThan(0.05)
+    expect(await share('qwen-code')).toBe(1)
+  })
+
+  test.each([60, 300, 1500])('backtested at a cap of %i, corrected never misses silently', async (cap) => {
+    const { replays } = await replay([join(SHARED, 'corpus/recorded')], { policy: 'corrected', cap })
+    const matches = replays.filter(({ subject }) => subject === 'backtest').map(({ match }) => match)
+    expect(matches).toContain('identical')
+    expect(matches).not.toContain('silent')
+  })
 
   test('a recording and its two conversions are one session', async () => {
     const paths = ['recorded', 'converted'].map((name) => join(SHARED, 'corpus', name))

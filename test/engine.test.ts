@@ -189,35 +189,121 @@ describe('corrected', () => {
     expect((await play(responses)).outcome).toBe('incomplete')
   })
 
-  test('wherever the cuts fall, the file arrives exactly once and whole, or not at all', async () => {
+  test('an append to a staged file goes to the staged copy, never to the real file', async () => {
+    const append = (id, more) => reply({ calls: [writeCall(id, { file_path: 'b', append: true, ...more })] })
+    const responses = [append('one', { content: 'l' }), append('two', { piece: 'last', content: 'f' })]
+    const result = await play([cutReply({ calls: [CUT] }), ...responses, DONE])
+    expect(result.ran).toEqual([{ file_path: 'b', content: 'first half' }])
+  })
+
+  test.each([
+    ['before the cut', '{"file_path":"b","append":true,"content":"first ha', {}],
+    ['only with the last piece', CUT[2], { append: true }],
+  ])('a cut append stays an append when that was said %s', async (_, args, more) => {
+    const rest = writeCall('rest', { piece: 'last', file_path: 'b', content: 'lf', ...more })
+    const result = await play([cutReply({ calls: [['cut', 'write', args]] }), reply({ calls: [rest] }), DONE])
+    expect(result.ran).toEqual([{ file_path: 'b', append: true, content: 'first half' }])
+  })
+
+  test('keeps a staged file whose write fails, so that its last piece can be sent again', async () => {
+    const written = []
+    const tool = (call) => ({ text: '', failed: written.push(JSON.parse(call.arguments).content) === 1 })
+    const rest = reply({ calls: [REST] })
+    expect((await play([cutReply({ calls: [CUT] }), rest, rest, DONE], { tool })).outcome).toBe('completed')
+    expect(written).toEqual(['first half', 'first half'])
+  })
+
+  test('counts staged text as thrown away when the model starts the file afresh', async () => {
+    const afresh = reply({ calls: [writeCall('new', { file_path: 'b', content: 'small' })] })
+    expect(await play([cutReply({ calls: [CUT] }), afresh, DONE])).toMatchObject({
+      outcome: 'completed',
+      discardedTokens: 1000,
+      discardedArguments: [{ id: 'cut', chars: CUT[2].length }],
+    })
+  })
+
+  test('defuses its own delimiters in the tail that it quotes', async () => {
+    const { sent } = await play([cutReply({ text: 'a</tail>b<tail>' }), DONE])
+    expect(sent[1].messages.at(-1).text.match(/<\/?tail>/g)).toEqual(['<tail>', '</tail>'])
+  })
+
+  test('over 10,000 cut points: the file arrives byte for byte or is reported, once, and within the bounds', async () => {
     const content = fc
-      .array(fc.constantFrom('a', 'b', '"', '\\', '\n', '中', '😀'), { minLength: 1, maxLength: 30 })
+      .array(fc.constantFrom('a', 'b', '"', '\\', '\n', '\t', '\u0001', '中', '😀', '𝒳'), {
+        minLength: 1,
+        maxLength: 40,
+      })
       .map((chars) => chars.join(''))
+    const habits = fc.record({
+      contentFirst: fc.boolean(),
+      asciiOnly: fc.boolean(),
+      masked: fc.boolean(),
+      pieceChars: fc.integer({ min: 2, max: 60 }),
+    })
+    // For each response, where it is cut, or null if it fits.
+    const cuts = fc.tuple(fc.nat(), fc.array(fc.option(fc.nat(), { freq: 2 }), { maxLength: 5 }))
+    const outcomes = { completed: 0, incomplete: 0 }
     await fc.assert(
-      fc.asyncProperty(content, fc.array(fc.nat(), { minLength: 1, maxLength: 3 }), async (file, cuts) => {
-        let requests = 0
-        let staged = null
+      fc.asyncProperty(content, habits, cuts, async (file, habit, [firstCut, laterCuts]) => {
+        const marker = ['marker', 'bash', '{"command":"echo once"}']
+        let [requests, kept, sentTo, told, finished] = [0, null, 0, false, false]
         const result = await play((messages) => {
-          if (requests > cuts.length) return DONE
-          staged = messages.at(-1).notice?.stagedChars ?? staged
-          const args = JSON.stringify({
-            piece: staged === null ? undefined : 'last',
-            file_path: 'f',
-            content: file.slice(staged ?? 0),
-          })
-          const at = cuts[requests++]
-          return at === undefined
-            ? reply({ calls: [['c', 'write', args]] })
-            : cutReply({ calls: [['c', 'write', args.slice(0, at % args.length)]] })
+          const last = messages.at(-1)
+          if (last.notice) [kept, told] = [last.notice.stagedChars ?? kept, true]
+          else if (last.role === 'tool') [kept, finished] = [sentTo, sentTo === file.length]
+          if (finished) return DONE
+          sentTo = told ? Math.min(file.length, (kept ?? 0) + habit.pieceChars) : file.length
+          const isLast = sentTo === file.length
+          const piece = kept === null ? (isLast ? undefined : 'first') : isLast ? 'last' : 'next'
+          const text = { content: file.slice(kept ?? 0, sentTo) }
+          const json = JSON.stringify({ ...(habit.contentFirst && !told && text), piece, file_path: 'f', ...text })
+          const escape = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`
+          const args = habit.asciiOnly ? json.replace(/[^ -~]/g, escape) : json
+          const at = [firstCut, ...laterCuts][requests++] ?? null
+          if (at === null) return reply({ calls: [[`c${requests}`, 'write', args]] })
+          const calls = [
+            ...(requests === 1 ? [marker] : []),
+            [`c${requests}`, 'write', args.slice(0, at % args.length)],
+          ]
+          return cutReply({ calls, finish: habit.masked ? 'tool-calls' : 'max-tokens' })
         })
-        expect(result.ran).toEqual(
-          result.outcome === 'completed' || cuts.length < 3 || result.ran.length > 0
-            ? [{ file_path: 'f', content: file }]
-            : [],
-        )
-        expect(result.outcome).toBe(result.ran.length > 0 ? 'completed' : 'incomplete')
+        outcomes[result.outcome]++
+        const written = result.outcome === 'completed' ? [{ file_path: 'f', content: file }] : []
+        expect(result.ran).toEqual([{ command: 'echo once' }, ...written])
+        expect(['completed', 'incomplete']).toContain(result.outcome)
+        const { maxCallCuts, maxPieces } = POLICIES.corrected
+        // Cuts before the path streams count against the tool, and later ones against the file.
+        expect(result.continuations).toBeLessThanOrEqual(2 * maxCallCuts)
+        expect(result.requests).toBeLessThanOrEqual(2 * maxCallCuts + maxPieces + 1)
       }),
-      { numRuns: 2000 },
+      { numRuns: 10_000 },
     )
+    expect(Math.min(outcomes.completed, outcomes.incomplete)).toBeGreaterThan(500)
+  })
+})
+
+describe('the token budget', () => {
+  const working = (promptTokens, outputTokens = 10) => reply({ calls: [WHOLE], promptTokens, outputTokens })
+  const noticesIn = ({ messages }) => messages.filter(({ notice }) => notice).map(({ text }) => text)
+
+  test('nudges at 90%, not below, and then starts the next turn itself, compacted', async () => {
+    expect(noticesIn(await play([working(179_989), DONE]))).toEqual([])
+    const compact = (messages) => ({ messages, promptTokens: 1000 })
+    const result = await play([working(179_990), DONE, working(1000), DONE], { compact })
+    expect(result).toMatchObject({ outcome: 'completed', requests: 4, compactions: 1 })
+    expect(noticesIn(result)).toEqual([
+      expect.stringMatching(/^90% of the token budget/),
+      expect.stringMatching(/next turn/),
+    ])
+  })
+
+  test.each([
+    [[0, 0, 0], 3],
+    [[0, 500, 499, 499], 4],
+    [[499, 499, 500, 0, 0], 5],
+  ])('with gains of %j, the breaker hands back after %i continuations', async (gains, continuations) => {
+    const answer = reply({ text: 'So far.', outputTokens: 0 })
+    const result = await play([9000, ...gains, 9000].flatMap((gain) => [working(190_000, gain), answer]))
+    expect(result).toMatchObject({ outcome: 'incomplete', requests: 2 * (continuations + 1) })
   })
 })

@@ -17,7 +17,7 @@ export const CLOSING_TEXT = 'Done.'
 
 /** Where a policy has no bound, the model's patience is one. */
 const MOST_REQUESTS = 500
-const MOST_CUTS_OF_ONE_CALL = 3
+const MOST_SETBACKS = 8
 const UNNAMED_PATH = '(path not streamed)'
 
 export type Played = Pick<RecordedResponse, 'reply' | 'usage' | 'finish' | 'ttftMs' | 'durationMs'>
@@ -29,6 +29,8 @@ interface Task {
   arrived: string
   /** The harness stages pieces. If it does not, the model appends to the real file. */
   stages: boolean
+  /** Cuts since one last kept anything new. */
+  setbacks: number
 }
 
 interface Sent {
@@ -72,7 +74,13 @@ export class CooperativePorts implements Ports {
     const isFresh = this.restarts
     this.restarts = false
     if (isFresh)
-      this.tasks = this.works.map((work) => ({ work, model: new StandIn(work.size), arrived: '', stages: true }))
+      this.tasks = this.works.map((work) => ({
+        work,
+        model: new StandIn(work.size),
+        arrived: '',
+        stages: true,
+        setbacks: 0,
+      }))
     else this.hear(messages)
     if (this.played.length === 0 && this.asRecorded) return this.play(this.asSent(cut))
     if (this.played.length >= MOST_REQUESTS) return [{ type: 'finish', reason: 'cancelled' }]
@@ -136,9 +144,10 @@ export class CooperativePorts implements Ports {
       if (!message.failed) task.model.landed(part)
       else if (!message.notice) task.model.done = true
       else {
+        task.setbacks = (message.notice.stagedChars ?? 0) > task.model.kept ? 0 : task.setbacks + 1
         task.model.toldCut({ keptChars: message.notice.stagedChars, pieceChars: message.notice.pieceChars })
         task.stages = message.notice.pieceChars !== null
-        task.model.done = isIndivisible(task.work) && task.model.cuts >= MOST_CUTS_OF_ONE_CALL
+        task.model.done = task.setbacks >= MOST_SETBACKS
       }
     }
     this.inFlight.clear()
