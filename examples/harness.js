@@ -28,10 +28,7 @@ const guards = resolveGuards(
 )
 const policy = { ...POLICIES[flags.policy], guards }
 
-const fileTool = writeTool(limits.limits.cap)
-// Only the corrected policy joins pieces. Under the others, the model appends.
-if (policy.maxPieces === 0) delete fileTool.parameters.properties.piece
-
+const fileTool = writeTool(limits.limits.cap, policy)
 const bashTool = {
   name: 'bash',
   description: 'Runs a shell command.',

@@ -42,7 +42,10 @@ describe('output limits', () => {
     [{ model: 'gpt-4o', models: [{ id: 'gpt-4o$', outputLimit: 5, contextWindow: 7 }] }, 5, 7, false, 5],
     ...['0', '8e3', '-5', '1.5', '', '9'.repeat(20)].map((text) => [
       { model: 'house', maxTokensVariable: text },
-      ...[32_000, 200_000, false, null],
+      32_000,
+      200_000,
+      false,
+      null,
     ]),
   ])('%j', (settings, cap, contextWindow, capIsUsers, modelLimit) => {
     expect(resolveLimits(settings)).toMatchObject({ limits: { cap, contextWindow }, capIsUsers, modelLimit })

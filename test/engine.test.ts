@@ -125,6 +125,12 @@ describe('corrected', () => {
     })
   })
 
+  test('a call that got through starts its count of cuts afresh', async () => {
+    const episode = [cutReply({ calls: [CUT] }), reply({ calls: [REST] })]
+    const result = await play([...episode, ...episode, ...episode, DONE])
+    expect([result.outcome, result.ran.length]).toEqual(['completed', 3])
+  })
+
   test('does not call a turn completed while a file is unfinished', async () => {
     expect(await play([cutReply({ calls: [CUT] }), DONE])).toMatchObject({
       outcome: 'incomplete',
@@ -272,9 +278,8 @@ describe('corrected', () => {
         expect(result.ran).toEqual([{ command: 'echo once' }, ...written])
         expect(['completed', 'incomplete']).toContain(result.outcome)
         const { maxCallCuts, maxPieces } = POLICIES.corrected
-        // Cuts before the path streams count against the tool, and later ones against the file.
-        expect(result.continuations).toBeLessThanOrEqual(2 * maxCallCuts)
-        expect(result.requests).toBeLessThanOrEqual(2 * maxCallCuts + maxPieces + 1)
+        expect(result.continuations).toBeLessThanOrEqual(maxCallCuts)
+        expect(result.requests).toBeLessThanOrEqual(maxCallCuts + maxPieces + 1)
       }),
       { numRuns: 10_000 },
     )

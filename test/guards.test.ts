@@ -29,15 +29,15 @@ describe('with fake timers', () => {
   afterEach(() => void vi.useRealTimers())
 
   async function* after(...gaps) {
-    for (const gap of gaps) yield await pause(gap)
+    for (const gap of gaps) yield await pause(gap).then(() => 1)
   }
 
   /** The number of chunks, or the error. */
   async function drain(source, guards, { consumerMs = 0, ...options } = {}) {
     const reading = (async () => {
       let chunks = 0
-      for await (const _ of guardStream(source, { idleMs: 0, lifetimeMs: 0, ...guards }, options)) {
-        chunks++
+      for await (const chunk of guardStream(source, { idleMs: 0, lifetimeMs: 0, ...guards }, options)) {
+        chunks += chunk
         if (consumerMs) await pause(consumerMs)
       }
       return chunks

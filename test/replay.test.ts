@@ -115,6 +115,16 @@ test.each([
   expect(replays[0]).toMatchObject({ outcome, requests, outputTokens, delivered, basis: 'recorded' })
 })
 
+test('cut text that the turn went on to finish was delivered', async () => {
+  const log = started()
+    .respond({ ...cut(), text: code(6000) })
+    .input('Go on.')
+    .respond(DONE)
+    .endTurn()
+  const { recorded, replays } = await replay([await homeWith(log)], { policy: 'dsh' })
+  expect([recorded[0], replays[0]]).toMatchObject([{ delivered: 1, recoveredLater: 0 }, { delivered: 1 }])
+})
+
 test('dsh does not reproduce a harness that went on by itself', async () => {
   const log = started()
     .respond(cutWrite())

@@ -1,8 +1,8 @@
 // The one place that writes results to disk. Each file is whole or absent, after a full disk or an interrupt too.
 import { lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs'
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
-import writeAtomically from 'write-file-atomic'
 import { InputError } from '../session/session.js'
+import { writeAtomically } from './atomic.js'
 
 export interface OutputFile {
   /** Relative to the output folder, with `/` between its parts. */

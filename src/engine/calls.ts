@@ -28,8 +28,10 @@ export class Dispatcher {
   readonly staging: Staging
   /** A bound on cuts or pieces has been passed. */
   overBound = false
-  /** Over the whole turn, the cuts of the calls aimed at each file or pathless tool. */
+  /** The cuts of the calls aimed at each file or pathless tool, since one last succeeded. */
   private readonly cuts = new Map<string, number>()
+  /** What each tool's latest cut call was aimed at. */
+  private readonly targets = new Map<string, string>()
   private refusals = { tool: '', count: 0 }
 
   constructor(private readonly run: Run) {
@@ -42,6 +44,23 @@ export class Dispatcher {
     this.cuts.set(target, count)
     this.overBound ||= count > most
     return count <= most
+  }
+
+  /** A write that is cut before its path streams is the same call as the one that shows the path. */
+  private targetOf(tool: string, path: string | null): string {
+    const earlier = this.targets.get(tool) ?? tool
+    const target = path ?? earlier
+    if (earlier === tool && target !== tool) {
+      this.cuts.set(target, (this.cuts.get(target) ?? 0) + (this.cuts.get(tool) ?? 0))
+      this.cuts.delete(tool)
+    }
+    this.targets.set(tool, target)
+    return target
+  }
+
+  /** A success beside another cut is no progress, or a response that always holds both would go on for ever. */
+  private noteSuccess({ tool, action }: Write, context: CutContext | null): void {
+    if (context === null) this.cuts.delete(this.targetOf(tool, action.path))
   }
 
   /** Adds the call's result to the history. `context` is null unless the response was cut. */
@@ -68,7 +87,7 @@ export class Dispatcher {
     if (input.signal?.aborted) return refuse('The turn was cancelled before this call ran.')
     if (context && policy.onCut === 'recover' && !call.complete) return this.reportCut(call, write, context)
     if (context && policy.onCut === 'refuse' && (kind === 'write' || kind === 'edit')) {
-      this.countCut(path ?? call.name)
+      this.countCut(this.targetOf(call.name, path))
       return refuse(this.refusal(call.name), { cause: context.cause, pieceChars: null, stagedChars: null })
     }
     if (!call.complete && policy.brokenCalls === 'refuse') return refuse(brokenCallNotice(call))
@@ -82,19 +101,22 @@ export class Dispatcher {
     if (piece) {
       const added = this.staging.addPiece(write, piece)
       if (added.kind === 'refused') {
-        this.countCut(path ?? call.name)
+        this.countCut(this.targetOf(call.name, path))
         return refuse(added.reason)
       }
       const result =
         added.kind === 'whole' ? await this.run.ports.tool({ ...call, arguments: JSON.stringify(added.values) }) : null
-      if (result && !result.failed) this.staging.written(added.file)
-      else this.overBound ||= added.file.pieces >= policy.maxPieces
+      if (result && !result.failed) {
+        this.staging.written(added.file)
+        this.noteSuccess(write, context)
+      } else this.overBound ||= added.file.pieces >= policy.maxPieces
       return result ? { fate: 'ran', ...result } : { fate: 'staged', text: stagedNotice(added.file), failed: false }
     }
     ledger.executedCalls.push(call.id)
     const result = await this.run.ports.tool(call)
     if (result.failed && !call.complete) ledger.discardCall(write.spend)
     if (kind === 'write' && !result.failed) this.staging.forget(path)
+    if (!result.failed) this.noteSuccess(write, context)
     return { fate: 'ran', ...result }
   }
 
@@ -104,7 +126,7 @@ export class Dispatcher {
     const resumable = action.kind === 'write' && args.state === 'open'
     const file = resumable ? this.staging.keepCut(write) : null
     if (!resumable) this.run.ledger.discardCall(write.spend)
-    this.countCut(file?.path ?? action.path ?? call.name)
+    this.countCut(this.targetOf(call.name, file?.path ?? action.path))
     const notice = { cause: context.cause, pieceChars: context.pieceChars, stagedChars: file?.text.length ?? null }
     return { fate: 'refused', text: cutCallNotice(call, action.kind === 'write', file, context), failed: true, notice }
   }

@@ -1,6 +1,7 @@
 // A `write` tool that states its budget and can append. The engine handles `piece`; the host, the rest.
 import { asString, type JsonObject } from '../session/json.js'
 import { pieceChars } from './budget.js'
+import { POLICIES, type Policy } from './policy.js'
 
 export interface ToolDefinition {
   name: string
@@ -9,9 +10,13 @@ export interface ToolDefinition {
   parameters: JsonObject
 }
 
-/** `cap` is the output limit of one response, in tokens. */
-export function writeTool(cap: number): ToolDefinition {
+/** `cap` is the output limit of one response, in tokens. Only a policy that joins pieces offers `piece`. */
+export function writeTool(cap: number, policy: Pick<Policy, 'maxPieces'> = POLICIES.corrected): ToolDefinition {
   const text = (description: string): JsonObject => ({ type: 'string', description })
+  const piece = {
+    ...text('For a file sent in several calls. Nothing is written until the last.'),
+    enum: ['first', 'next', 'last'],
+  }
   return {
     name: 'write',
     description:
@@ -20,10 +25,7 @@ export function writeTool(cap: number): ToolDefinition {
     parameters: {
       type: 'object',
       properties: {
-        piece: {
-          ...text('For a file sent in several calls. Nothing is written until the last.'),
-          enum: ['first', 'next', 'last'],
-        },
+        ...(policy.maxPieces > 0 && { piece }),
         file_path: text('The file to write.'),
         append: { type: 'boolean', description: 'Add to the end of the file that is there, instead of replacing it.' },
         expected_sha256: text('Refuse unless the file that is there has this SHA-256, as given by the last write.'),

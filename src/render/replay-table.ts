@@ -97,6 +97,8 @@ export function addReplayTable(page: Page, recorded: readonly RecordedCut[], rep
     right: true,
     spare: spareOf(title),
   }))
-  const rows = Object.entries(ROWS[recorded[0]!.subject]).map(([title, cell]) => [title, ...sides.map(cell)])
+  const rows = Object.entries(ROWS[recorded[0]!.subject])
+    .map(([title, cell]) => [title, ...sides.map(cell)])
+    .filter((row) => row.slice(1).some(Boolean))
   addTable(page, [{ title: '' }, ...columns], rows)
 }

@@ -103,7 +103,7 @@ const hasWork =
 
 const ASSUMPTIONS: readonly [applies: (replay: Replay) => boolean, note: string][] = [
   [
-    ({ estimated, subject }) => estimated && subject !== 'failure',
+    ({ estimated, subject }): boolean => estimated && subject !== 'failure',
     '~ marks an estimate. The model is assumed to follow the notice, at its recorded pace and with no further reasoning.',
   ],
   [
@@ -112,28 +112,31 @@ const ASSUMPTIONS: readonly [applies: (replay: Replay) => boolean, note: string]
   ],
   [hasWork('witnessed'), 'witnessed: the file was written later, larger than what had streamed, which gives its size.'],
   [
-    ({ executedCalls, policy, subject }) => executedCalls.length > 0 && policy !== 'dsh' && subject === 'cut',
+    ({ executedCalls, policy, subject }): boolean => executedCalls.length > 0 && policy !== 'dsh' && subject === 'cut',
     'A complete call that never ran is assumed to succeed.',
   ],
   [
-    ({ compactions, subject }) => compactions > 0 && subject !== 'failure',
+    ({ compactions, subject }): boolean => compactions > 0 && subject !== 'failure',
     `A compaction is assumed to leave ${COMPACTED_SHARE * 100}% of the prompt; its own cost is not counted.`,
   ],
   [
-    ({ escalate }) => escalate,
+    ({ escalate }): boolean => escalate,
     "+escalate is the corrected policy (or the one named), if the cap was a default and not the user's.",
   ],
   [
-    ({ subject, basis }) => subject === 'failure' && basis === 'assumed',
+    ({ subject, basis }): boolean => subject === 'failure' && basis === 'assumed',
     'assumed: the harness gave up on a silence sooner than this guard would, so the silence is taken to have lasted.',
   ],
   [
-    ({ subject, estimated }) => subject === 'failure' && estimated,
+    ({ subject, estimated }): boolean => subject === 'failure' && estimated,
     "~ marks an estimate. A failed attempt's tokens are judged by its length, and each retry gets the next recorded attempt.",
   ],
-  [({ outcome }) => outcome === 'unknown', 'unknown: the policy would send a request that the log has no answer to.'],
   [
-    ({ match }) => match !== null,
+    ({ outcome }): boolean => outcome === 'unknown',
+    'unknown: the policy would send a request that the log has no answer to.',
+  ],
+  [
+    ({ match }): boolean => match !== null,
     'identical: every file, call and text equals what was really delivered. reported: not so, and the turn says that it failed. silent: not so, yet it completed.',
   ],
 ]

@@ -17,6 +17,10 @@ const isOwed = (call: CallFinding): boolean => call.delivery !== null || (call.s
 export const argumentChars = (calls: readonly Call[]): number =>
   calls.reduce((sum, call) => sum + call.arguments.length, 0)
 
+/** The cut was of text, and a later response of the turn gave an answer that ended by itself. */
+export const isTextFinished = ([cut, ...sequel]: readonly RecordedResponse[]): boolean =>
+  isTextCut(cut!) && sequel.some(({ finish, reply }) => finish === 'stop' && reply.text.trim() !== '')
+
 /** The figures of the recorded responses that were `played`, starting with the cut and reaching up to `lastLine`. */
 export function recordedFigures(recording: Recording, played: readonly RecordedResponse[], lastLine: number): Figures {
   const { finding, cut, turn } = recording
@@ -38,7 +42,7 @@ export function recordedFigures(recording: Recording, played: readonly RecordedR
   return {
     outcome: turn.ending,
     deliverables: owed.length + Number(isTextCut(cut)),
-    delivered: inTurn.length,
+    delivered: inTurn.length + Number(isTextFinished(played)),
     ...costs,
   }
 }

@@ -28,7 +28,10 @@ export interface EmittedLog {
 type Recorded = Member<RecordingFold>
 
 const ENGINE_SOURCE = { kind: 'plugin', plugin: 'agent-cutoff' }
+const SETTLING_MS = 1000
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2
+
+const addedMs = ({ result, ports }: Simulation): number => result.durationMs - (ports.played[0]?.durationMs ?? 0)
 
 const uuidOf = (seed: string): string =>
   hash('sha256', seed).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5')
@@ -50,8 +53,8 @@ export async function emitLogs({ selected }: Survey<RecordingFold>, tuning: Tuni
 class Family {
   /** For each session, by the line of each cut. */
   private readonly simulations = new Map<Recorded, Map<number, Simulation>>()
-  /** By log and line: how the child now settles, where its parent was told of a limit. */
-  private readonly settlements = new Map<string, Settlement>()
+  /** By log and line: how and when the child now settles, where its parent was told of a limit. */
+  private readonly settlements = new Map<string, Settlement & { time: number }>()
 
   constructor(
     private readonly members: readonly Recorded[],
@@ -63,12 +66,15 @@ class Family {
     this.simulations.set(member, simulations)
     const notices = noticesOf([member]).filter(({ child }) => child === member.header.id)
     const { recordings } = member.sink.recorder
+    let delayMs = 0
     for (const recording of recordings) {
       const simulation = await runStandIn(recording, { policy: 'corrected', escalate: false, tuning })
       simulations.set(recording.at.line, simulation)
+      delayMs += addedMs(simulation)
+      const time = (recording.cut.endedAt ?? 0) + delayMs + SETTLING_MS
       const isLastOfTurn = recordings.findLast(({ turn }) => turn === recording.turn) === recording
       const notice = isLastOfTurn && recording.turn.ending === 'max-tokens' ? notices.shift() : undefined
-      if (notice) this.settlements.set(`${notice.file}:${notice.line}`, simulation.result.settlement)
+      if (notice) this.settlements.set(`${notice.file}:${notice.line}`, { ...simulation.result.settlement, time })
     }
   }
 
@@ -84,7 +90,7 @@ class Family {
       parent: header.parent === null ? undefined : this.idOf(header.parent, member.parent),
       label: header.origin === 'subagent' ? (label ?? '') : undefined,
       simulated: true,
-      random: () => (++draws * GOLDEN_RATIO) % 1,
+      random: (): number => (++draws * GOLDEN_RATIO) % 1,
     })
     if (header.origin !== 'subagent' && label !== null) log.event('session/title', { title: label })
     const { entries } = session.sink
@@ -98,7 +104,7 @@ class Family {
       if (simulation) {
         const next = entries.find(({ type }, at) => at > index && (type === 'attempt' || type === 'turn-end'))
         addSteps(log, simulation, next?.type === 'turn-end')
-        delayMs += simulation.result.durationMs - (simulation.ports.played[0]?.durationMs ?? 0)
+        delayMs += addedMs(simulation)
         if (outcome === null || outcome === 'completed') outcome = simulation.result.outcome
       } else if (entry.type === 'turn-end') {
         log.endTurn(
@@ -117,12 +123,19 @@ class Family {
       const senderSessionId = this.idOf(entry.childId)
       const settled = this.settlements.get(`${file}:${entry.line}`)
       const summary = settled ? `Background subagent ${senderSessionId} ${settled.summary}` : this.renamed(entry.text)
-      log.input(summary, { kind: 'subagent-settled', form: 'notice', summary, senderSessionId })
+      log
+        .wait(Math.max(0, (settled?.time ?? 0) - log.now))
+        .input(summary, { kind: 'subagent-settled', form: 'notice', summary, senderSessionId })
     } else {
       const calls = entry.script.calls?.map((call, index): ScriptedCall => {
         const settled = this.settlements.get(`${file}:${entry.resultLines[index]}`)
         if (settled)
-          return { ...call, result: `The subagent ${settled.summary}`, failed: settled.status !== 'completed' }
+          return {
+            ...call,
+            result: `The subagent ${settled.summary}`,
+            failed: settled.status !== 'completed',
+            runMs: Math.max(0, settled.time - log.now),
+          }
         return { ...call, result: call.result && this.renamed(call.result) }
       })
       log.respond({ ...entry.script, calls })

@@ -4,7 +4,7 @@ import { droppedCalls } from '../analysis/cost.js'
 import { survey, type Survey, type SurveyOptions } from '../analysis/survey.js'
 import type { PolicyName } from '../engine/policy.js'
 import { InputError } from '../session/session.js'
-import { argumentChars, recordedFigures, replayCut } from './cuts.js'
+import { argumentChars, isTextFinished, recordedFigures, replayCut } from './cuts.js'
 import { isReplayed, recordedFailure, replayFailure } from './failures.js'
 import type { Setup, Tuning } from './play.js'
 import { RecordingFold, type FailureRecording, type Recorder, type Recording } from './recording.js'
@@ -84,7 +84,8 @@ function loggedCut(recording: Recording): Logged {
   const { finding, cut, sequel, turn } = recording
   const figures = recordedFigures(recording, [cut, ...sequel], turn.line)
   const recovered = finding ? droppedCalls(finding).filter(({ delivery }) => delivery === 'recovered').length : null
-  const recoveredLater = recovered === null ? 0 : recovered - figures.delivered
+  const recoveredLater =
+    recovered === null ? 0 : recovered - figures.delivered + Number(isTextFinished([cut, ...sequel]))
   return { ...figures, argumentChars: argumentChars(cut.reply.calls), recoveredLater }
 }
 
