@@ -1,5 +1,43 @@
-import type { Command } from 'commander'
+import { Option, type Command } from 'commander'
+import { PATHS, SESSION, example, lookIn, withFilters, withOutput } from './options.js'
+
+/** Stored evidence holds its own settings. */
+const MAKING = [
+  'out',
+  'force',
+  'lang',
+  'harnessVersion',
+  'control',
+  'includeContent',
+  'parent',
+  'since',
+  'until',
+  'model',
+  'harness',
+]
 
 export function addSharingCommands(cutoff: Command): void {
-  void cutoff
+  withFilters(
+    example(cutoff.command('evidence'), 'evidence ~/.dsh --parent 5f1c --harness-version 0.1.6 --out evidence'),
+  )
+    .description('write evidence.json, issue.md and report.html, safe to post')
+    .argument('[paths...]', PATHS)
+    .option('--out <dir>', 'the folder to write in')
+    .option('--force', 'replace the evidence that is in that folder')
+    .addOption(
+      new Option('--lang <lang>', 'the language of the issue and the report (default: en)').choices(['en', 'zh']),
+    )
+    .option('--harness-version <version>', 'the version of the harness, which DSH does not record')
+    .option('--control <id>', 'a session that succeeded at the same task (default: one from the family, if any)')
+    .option('--include-content', 'add excerpts of prompts, errors and cut text, with secrets masked')
+    .addOption(new Option('--verify <file>', 'recompute an evidence.json from the logs, and compare').conflicts(MAKING))
+    .action(async (paths, flags) => (await import('../evidence.js')).run(paths, flags))
+
+  withOutput(example(cutoff.command('extract'), 'extract 0d5e22a7 --out test/recordings/cut-write'))
+    .description('copy a session and its descendants with their text replaced by filler')
+    .argument('<session>', SESSION)
+    .requiredOption('--out <dir>', 'the folder to write in; nothing in it is overwritten')
+    .option('--plain', 'write plain JSONL instead of zstd')
+    .addOption(lookIn())
+    .action(async (session, flags) => (await import('../extract.js')).run(session, flags))
 }

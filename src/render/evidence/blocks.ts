@@ -1,0 +1,61 @@
+// What a document is made of, before it becomes Markdown or HTML. Text from a log is only ever a `Code` or a
+// `Listing`, so each format has two places in which to keep it inert.
+
+export interface Code {
+  code: string
+  /** It is words, which a page need not set as code. */
+  prose?: boolean
+}
+
+export interface Badge {
+  badge: string
+  tone: Tone
+}
+
+export type Tone = 'bad' | 'good' | 'doubt' | 'plain'
+export type Part = string | Code | Badge
+export type Text = Part | readonly Text[]
+
+export interface Table {
+  type: 'table'
+  /** Columns of figures are set to the right. */
+  columns: { title: Text; figures?: boolean }[]
+  /** Each cell is a list of lines. */
+  rows: (readonly Text[])[][]
+}
+
+export interface Listing {
+  type: 'listing'
+  text: string
+}
+
+export type Block = { type: 'paragraph' | 'note'; text: Text } | { type: 'list'; items: Text[] } | Table | Listing
+
+export const code = (text: string): Code => ({ code: text })
+
+/** A template whose values keep their kind. */
+export const t = (strings: TemplateStringsArray, ...values: (Text | number)[]): Text =>
+  strings.flatMap((string, index) => [
+    string,
+    typeof values[index] === 'number' ? String(values[index]) : (values[index] ?? ''),
+  ])
+
+export const joined = (texts: readonly Text[], separator: string): Text =>
+  texts.map((text, index) => (index === 0 ? text : [separator, text]))
+
+export const partsOf = (text: Text): Part[] => (isList(text) ? text.flatMap(partsOf) : [text])
+
+const isList = (text: Text): text is readonly Text[] => Array.isArray(text)
+
+export const plainText = (text: Text): string =>
+  partsOf(text)
+    .map((part) => (typeof part === 'string' ? part : 'code' in part ? part.code : part.badge))
+    .join('')
+
+export const paragraph = (text: Text): Block => ({ type: 'paragraph', text })
+export const note = (text: Text): Block => ({ type: 'note', text })
+export const listing = (text: string): Block => ({ type: 'listing', text })
+
+/** The items that apply. */
+export const present = <Item>(...items: (Item | false | null | undefined)[]): Item[] =>
+  items.filter((item): item is Item => item !== false && item !== null && item !== undefined)
