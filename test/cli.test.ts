@@ -289,8 +289,9 @@ describe('every command', () => {
   })
 })
 
-test("the library page's examples run", () => {
-  const examples = [...readFileSync(join(ROOT, 'docs/library.md'), 'utf8').matchAll(/```js\n([^]*?)```/g)]
+test("the library's and the engine's examples run", () => {
+  const pages = ['library', 'engine'].map((page) => readFileSync(join(ROOT, `docs/${page}.md`), 'utf8'))
+  const examples = [...pages.join('').matchAll(/```js\n([^]*?)```/g)]
   const outputs = examples.map(
     ([, input]) => spawnSync(process.execPath, ['--input-type=module'], { input, cwd: ROOT, encoding: 'utf8' }).stdout,
   )
