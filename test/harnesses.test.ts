@@ -234,9 +234,10 @@ describe('Claude Code', () => {
       .prompt(...RESUME)
       .say('end_turn', 5, 'on.')
     log.prompt('<task-notification><task-id>kid</task-id></task-notification>').say('end_turn', 5, 'Good.')
-    expect(await eventsOf(log.prompt('<command-name>/exit</command-name>'))).toEqual([
-      ...['user', 'max-tokens', 'continuation', 'stop', 'end completed'],
-      ...['settled kid', 'subagent-settled', 'stop', 'end completed', 'command'],
+    expect((await eventsOf(log.prompt('<command-name>/exit</command-name>'))).join('; ').split(/(?<=completed); /)).toEqual([
+      'user; max-tokens; continuation; stop; end completed',
+      'settled kid; subagent-settled; stop; end completed',
+      'command',
     ])
     expect((await only(log)).outcome).toBe('completed')
   })
@@ -281,6 +282,7 @@ describe.each([
     ['with a BOM, CRLF and blank lines', `\uFEFF${log.text.replaceAll('\n', '\r\n\r\n')}`],
     ['reordered and pretty-printed', log.lines.map((line) => JSON.stringify(line, reversed, 2)).join('\n')],
     ['after records that name no writer', `${'{"type":"summary"}\n'.repeat(50)}${log.text}`],
+    ['with its numbers as text', log.text.replace(/(?<=(?:Count|_count|_tokens|_ms)":)\d+/g, '"$&"')],
     ['written twice', log.text + log.text],
     ['compressed', compressBatches([log.text])],
   ])('%s gives the same census', async (_, content) => {

@@ -70,6 +70,21 @@ describe.each([0, 3, 4])('a v%i log', (version) => {
   )
 })
 
+test.each([
+  ['seconds', (ms) => ms / 1000, ['note']],
+  ['microseconds', (ms) => ms * 1000, []],
+  ['ISO 8601', (ms) => new Date(ms).toISOString(), []],
+])('times rewritten as %s give the same findings', async (_, change, severities) => {
+  const text = textOf(sample())
+  const retime = (key, value) => (['time', 'time0', 'createdAt'].includes(key) ? change(value) : value)
+  const changed = mapLines(text, (event) => JSON.stringify(event, retime))
+  for (const content of [changed, await compressBatches([changed])]) {
+    const { sessions, problems } = await read(content)
+    expect(portable(sessions)).toEqual(portable((await read(text)).sessions))
+    expect(problems.map(({ severity }) => severity)).toEqual(severities)
+  }
+})
+
 describe('a torn tail', () => {
   test('of zeros, or half a frame and zeros, is only a note', async () => {
     const frames = await framesOf(sample())

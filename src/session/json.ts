@@ -11,8 +11,11 @@ export const asArray = (value: unknown): readonly unknown[] => (Array.isArray(va
 
 export const asString = (value: unknown): string | null => (typeof value === 'string' ? value : null)
 
-export const asNumber = (value: unknown): number | null =>
-  typeof value === 'number' && Number.isFinite(value) && value >= 0 ? value : null
+/** A count or a size. Some tools save a number as text. */
+export function asNumber(value: unknown): number | null {
+  if (typeof value === 'string') return /^\d{1,15}$/.test(value) ? Number(value) : null
+  return typeof value === 'number' && Number.isFinite(value) && value >= 0 ? value : null
+}
 
 const LATEST_DATE_MS = 8.64e15
 const ZONED_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*(?:Z|[+-]\d\d:?\d\d)$/

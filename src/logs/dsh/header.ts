@@ -21,10 +21,10 @@ export function readHeader(
     // A broken header still shows that this is a log, and not some other file to pass over.
     throw /"type": ?"session"/.test(text.slice(0, 200))
       ? new InputError(`the session header on line ${line} ${cause}`)
-      : new NotALog(`not a DSH session log: line ${line} ${cause}`)
+      : new NotALog(`not a session log: line ${line} ${cause}`)
   }
   const id = asString(first.id)
-  const formatVersion = asNumber(first.version)
+  const formatVersion = typeof first.version === 'number' ? asNumber(first.version) : null
   if (id === null || formatVersion === null)
     throw new NotALog(`not a DSH session log: the header on line ${line} lacks a text "id" or a numeric "version"`)
   if (formatVersion > NEWEST_FORMAT || !Number.isInteger(formatVersion))
