@@ -8,7 +8,21 @@ import { Random } from '../fixtures/random.js'
 import { census, explain, replay } from '../src/index.js'
 import { compressBatches } from '../src/logs/compress.js'
 import { FRAME_MAGIC } from '../src/logs/frames.js'
-import { BIN, CAP, DONE, code, cut, cutWrite, fileWith, homeWith, scratch, started, textOf, unclosed, write } from './helpers.js'
+import {
+  BIN,
+  CAP,
+  DONE,
+  code,
+  cut,
+  cutWrite,
+  fileWith,
+  homeWith,
+  scratch,
+  started,
+  textOf,
+  unclosed,
+  write,
+} from './helpers.js'
 import { claude, qwen } from './transcripts.js'
 
 const sample = (options = {}) =>
@@ -60,11 +74,13 @@ async function runAll(path, { input, without = [] } = {}) {
   return Object.fromEntries(names.map((name, index) => [name, results[index]]))
 }
 
-const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([key, one]) => [key, change(one, key)]))
+const mapValues = (object, change) =>
+  Object.fromEntries(Object.entries(object).map(([key, one]) => [key, change(one, key)]))
 
 /** A command's document, less what says where the log was. */
 const PLACE = /^(?:problems|out|.*[fF]iles?|.*[lL]ine|paths|label)$/
-const findings = ({ stdout }) => JSON.parse(stdout, (key, value) => (PLACE.test(key) && key !== 'files' ? undefined : value))
+const findings = ({ stdout }) =>
+  JSON.parse(stdout, (key, value) => (PLACE.test(key) && key !== 'files' ? undefined : value))
 
 const ORIGINAL = await runAll(folderWith({ [NAME]: PACKED }))
 
@@ -76,10 +92,15 @@ test('the original is cut and recovered, by the rules of Windows paths', () => {
 /** A frame that holds its text as it is, so that the magic bytes can stand inside it. */
 function frameWithMagic() {
   const content = Buffer.concat([Buffer.from('{"type":"note","data":{"text":"'), FRAME_MAGIC, Buffer.from('"}}\n')])
-  return Buffer.concat([FRAME_MAGIC, Buffer.from([0, 0x58, (content.length << 3) | 1, content.length >> 5, 0]), content])
+  return Buffer.concat([
+    FRAME_MAGIC,
+    Buffer.from([0, 0x58, (content.length << 3) | 1, content.length >> 5, 0]),
+    content,
+  ])
 }
 
-const reversed = (_, value) => (value?.constructor === Object ? Object.fromEntries(Object.entries(value).reverse()) : value)
+const reversed = (_, value) =>
+  value?.constructor === Object ? Object.fromEntries(Object.entries(value).reverse()) : value
 const resaved = `\uFEFF${TEXT.replace(/.+/g, (line) => JSON.stringify(JSON.parse(line), reversed, 1).replace(/\n */g, ' '))}`
 const EXPORT = zipSync({
   'subagents/sample/session.v3.jsonl': Buffer.from(TEXT),
@@ -93,7 +114,10 @@ describe('every command gives what it gives for the original', () => {
     ['the magic bytes inside a frame', { [NAME]: Buffer.concat([PACKED, frameWithMagic()]) }],
     ['one frame, renamed', { 'bug.zst': compressBatches([TEXT]) }],
     ['a BOM, CRLF, blank lines, other keys and spacing', { 'bug.txt': resaved.trimEnd().replaceAll('\n', '\r\n\r\n') }],
-    ['an older generation and a plain twin', { [NAME]: PACKED, 'sample/session.jsonl': STALE, 'sample/session.v3.jsonl': TEXT }],
+    [
+      'an older generation and a plain twin',
+      { [NAME]: PACKED, 'sample/session.jsonl': STALE, 'sample/session.v3.jsonl': TEXT },
+    ],
     ['a home beside its export', { [NAME]: PACKED, 'dsh-session-sample.zip': EXPORT }],
     ['an export', { 'dsh-session-sample.zip': EXPORT }],
     ['zeros after the last frame', { [NAME]: Buffer.concat([PACKED, Buffer.alloc(512)]) }, /note: .*torn tail at byte/],
@@ -119,7 +143,12 @@ describe('every command says what it could not read', () => {
     ['a torn last frame', { [NAME]: PACKED.subarray(0, -9) }, 0, /note: .*torn tail at byte \d+/],
     ['a damaged frame', { [NAME]: flipped }, 3, /damaged frame at byte \d+; resumed at byte/],
     ['a damaged line', { [NAME]: LINES.with(7, 'junk').join('\n') }, 3, /line 8 is not a valid event/],
-    ['two writers', { [NAME]: [...LINES.slice(0, 15), ...LINES.slice(11)].join('\n') }, 3, /line 16: expected seq 14 but found 10/],
+    [
+      'two writers',
+      { [NAME]: [...LINES.slice(0, 15), ...LINES.slice(11)].join('\n') },
+      3,
+      /line 16: expected seq 14 but found 10/,
+    ],
   ])('%s', async (_, files, status, message) => {
     const results = await runAll(folderWith(files))
     expect(mapValues(results, (result) => [result.status, result.stderr])).toEqual(
@@ -172,18 +201,44 @@ const QUOTE = '{"type":"turn/end","data":{"reason":{"kind":"max-tokens"}}}'
 const JUDGEMENT = [
   ['server', (log) => log.respond({ ...cut(open), usage: { outputTokens: 128 } }), 'server-cap'],
   ['window', (log) => log.respond({ ...cut(open), usage: { outputTokens: 1, promptTokens: 99_990 } }), 'window-filled'],
-  ['reasoning', (log) => thrice(log, { ...cut(), reasoning: code(500) }).respond(DONE), 'output-cap output-cap output-cap'],
+  [
+    'reasoning',
+    (log) => thrice(log, { ...cut(), reasoning: code(500) }).respond(DONE),
+    'output-cap output-cap output-cap',
+  ],
   ['empty', (log) => log.respond({ reasoning: 'Hmm.' }), 'empty-response'],
   [
     'masked',
-    (log) => log.respond({ calls: [open], usage: { outputTokens: CAP - 3 } }).respond(failure('INVALID_REQUEST', 'Bad JSON')),
+    (log) =>
+      log.respond({ calls: [open], usage: { outputTokens: CAP - 3 } }).respond(failure('INVALID_REQUEST', 'Bad JSON')),
     'masked-truncation error',
   ],
   ['sentence', (log) => log.respond({ text: 'And then the', usage: { outputTokens: CAP } }), 'masked-truncation'],
-  ['repaired', (log) => log.respond(cut({ ...open, id: 'fixed', repaired: '{"file_path":"a.ts","content":"x"}' })), 'output-cap'],
+  [
+    'repaired',
+    (log) => log.respond(cut({ ...open, id: 'fixed', repaired: '{"file_path":"a.ts","content":"x"}' })),
+    'output-cap',
+  ],
   ['four', (log) => thrice(log, cutWrite()).respond(cutWrite()), 'output-cap output-cap output-cap output-cap'],
-  ['later', (log) => log.respond(cutWrite()).input('Go on.').respond({ calls: [write('src/a.ts')] }).respond(DONE), 'output-cap'],
-  ['stalls', (log) => log.respond(idle).respond(idle).respond({ ...idle, finish: 'cancelled' }), 'stall stall stall'],
+  [
+    'later',
+    (log) =>
+      log
+        .respond(cutWrite())
+        .input('Go on.')
+        .respond({ calls: [write('src/a.ts')] })
+        .respond(DONE),
+    'output-cap',
+  ],
+  [
+    'stalls',
+    (log) =>
+      log
+        .respond(idle)
+        .respond(idle)
+        .respond({ ...idle, finish: 'cancelled' }),
+    'stall stall stall',
+  ],
   [
     'silences',
     (log) =>
@@ -196,10 +251,19 @@ const JUDGEMENT = [
   ],
   [
     'overflow',
-    (log) => log.respond({ calls: [write('a.ts')] }).respond(failure('INVALID_REQUEST', 'Input length exceeds the maximum')),
+    (log) =>
+      log.respond({ calls: [write('a.ts')] }).respond(failure('INVALID_REQUEST', 'Input length exceeds the maximum')),
     'context-window-exceeded',
   ],
-  ['quotes', (log) => log.input(QUOTE).respond({ text: QUOTE, calls: [write('a.ts', QUOTE, { result: QUOTE })] }).respond(DONE), ''],
+  [
+    'quotes',
+    (log) =>
+      log
+        .input(QUOTE)
+        .respond({ text: QUOTE, calls: [write('a.ts', QUOTE, { result: QUOTE })] })
+        .respond(DONE),
+    '',
+  ],
 ]
 
 describe('misleading logs', async () => {
@@ -208,12 +272,22 @@ describe('misleading logs', async () => {
   const of = (id) => sessions.find((session) => session.id === id).findings
 
   test('are judged by their streams', () => {
-    for (const [id, , kinds] of JUDGEMENT) expect([id, of(id).map(({ kind }) => kind).join(' ')]).toEqual([id, kinds])
+    for (const [id, , kinds] of JUDGEMENT)
+      expect([
+        id,
+        of(id)
+          .map(({ kind }) => kind)
+          .join(' '),
+      ]).toEqual([id, kinds])
     expect(explain(of('server')[0]).cause).toMatch(/128 tokens.*2,000/)
-    expect(of('reasoning').map((finding) => explain(finding).remedy)).toEqual(Array(3).fill(expect.stringMatching(/reasoningEffort/)))
+    expect(of('reasoning').map((finding) => explain(finding).remedy)).toEqual(
+      Array(3).fill(expect.stringMatching(/reasoningEffort/)),
+    )
     expect(of('masked')[1].causedBy).toMatchObject({ step: 1 })
     expect(of('repaired')[0].calls[0].complete).toBe(false)
-    expect(incidents.filter(({ cuts }) => cuts.length > 1)).toMatchObject([{ cuts: { length: 4 }, wastedOutputTokens: 4 * CAP }])
+    expect(incidents.filter(({ cuts }) => cuts.length > 1)).toMatchObject([
+      { cuts: { length: 4 }, wastedOutputTokens: 4 * CAP },
+    ])
     expect(of('later')[0].calls[0].delivery).toBe('recovered')
     expect(of('silences').map(({ silence }) => Math.round(silence.ms / 60_000))).toEqual([5, 17])
     expect(explain(of('overflow')[0]).cause).toMatch(/declared 100,000, so that is probably wrong/)

@@ -234,7 +234,9 @@ describe('Claude Code', () => {
       .prompt(...RESUME)
       .say('end_turn', 5, 'on.')
     log.prompt('<task-notification><task-id>kid</task-id></task-notification>').say('end_turn', 5, 'Good.')
-    expect((await eventsOf(log.prompt('<command-name>/exit</command-name>'))).join('; ').split(/(?<=completed); /)).toEqual([
+    expect(
+      (await eventsOf(log.prompt('<command-name>/exit</command-name>'))).join('; ').split(/(?<=completed); /),
+    ).toEqual([
       'user; max-tokens; continuation; stop; end completed',
       'settled kid; subagent-settled; stop; end completed',
       'command',

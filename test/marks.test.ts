@@ -4,7 +4,11 @@ import { census } from '../src/index.js'
 import { DONE, childOf, cli, cutWrite, homeWith, started, write } from './helpers.js'
 
 const real = started({ id: 'real' }).respond(cutWrite()).endTurn()
-const writing = (log) => log.respond({ calls: [write('src/a.ts')] }).respond(DONE).endTurn()
+const writing = (log) =>
+  log
+    .respond({ calls: [write('src/a.ts')] })
+    .respond(DONE)
+    .endTurn()
 const simulated = writing(childOf(real, { id: 'made-up', simulated: true }))
 
 test('a simulated session joins no family, and recovers nothing', async () => {
@@ -45,7 +49,11 @@ test('the census says when it shortens its re-dispatches and its unmatched notic
   const home = await homeWith(parent, ...children)
   expect(cli(['census', home]).stdout).toMatch(/The last 6 of 8 such notices[^]*The first 4 of 7 re-dispatches/)
   const all = cli(['census', home, '--all']).stdout
-  expect([all.match(/was told that/g).length, all.match(/a re-dispatch/g).length, all.includes('lists them all')]).toEqual([8, 7, false])
+  expect([
+    all.match(/was told that/g).length,
+    all.match(/a re-dispatch/g).length,
+    all.includes('lists them all'),
+  ]).toEqual([8, 7, false])
 })
 
 test('a mistyped id gets the nearest one, if any is near', async () => {

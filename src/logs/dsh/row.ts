@@ -49,7 +49,10 @@ const OPENING = template('{"type":"')
 const EVENT = template(',"seq":#,"time":#,"data":{')
 const PACKED_ROW = template(',"seq0":#,"time0":#,"data":{')
 const STEP = template('"turn":#,"step":#')
+/** Skimmed numbers are kept as small integers. */
+const LARGEST_STEP = 2 ** 30
 const QUOTE = 0x22
+const COMMA = 0x2c
 const BACKSLASH = 0x5c
 const CLOSE_BRACE = 0x7d
 
@@ -89,7 +92,8 @@ export class Row {
     this.seq = captured[0]!
     this.time = asTime(captured[1])
     const stepEnd = this.after(STEP)
-    if (stepEnd < 0) return true
+    const next = stepEnd < 0 ? 0 : this.byteAt(stepEnd)
+    if ((next !== COMMA && next !== CLOSE_BRACE) || captured[0]! + captured[1]! > LARGEST_STEP) return true
     this.rest = stepEnd
     this.skimmedTurn = captured[0]! | 0
     this.skimmedStep = captured[1]! | 0
