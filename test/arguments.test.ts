@@ -21,6 +21,8 @@ test.each([
 
 test.each([
   '{"path":"p","a":"x\ny and more"}',
+  '{"path":"p","a":"x\ny',
+  '{"path":"p","a":"x\\q',
   '{"path":"p",,}',
   '{"path":"p"} extra',
   '{"path":"p","a":"\\q and more',

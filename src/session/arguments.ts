@@ -18,12 +18,12 @@ const LONGEST_OUTLINE = 2_000_000
 export function readArguments(text: string): Arguments {
   const values = text.trim() === '' ? null : parseObject(text)
   if (values) return { state: 'complete', values, open: null }
-  const { outline, strings } = liftStrings(text)
+  const { outline, strings, broken } = liftStrings(text)
   if (outline.length > LONGEST_OUTLINE || passedLimit(outline)) return { state: 'invalid', values: {}, open: null }
   const { tokens, valid } = tokenize(outline)
   const isObjectSoFar = tokens.length === 0 || tokens[0]?.name === 'startObject'
   return isObjectSoFar
-    ? { state: valid ? 'open' : 'invalid', ...collect(tokens, strings) }
+    ? { state: valid && !broken ? 'open' : 'invalid', ...collect(tokens, strings) }
     : { state: 'invalid', values: {}, open: null }
 }
 
@@ -36,12 +36,13 @@ export function streamedText(args: Arguments, key: string): string | null {
 
 // oxlint-disable-next-line no-control-regex
 export const STRING_RUN = /(?:[^"\\\0-\x1f]+|\\["\\/bfnrt]|\\u[\da-fA-F]{4}){1,1024}/y
+const ESCAPE_START = /^(?:\\(?:u[\da-fA-F]{0,3})?)?$/
 
 /**
  * Takes the valid start of each string out and leaves its index. Nearly all of a cut call is one string, which the
  * native parser decodes many times faster; the streaming one is left to judge the structure.
  */
-function liftStrings(text: string): { outline: string; strings: string[] } {
+function liftStrings(text: string): { outline: string; strings: string[]; broken: boolean } {
   const strings: string[] = []
   let outline = ''
   let end = 0
@@ -51,7 +52,10 @@ function liftStrings(text: string): { outline: string; strings: string[] } {
     for (STRING_RUN.lastIndex = end = quote + 1; STRING_RUN.test(text);) end = STRING_RUN.lastIndex
     strings.push(JSON.parse(`"${text.slice(quote + 1, end)}"`) as string)
   }
-  return { outline: outline + text.slice(end), strings }
+  const rest = text.slice(end)
+  // The streaming parser puts off an error in the last few characters of a string, in case more are coming.
+  const broken = strings.length > 0 && !rest.startsWith('"') && !ESCAPE_START.test(rest)
+  return { outline: outline + rest, strings, broken }
 }
 
 /** The tokens before the first error. The parser discards the piece in which it fails, so that one is halved. */

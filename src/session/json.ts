@@ -59,8 +59,12 @@ export function passedLimit(text: string): 'depth' | 'values' | null {
 
 function isDeeper(value: object, levels: number): boolean {
   if (levels === 0) return true
-  for (const member of Array.isArray(value) ? value : Object.values(value))
-    if (typeof member === 'object' && member !== null && isDeeper(member as object, levels - 1)) return true
+  const members: unknown[] = Array.isArray(value) ? value : Object.values(value)
+  // By index, since a stream holds long arrays and this is often run before it is optimised.
+  for (let index = 0; index < members.length; index++) {
+    const member = members[index]
+    if (typeof member === 'object' && member !== null && isDeeper(member, levels - 1)) return true
+  }
   return false
 }
 
