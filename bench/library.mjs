@@ -1,4 +1,7 @@
-// The census as a program that imports the library runs it.
-import { census } from 'agent-cutoff'
+// One command, as a program that imports the library runs it.
+import * as cutoff from 'agent-cutoff'
+import { TOTALS } from './totals.mjs'
 
-console.log(JSON.stringify({ totals: (await census([process.argv[2]])).totals }))
+const [name, ...paths] = process.argv.slice(2)
+const takesList = !['compare', 'inspect', 'context', 'extract'].includes(name)
+console.log(JSON.stringify(TOTALS[name](await cutoff[name](...(takesList ? [paths] : paths)))))

@@ -22,12 +22,17 @@ export type { ModelTuning, Tuning } from './analysis/tune.js'
 export type { DrillOptions } from './drill/drill.js'
 export type { DrillCheck, DrillReport, ScenarioResult } from './drill/report.js'
 export { resultSentence } from './render/check.js'
+export type { Verification } from './render/evidence/evidence.js'
+export type { EvidenceFile } from './render/evidence/files.js'
 export { resumePrompt } from './render/resume-prompt.js'
 export { settingsOf, type Setting } from './render/settings.js'
 export { verdictLines } from './render/verdict.js'
 export { explain, type Explanation } from './render/wording.js'
 export type { ReplayOptions } from './replay/replay.js'
 export type { RecordedCut, Replay, ReplayReport, TraceEntry } from './replay/report.js'
+export type { EvidenceOptions } from './sharing/evidence/collect.js'
+export type { Evidence } from './sharing/evidence/schema.js'
+export type { Extract, ExtractOptions } from './sharing/extract/extract.js'
 export type { CallFinding, Delivery, Finding, FindingKind } from './session/finding.js'
 export { InputError, type Locator, type Problem } from './session/session.js'
 
@@ -48,4 +53,9 @@ export const check = onDemand('check', () => import('./analysis/check/check.js')
 export const compare = onDemand('compare', () => import('./analysis/compare/compare.js'))
 export const compareBy = onDemand('compareBy', () => import('./analysis/compare/compare.js'))
 export const fullCensus = onDemand('fullCensus', () => import('./analysis/compare/sample.js'))
+export const evidence = onDemand('evidence', () => import('./render/evidence/evidence.js'))
+export const readEvidence = onDemand('readEvidence', () => import('./render/evidence/evidence.js'))
+export const verifyEvidence = onDemand('verifyEvidence', () => import('./render/evidence/evidence.js'))
+export const evidenceFiles = onDemand('evidenceFiles', () => import('./render/evidence/files.js'))
+export const extract = onDemand('extract', () => import('./sharing/extract/extract.js'))
 export const drill = onDemand('drill', () => import('./drill/drill.js'))

@@ -5,11 +5,11 @@ import { CHECKSUM_BYTES, CHECKSUM_FLAG } from './frames.js'
 let hasher: ReturnType<typeof xxhash> | undefined
 
 /** One frame for each batch of lines, as DSH writes them. */
-export async function compressBatches(batches: readonly string[]): Promise<Buffer> {
+export async function compressBatches(batches: readonly (string | Buffer)[]): Promise<Buffer> {
   const { h64Raw } = await (hasher ??= xxhash())
   const frames: Buffer[] = []
   for (const batch of batches) {
-    const content = Buffer.from(batch)
+    const content = typeof batch === 'string' ? Buffer.from(batch) : batch
     // The compressor has no checksum option. A checksum is a flag and the low half of the content's XXH64.
     const frame = Buffer.concat([await compress(content, 3), Buffer.alloc(CHECKSUM_BYTES)])
     frame[4]! |= CHECKSUM_FLAG

@@ -1,0 +1,76 @@
+// The benchmark's tables: each home's programs, and the goals.
+import { Page } from '../src/render/page.js'
+import { addTable } from '../src/render/table.js'
+import { INPUTS, type Home, type InputName } from './inputs.js'
+
+export interface Measured {
+  /** The median. */
+  seconds: number
+  /** The highest; NaN for a program that is not Node. */
+  megabytes: number
+}
+
+export type Results = Map<InputName, Map<string, Measured>>
+
+const fixed = (value: number, digits: number, unit: string): string =>
+  Number.isFinite(value) ? `${value.toFixed(digits)}${unit}` : ''
+
+function tableOf(titles: readonly string[], rows: readonly string[][]): string {
+  const page = new Page({ width: 140, color: false })
+  const columns = titles.map((title, index) => ({ title, right: index > 0 }))
+  addTable(page, columns, rows)
+  return `${String(page)}\n`
+}
+
+export function homeReport(home: Home, results: ReadonlyMap<string, Measured>): string {
+  const megabytes = (bytes: number): string => `${Math.round(bytes / 1e6)} MB`
+  const census = results.get('census')?.seconds ?? NaN
+  const cells = (measured: Measured | undefined): string[] => [
+    fixed(measured?.seconds ?? NaN, 3, ' s'),
+    fixed((measured?.seconds ?? NaN) / census, 2, 'x'),
+    fixed(measured?.megabytes ?? NaN, 0, ' MB'),
+  ]
+  const names = [...results.keys()].filter((name) => !name.endsWith('()'))
+  return (
+    `${home.name}: ${INPUTS[home.name].about}. ${home.sessions} sessions, ${home.cuts} cuts, ${home.frames} frames, ` +
+    `${megabytes(home.decodedBytes)} decoded, ${megabytes(home.compressedBytes)} on disk\n` +
+    tableOf(
+      ['Program', 'Time', 'Census = 1', 'Memory', 'Library', 'Census = 1', 'Memory'],
+      names.map((name) => [name, ...cells(results.get(name)), ...cells(results.get(`${name}()`))]),
+    )
+  )
+}
+
+type Goal = [measure: string, value: number, must: number, aim: number, unit: string]
+
+export function goalReport(results: Results): string {
+  const time = (home: InputName, name: string): number => results.get(home)?.get(name)?.seconds ?? NaN
+  const speed = (home: InputName, must: number, aim: number): Goal => {
+    const peer = Math.min(time(home, 'DuckDB'), time(home, 'tokscale'))
+    return [`census, ${home}: speed against the faster peer`, peer / time(home, 'census'), must, aim, 'x']
+  }
+  const cost = (name: string, base: string, must: number, aim: number): Goal => {
+    return [`${name}: time against ${base}`, time('usual', name) / time('usual', base), must, aim, 'x']
+  }
+  const memory = (home: InputName): Goal => {
+    return [`census, ${home}: peak memory`, results.get(home)?.get('census')?.megabytes ?? NaN, 256, 160, ' MB']
+  }
+  const goals: Goal[] = [
+    speed('usual', 2, 3),
+    speed('v4', 2, 3),
+    speed('v0', 1.5, 2),
+    cost('census', 'decompression', 1.6, 1.25),
+    ...['check', 'evidence', 'replay', 'salvage', 'tune'].map((name) => cost(name, 'census', 2, 1.3)),
+    ...['--help', 'steps ID'].map((name) => cost(name, 'node -e 0', 4, 2.5)),
+    ['census, tenfold: time against usual', time('tenfold', 'census') / time('usual', 'census'), 11, 10, 'x'],
+    ...(['usual', 'huge', 'one-frame'] as const).map(memory),
+  ]
+  const rows = goals
+    .filter(([, value]) => Number.isFinite(value))
+    .map(([measure, value, must, aim, unit]) => {
+      const meets = (bound: number): boolean => (aim > must ? value >= bound : value <= bound)
+      const verdict = meets(aim) ? 'aim met' : meets(must) ? 'met' : 'MISSED'
+      return [measure, fixed(value, unit === 'x' ? 2 : 0, unit), must + unit, aim + unit, verdict]
+    })
+  return tableOf(['Goal', 'Measured', 'Must', 'Aim', ''], rows)
+}
