@@ -114,7 +114,7 @@ describe('bad input', () => {
   test.each([
     ['a missing path', () => ['nowhere/at/all'], /no such file/],
     ['a folder with no logs', () => [scratch()], /no session logs/],
-    ['a file that is no log', () => [join(ROOT, 'LICENSE')], /not a DSH session log/],
+    ['a file that is no log', () => [join(ROOT, 'LICENSE')], /not a session log/],
     ['an empty log', () => [fileWith('')], /empty/],
     ['a log saved as UTF-16', () => [fileWith(Buffer.from(`\uFEFF${textOf(started())}`, 'utf16le'))], /UTF-16/],
     ['an unknown time zone', () => [INCIDENT, '--tz', 'Mars'], /not a time zone/],
@@ -144,7 +144,7 @@ describe('bad input', () => {
     const { status, stdout, stderr } = cli(['census', home])
     expect([status, stderr]).toEqual([
       3,
-      `cutoff: unreadable: ${bad}: not a DSH session log: line 1 is not a JSON object\n`,
+      `cutoff: unreadable: ${bad}: not a session log: line 1 is not a JSON object\n`,
     ])
     expect(stdout).toMatch(/sessions=1 .* clean=1\n[^]*logs=2 damaged=0 unreadable=1\n$/)
   })
