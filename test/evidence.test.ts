@@ -35,12 +35,13 @@ describe('the incident', async () => {
   })
 
   test('holds every figure of the report', () => {
+    // prettier-ignore
     const rows = incident.findings.map((cut) => [
       cut.session.slice(0, 8),
       incident.sessions.find(({ id }) => id === cut.session).label,
       ...[cut.turnStartedAt, cut.turnEndedAt].map(clock),
-      ...[cut.turnSeconds, cut.step, cut.outputTokens, cut.reasoningTokens, cut.argumentTokens],
-      ...[cut.promptTokens, cut.windowPercent, cut.calls[0].argumentChars, cut.textChars > 0],
+      cut.turnSeconds, cut.step, cut.outputTokens, cut.reasoningTokens, cut.argumentTokens,
+      cut.promptTokens, cut.windowPercent, cut.calls[0].argumentChars, cut.textChars > 0,
     ])
     // prettier-ignore
     expect(rows).toEqual([
@@ -159,6 +160,11 @@ describe('privacy', () => {
     expect(publicModel('deepseek-ai/DeepSeek-V3.2')).toBe('deepseek-ai/DeepSeek-V3.2')
   })
 
+  test('a label hides a working directory that has spaces, and a model its relative folders', async () => {
+    expect(await publicLabel('Read /home/me/Acme Merger/app/x', '/home/me/Acme Merger/app')).not.toContain('Merger')
+    expect(publicModel('../me/models/m.gguf')).toBe('*************m.gguf')
+  })
+
   test('no path shows a folder at or above the project, or beside it', () => {
     const parts = fc.array(fc.constantFrom('..', '..', '.', '', 'src', 'a.ts'), { maxLength: 6 })
     const start = fc.constantFrom(
@@ -203,7 +209,7 @@ describe('the issue', () => {
   })
 
   test('Chinese has a word for every code that English has', () => {
-    for (const table of ['reasons', 'statuses', 'deliveries', 'bases', 'subjects'])
+    for (const table of ['kinds', 'reasons', 'statuses', 'deliveries', 'bases', 'subjects'])
       expect(Object.keys(ZH[table])).toEqual(Object.keys(EN[table]))
   })
 
@@ -317,6 +323,11 @@ describe('the command', () => {
   })
 
   const CORPUS = join(ROOT, '../shared/corpus')
+  test.skipIf(!existsSync(CORPUS))('says which cuts a log holds too little of to replay', async () => {
+    const issue = (await filesOf(await evidence([join(CORPUS, 'qwen-logs/subagent-truncated-write')])))['issue.md']
+    expect(issue).toMatch(/^# .*\(inferred\)\n[^]*size not logged[^]*1 cut could not be replayed/)
+  })
+
   test.skipIf(!existsSync(CORPUS)).each(['recorded', 'converted/v4', 'upstream', 'qwen-logs'])(
     'evidence of the shared corpus validates, verifies and names no folder: %s',
     async (group) => {

@@ -158,6 +158,19 @@ describe('findings', () => {
     expect((await census([out])).totals.damaged).toBe(1)
   })
 
+  test('families that share their ids stay apart', async () => {
+    const home = scratch()
+    for (const [folder, response] of Object.entries({ a: cutWrite(), b: DONE })) {
+      const parent = started({ id: 'parent' })
+      const child = childOf(parent, { id: 'child' }).respond(response).endTurn()
+      parent.respond({ text: folder }).respond({ calls: folder === 'b' ? [write('src/a.ts')] : [], ttftMs: 1e5 })
+      for (const log of [parent, child]) fileWith(textOf(log), `${folder}/${log.options.id}.jsonl`, home)
+    }
+    const { out, differences } = await copy(home)
+    expect([readdirSync(out), differences]).toEqual([['1', '2'], []])
+    expect(await callsOf(out)).toMatchObject([{ delivery: 'lost' }])
+  })
+
   test('the comparison sees a changed figure', async () => {
     const { original, copies } = await copy(await homeWith(started().respond(cutWrite())))
     const changed = fileWith(readFileSync(copies[0], 'utf8').replace('"maxTokens":2000', '"maxTokens":1999'))
@@ -201,6 +214,16 @@ describe('the command', () => {
     })
     const over = cli(['extract', '9b9ae011', '--in', INCIDENT, '--out', out])
     expect([over.status, over.stderr]).toEqual([2, expect.stringContaining('already there')])
+  })
+
+  test('refuses a line that is nested too deeply, and writes nothing', () => {
+    const out = scratch()
+    const log = textOf(started().event('plugin/x', { deep: 0 })).replace(
+      '"deep":0',
+      `"deep":${'['.repeat(1e5)}${']'.repeat(1e5)}`,
+    )
+    const { status, stderr } = cli(['extract', fileWith(log, 'a.jsonl'), '--out', out])
+    expect([status, stderr, readdirSync(out)]).toEqual([2, expect.stringMatching(/a.jsonl: line 4 is nested/), []])
   })
 
   test('says when part of the family is left out, and keeps any id inside the folder', () => {

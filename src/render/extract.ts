@@ -19,7 +19,9 @@ export function addExtract(page: Page, result: { census: Census; differences: Di
   const simulated = sessions.some((session) => session.simulated) ? 'simulated ' : ''
   page.line(`Copied ${plural(sessions.length, `${simulated}session`)} to ${safe(out)}`)
   if (result.differences.length === 0)
-    page.text(`The copy was read back, and has the same ${plural(findings, 'finding')} on the same lines.`)
+    page.text(
+      `The copy was read back, and its census and checks equal the original's (${plural(findings, 'finding')}).`,
+    )
   else page.text(page.style.red('The copy was read back, and its findings are not the same:'))
   addDifferences(page, result.differences, 'in the copy')
   const missing = [...new Set(sessions.flatMap((session) => session.missingRelatives))]

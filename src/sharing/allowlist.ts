@@ -15,7 +15,7 @@ const CLOSING_TAG = /^<\/\w+>/
 
 export const hidden = (text: string): string => '*'.repeat(text.length)
 
-export const withoutAbsolutePaths = (text: string): string =>
+const withoutAbsolutePaths = (text: string): string =>
   text.replace(ABSOLUTE_PATH, (path, at: number) => (CLOSING_TAG.test(text.slice(at - 1)) ? path : hidden(path)))
 
 /** An id, a tool's name or an error code. Null for anything that reads as prose or as a path. */
@@ -26,17 +26,26 @@ export const publicName = (text: string): string | null =>
 export function publicModel(name: string): string | null {
   if (name.length > LONGEST_NAME || /\p{Cc}/u.test(name)) return null
   const folders = name.slice(0, name.length - win32.basename(name).length)
-  return withoutAbsolutePaths(name) === name ? name : hidden(folders) + name.slice(folders.length)
+  return withoutAbsolutePaths(name) === name && !name.startsWith('.')
+    ? name
+    : hidden(folders) + name.slice(folders.length)
 }
 
 /** Shorter folder names, such as `app`, tell nothing and are common words. */
 const SHORTEST_FOLDER_NAME = 4
 
-/** A model writes the label, and may put into it whatever it has seen. The length is kept. */
-export async function publicLabel(label: string, cwd: string | null): Promise<string> {
+/** Free text without secrets, absolute paths or the name of the project's folder. The length is kept. */
+export async function masked(text: string, cwd: string | null): Promise<string> {
+  // A path in prose is taken to end at a space, so the project's own goes first, with its spaces closed up.
+  const whole = cwd ? text.replaceAll(cwd, () => cwd.replaceAll(' ', '*')) : text
+  const rest = withoutAbsolutePaths(await maskSecrets(whole))
   const folder = win32.basename(cwd ?? '')
-  const masked = withoutAbsolutePaths(await maskSecrets(label))
-  const text = folder.length < SHORTEST_FOLDER_NAME ? masked : masked.replace(wordsPattern([folder]), hidden)
+  return folder.length < SHORTEST_FOLDER_NAME ? rest : rest.replace(wordsPattern([folder]), hidden)
+}
+
+/** A model writes the label, and may put into it whatever it has seen. */
+export async function publicLabel(label: string, cwd: string | null): Promise<string> {
+  const text = await masked(label, cwd)
   return text.slice(0, LONGEST_NAME) + hidden(text.slice(LONGEST_NAME))
 }
 

@@ -1,22 +1,20 @@
 // The four charts. Each is null when the logs lack what it would show.
 import type { BarSeriesOption, EChartsOption, ScatterSeriesOption } from 'echarts'
 import { groupBy } from '../../session/group.js'
-import type { EvidenceSession } from '../../sharing/evidence/schema.js'
 import { worst } from '../severity.js'
 import { number, safe, shortId } from '../text.js'
+import { budgetCuts, timelineSessions } from './lanes.js'
 import { light, type Colour } from './palette.js'
 import { svgOf } from './svg.js'
-import { distinct, toneOf, weightOf, type View } from './view.js'
+import { distinct, toneOf, type View } from './view.js'
 
 export const CHART_NAMES = ['budget', 'limits', 'outcomes', 'timeline'] as const
 export type ChartName = (typeof CHART_NAMES)[number]
 
-export const WIDTHS = { wide: 1060, narrow: 340 }
+const WIDTHS = { wide: 1060, narrow: 340 }
 type Size = keyof typeof WIDTHS
 type Drawing = { height: number; option: EChartsOption } | null
 
-const MOST_BARS = 12
-const MOST_LANES = 30
 const MOST_POINTS = 2000
 const LABEL_WIDTH = 220
 
@@ -71,9 +69,12 @@ const points = (name: string, colour: Colour, data: ScatterSeriesOption['data'])
 function budget(view: View, size: Size): Drawing {
   const words = view.words.charts
   const { control } = view.evidence
-  const cuts = view.worstCuts(MOST_BARS).filter(({ outputTokens }) => outputTokens !== null)
+  const cuts = budgetCuts(view)
   if (cuts.length === 0) return null
-  const rows = cuts.map((cut) => ({ ...cut, label: view.session(cut.session)?.label, isControl: false }))
+  const rows = cuts.map((cut) => {
+    const repeated = cuts.some((other) => other !== cut && other.session === cut.session)
+    return { ...cut, label: repeated ? view.place(cut) : view.session(cut.session)?.label, isControl: false }
+  })
   const compared = control?.write?.outputTokens ? [{ ...control, ...control.write, isControl: true }] : []
   const all = [...rows, ...compared]
   const rest = (row: (typeof all)[number]): number => (row.outputTokens ?? 0) - (row.reasoningTokens ?? 0)
@@ -108,7 +109,7 @@ function budget(view: View, size: Size): Drawing {
     ...stacked,
     ...(caps.length > 0 ? [{ ...points(capName, 'ink', marks), symbol: 'rect', symbolSize: [3, 30], z: 5 }] : []),
   ]
-  const top = size === 'wide' ? 40 : 64
+  const top = size === 'wide' ? 40 : 72
   return {
     height: top + all.length * 34 + 52,
     option: {
@@ -199,28 +200,6 @@ function outcomes({ evidence }: View, size: Size): Drawing {
   }
 }
 
-/** The sessions of the family with the worst finding; of all families, if there is room. */
-function timelineSessions(view: View): EvidenceSession[] {
-  const timed = view.evidence.sessions.filter(
-    ({ createdAt, lastEventAt }) => createdAt !== null && lastEventAt !== null,
-  )
-  const weight = ({ id }: EvidenceSession): number =>
-    view.findingsOf(id).reduce((most, one) => Math.max(most, weightOf(one)), 0)
-  const topOf = (session: EvidenceSession): string => {
-    const seen = new Set([session])
-    for (const member of seen) if (view.session(member.parent)) seen.add(view.session(member.parent)!)
-    const top = [...seen].at(-1)!
-    return top.parent ?? top.id
-  }
-  const [first] = worst(timed, 1, weight)
-  const top = first && topOf(first)
-  return worst(
-    timed.length > MOST_LANES ? timed.filter((session) => topOf(session) === top) : timed,
-    MOST_LANES,
-    weight,
-  )
-}
-
 const TICKS_MS = [1, 5, 15, 60, 300, 600, 900, 1800, 3600, 10_800, 21_600, 86_400].map((seconds) => seconds * 1000)
 const DAY_MS = 86_400_000
 
@@ -259,7 +238,7 @@ function timeline(view: View, size: Size): Drawing {
     ),
     itemStyle: { color: 'none' },
   }
-  const top = size === 'wide' ? 40 : 60
+  const top = size === 'wide' || drawn.length < 3 ? 40 : 72
   const clock = (ms: number): string => view.dateTime(origin + ms).toFormat(format)
   return {
     height: top + sessions.length * 22 + 52,
@@ -280,5 +259,5 @@ const DRAWINGS = { budget, limits, outcomes, timeline }
 
 export function chartOf(view: View, name: ChartName, size: Size): string | null {
   const drawing = DRAWINGS[name](view, size)
-  return drawing && svgOf(`${name}-${size}`, WIDTHS[size], drawing.height, drawing.option)
+  return drawing && svgOf({ name: `${name}-${size}`, title: view.words.charts[name], width: WIDTHS[size], ...drawing })
 }

@@ -44,21 +44,30 @@ export const EN = {
   },
   setup: { harness: 'Harness', model: 'Model', cap: 'Output cap', window: 'Context window', period: 'Period' },
   versionFrom: { user: 'as stated by the reporter', none: 'version not recorded', format: 'log format' },
-  tiles: { cut: 'sessions cut', lost: 'deliverables lost', tokens: 'output tokens wasted', minutes: 'minutes wasted' },
+  tiles: {
+    cut: 'sessions cut',
+    lost: 'deliverables lost',
+    tokens: 'output tokens wasted',
+    minutes: 'minutes wasted',
+    sessions: 'sessions',
+    failedAttempts: 'failed requests',
+    stalls: 'stalls',
+    contextOverflows: 'context overflows',
+  },
 
   cutSessions: (cut: number, sessions: number): string =>
     `Responses were cut short in ${number(cut)} of ${plural(sessions, 'session')}.`,
   dropped: (calls: number, fates: string): string =>
-    `${plural(calls, 'tool call')} did not run to success${fates && `: ${fates}`}.`,
+    `They held ${plural(calls, 'tool call')} that did not run to success${fates && ` (${fates})`}.`,
   cost: (tokens: string, minutes: string | null): string =>
     `Those responses cost ${tokens} output tokens${minutes === null ? '' : `, and the turns that ended on them took ${minutes} minutes`}.`,
   notTheWindow: (percent: string): string =>
-    `The output limit was the cause, not the context window: no prompt took more than ${percent} of the window.`,
-  told: (count: number, said: Text): Text => t`For ${plural(count, 'cut')}, the parent was told ${said}.`,
+    `The output limit was the cause, not the context window: the window was at most ${percent} full at any cut.`,
+  told: (count: number, said: Text): Text => t`After ${plural(count, 'cut')}, the parent was told ${said}.`,
   redispatched: (count: number): string =>
-    `${plural(count, 'subagent was', 'subagents were')} then sent to do the same work, and cut too.`,
+    `The same work then went to ${plural(count, 'new subagent')}, and was cut again.`,
   failures: (failed: number, stalls: number, overflows: number): string =>
-    `${plural(failed, 'attempt')} failed, with ${plural(stalls, 'stall')} and ${plural(overflows, 'context overflow')} among them.`,
+    `Requests failed ${plural(failed, 'time')}, with ${plural(stalls, 'stall')} and ${plural(overflows, 'context overflow')} among them.`,
   simulatedNote: (count: number): string =>
     `${plural(count, 'session is', 'sessions are')} simulated: written by a replay, not by a harness or a model.`,
   unreadNote: (logs: number): string => `${plural(logs, 'log')} could not be read in full, so the counts may be low.`,
@@ -74,6 +83,25 @@ export const EN = {
     input: 'Input',
     calls: 'Calls',
   },
+  kinds: table({
+    'output-cap': "the response reached the request's output cap.",
+    'window-filled': 'the prompt and the response together filled the context window.',
+    'server-cap': 'the server stopped the response below the cap, with room in the window.',
+    'masked-truncation': 'the provider reported a normal finish, yet the response reached the cap and stops short.',
+    'malformed-arguments': 'the model sent arguments that are not valid JSON.',
+    stall: 'the stream went silent, which ended the attempt.',
+    pause: 'the stream went silent for a minute or more, and then finished.',
+    'context-window-exceeded': 'the request overflowed the context window.',
+    'summary-cut': 'a compaction summary hit its own output cap.',
+    'connection-dropped': 'the connection failed.',
+    'stream-closed': 'the stream ended without its terminator.',
+    'rate-limited': "the request was over the provider's rate limit.",
+    'server-error': 'the provider failed.',
+    'empty-response': 'the model stopped with no text and no call.',
+    error: 'the attempt failed for another reason.',
+    cancelled: 'the user or the parent stopped the attempt.',
+    unfinished: 'the attempt has no end: the harness was killed or is still running.',
+  }),
   impactNote: 'Argument tokens are output less reasoning, so they include any text. Input includes cache reads.',
   ofWindow: (percent: string): string => `${percent} of window`,
   place: (turn: string, step: string): string => `turn ${turn}, step ${step}`,
@@ -145,6 +173,8 @@ export const EN = {
     'delivery-unknown': 'something later may have delivered the call',
   }),
 
+  notReplayed: (cuts: number): string =>
+    `${plural(cuts, 'cut')} could not be replayed: the log does not hold what had streamed.`,
   replayIntro: 'Each recorded response was fed to a recovery engine under these policies. No model was called.',
   replay: {
     policy: 'Policy',
@@ -162,6 +192,8 @@ export const EN = {
   assumptions: {
     estimated: 'A tilde marks an estimate: the model is assumed to follow what it is told, at its recorded pace.',
     assumed: 'Assumed: the log ends at the cut, so the full size of the work is a default, not a measurement.',
+    silence: 'Assumed: the harness gave up on a silence sooner than the policy would, so it is taken to have lasted.',
+    succeeds: 'A complete call that never ran is assumed to succeed.',
     witnessed: 'Witnessed: the file was written later, which gives its size.',
     escalate: 'With escalation, the logged cap is taken for a default that the model allows to be raised.',
   },
@@ -198,7 +230,7 @@ export const EN = {
     cut: 'Cut',
     notCut: 'Not cut',
   },
-  limitsNote: 'A point at the top left hit the output cap with room to spare. One at the right ran out of context.',
+  limitsNote: 'A cut at the top left hit the output cap with room to spare. One at the right ran out of context.',
 }
 
 export type Words = typeof EN

@@ -28,6 +28,7 @@ import {
   rulesOf,
   shownOf,
 } from './sections.js'
+import { budgetCuts, timelineSessions } from './lanes.js'
 import { STYLE } from './style.js'
 import { setupOf, summaryOf, titleOf, wasteOf } from './summary.js'
 import { weightOf, type View } from './view.js'
@@ -82,12 +83,18 @@ function tilesOf(view: View): string {
   const waste = wasteOf(view, '≥', view.words.unknown)
   const tile = (value: string, name: string, bad: boolean): string =>
     `<div class="tile${bad ? ' bad' : ''}"><b>${escaped(value)}</b><span>${escaped(name)}</span></div>`
-  return `<div class="tiles">${[
-    tile(`${view.number(totals.maxTokens)} / ${view.number(totals.sessions)}`, tiles.cut, totals.maxTokens > 0),
-    tile(view.number(totals.lost), tiles.lost, totals.lost > 0),
-    tile(waste.tokens, tiles.tokens, false),
-    tile(waste.minutes, tiles.minutes, false),
-  ].join('')}</div>`
+  const onlyFailures = view.cuts.length === 0 && totals.failedAttempts > 0
+  const shown = onlyFailures
+    ? (['sessions', 'failedAttempts', 'stalls', 'contextOverflows'] as const).map((key) =>
+        tile(view.number(totals[key]), tiles[key], key !== 'sessions' && totals[key] > 0),
+      )
+    : [
+        tile(`${view.number(totals.maxTokens)} / ${view.number(totals.sessions)}`, tiles.cut, totals.maxTokens > 0),
+        tile(view.number(totals.lost), tiles.lost, totals.lost > 0),
+        tile(waste.tokens, tiles.tokens, false),
+        tile(waste.minutes, tiles.minutes, false),
+      ]
+  return `<div class="tiles">${shown.join('')}</div>`
 }
 
 function findingBlocks(view: View, finding: EvidenceFinding): Block[] {
@@ -137,8 +144,7 @@ function sessionOf(view: View, session: EvidenceSession): string {
 
 function sessionsOf(view: View): string[] {
   const { sessions } = view.evidence
-  const weight = ({ id }: EvidenceSession): number => view.findingsOf(id).reduce((sum, one) => sum + weightOf(one), 0)
-  const shown = worst(sessions, MOST_SESSIONS, weight)
+  const shown = worst(sessions, MOST_SESSIONS, (session) => view.weight(session))
   return [
     ...shown.map((session) => sessionOf(view, session)),
     ...shownOf(view, shown.length, sessions.length).map(blockOf),
@@ -159,9 +165,15 @@ export function reportOf(view: View, charts: ReadonlyMap<ChartName, string>): st
   }
   const contents: Partial<Record<keyof typeof words.headings, string[]>> = {
     summary: html(summaryOf(view)),
-    impact: [...figure('budget'), ...html(impactOf(view, MOST_CUTS))],
+    impact: [
+      ...figure('budget', ...shownOf(view, budgetCuts(view).length, view.cuts.length)),
+      ...html(impactOf(view, MOST_CUTS)),
+    ],
     limits: figure('limits', paragraph(words.limitsNote)),
-    family: [...figure('outcomes'), ...figure('timeline')],
+    family: [
+      ...figure('outcomes'),
+      ...figure('timeline', ...shownOf(view, timelineSessions(view).length, view.evidence.sessions.length)),
+    ],
     others: html(othersOf(view)),
     control: html(controlOf(view)),
     rules: html(rulesOf(view)),

@@ -45,7 +45,10 @@ export function impactOf(view: View, most: number): Block[] {
     [`${view.number(cut.outputTokens)} / ${view.number(cut.cap)}`],
     [view.number(cut.reasoningTokens)],
     [view.number(cut.argumentTokens)],
-    present(view.number(cut.promptTokens), cut.windowPercent !== null && words.ofWindow(`${cut.windowPercent}%`)),
+    present(
+      view.number(cut.promptTokens),
+      cut.windowPercent !== null && words.ofWindow(`${cut.windowPercent.toFixed(1)}%`),
+    ),
     present<Text>(
       cut.calls.length > MOST_CALLS && `+${cut.calls.length - MOST_CALLS} …`,
       ...cut.calls.slice(-MOST_CALLS).flatMap((call) => callLines(view, call)),
@@ -58,7 +61,15 @@ export function impactOf(view: View, most: number): Block[] {
   return [
     { type: 'table', columns, rows },
     ...shownOf(view, cuts.length, view.cuts.length),
-    paragraph(words.impactNote),
+    {
+      type: 'list',
+      items: [
+        ...distinct(cuts.map(({ kind }) => kind)).map(
+          (kind) => t`${code(kind)}${words.colon}${view.word(words.kinds, kind)}`,
+        ),
+        words.impactNote,
+      ],
+    },
   ]
 }
 
@@ -67,7 +78,7 @@ export function othersOf(view: View): Block[] {
   const others = evidence.findings.filter(({ cut }) => !cut)
   const groups = groupBy(others, ({ kind, inferredFrom }) => `${kind} ${inferredFrom.length > 0}`)
   const rows = [...groups.values()].map((same) => [
-    [kindOf(view, same[0]!)],
+    [kindOf(view, same[0]!), view.word(words.kinds, same[0]!.kind)],
     [number(same.length)],
     [number(same.filter(({ endedTurn }) => endedTurn).length)],
     [some(distinct(same.map(({ errorCode }) => errorCode)).map(code))],
@@ -113,7 +124,10 @@ const SUMS = ['requests', 'outputTokens', 'discardedTokens', 'durationMs'] as co
 export function replayOf(view: View): Block[] {
   const { words } = view
   const sides = view.evidence.replay
-  if (sides.length === 0) return []
+  const replayed = sides.find(({ subject }) => subject === 'cut')?.outcomes ?? {}
+  const skipped = view.cuts.length - Object.values(replayed).reduce((sum, count) => sum + count, 0)
+  const gap = skipped > 0 ? [note(words.notReplayed(skipped))] : []
+  if (sides.length === 0) return gap
   const sum = (side: ReplaySide, key: (typeof SUMS)[number]): string => {
     const value = side[key]
     if (value === null) return words.unknown
@@ -131,12 +145,17 @@ export function replayOf(view: View): Block[] {
     title: words.replay[key],
     figures: index > 1 && index < all.length - 1,
   }))
-  const bases = sides.flatMap((side) => side.bases)
+  const rests = (subject: string, basis: string): boolean =>
+    sides.some((side) => side.subject === subject && side.bases.includes(basis))
   const items = present<Text>(
     sides.some(({ estimated }) => estimated) && words.assumptions.estimated,
-    bases.includes('assumed') && words.assumptions.assumed,
-    bases.includes('witnessed') && words.assumptions.witnessed,
-    sides.some(({ escalate }) => escalate) && words.assumptions.escalate,
+    rests('cut', 'assumed') && words.assumptions.assumed,
+    rests('failure', 'assumed') && words.assumptions.silence,
+    rests('cut', 'witnessed') && words.assumptions.witnessed,
+    sides.some(({ subject, escalate }) => subject === 'cut' && escalate) && words.assumptions.escalate,
+    sides.some(({ subject, policy }) => subject === 'cut' && policy !== null) &&
+      view.cuts.some(({ calls }) => calls.some((call) => call.complete && !call.executed)) &&
+      words.assumptions.succeeds,
   )
   const subjects = groupBy(sides, ({ subject }) => subject)
   const tables = [...subjects].flatMap(([subject, own]) =>
@@ -146,7 +165,7 @@ export function replayOf(view: View): Block[] {
       rows: own.map(rowOf),
     }),
   )
-  return present<Block>(paragraph(words.replayIntro), ...tables, items.length > 0 && { type: 'list', items })
+  return present<Block>(paragraph(words.replayIntro), ...tables, ...gap, items.length > 0 && { type: 'list', items })
 }
 
 export const captioned = (caption: Text, text: string | null | undefined): Block[] =>

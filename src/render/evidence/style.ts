@@ -43,7 +43,7 @@ th { font-weight: 600; vertical-align: bottom; }
 .figures { text-align: right; }
 td.figures, #impact td:nth-child(-n + 3) { white-space: nowrap; }
 #impact td:first-child > div + div { max-width: 15em; overflow: hidden; text-overflow: ellipsis; }
-#rules td > div + div, #replay td > div + div { color: inherit; font-size: inherit; }
+#impact td > div:nth-child(odd), #rules td > div + div, #replay td > div + div { color: inherit; font-size: inherit; }
 details { border-top: 1px solid var(--line); }
 summary { padding: 9px 0; cursor: pointer; }
 summary > * { margin-right: 6px; }

@@ -12,13 +12,14 @@ const MOST_NAMED = 4
 /** It holds no text from a log. */
 export function titleOf({ evidence: { totals, sessions }, cuts, words }: View): string {
   const limit = cuts.every(({ kind }) => AT_OUTPUT_LIMIT.has(kind)) ? words.limit.cap : words.limit.other
+  const inferred = cuts.length > 0 && cuts.every(({ inferredFrom }) => inferredFrom.length > 0)
   const titles = present(
     totals.droppedCalls > 0 && words.droppedTitle(limit, totals.droppedCalls, totals.lost),
     cuts.length > 0 && words.cutTitle(limit, cuts.length),
     totals.failedAttempts > 0 && words.failedTitle(totals.failedAttempts, totals.sessions),
     words.cleanTitle(totals.sessions, totals.damaged + totals.unreadable > 0),
   )
-  return `${sessions.some(({ simulated }) => simulated) ? words.simulated + words.colon : ''}${titles[0]}`
+  return `${sessions.some(({ simulated }) => simulated) ? words.simulated + words.colon : ''}${titles[0]}${inferred ? ` (${words.inferred})` : ''}`
 }
 
 /** Each is marked when it is a lower bound. */
@@ -56,7 +57,7 @@ export function summaryOf(view: View): Block[] {
   const told = [...groupBy(cuts, ({ parentWasTold }) => parentWasTold)]
   const redispatched = distinct(cuts.map(({ session, redispatchOf }) => redispatchOf && session)).length
   const why = present<Text>(
-    isCap && fullest <= ROOMY_PERCENT && words.notTheWindow(`${fullest}%`),
+    isCap && fullest <= ROOMY_PERCENT && words.notTheWindow(`${fullest.toFixed(1)}%`),
     ...told.map(([said, same]) => said !== null && words.told(same.length, code(said))),
     redispatched > 0 && words.redispatched(redispatched),
   )
@@ -81,7 +82,7 @@ export function some(texts: readonly Text[], separator: string = ', '): Text {
 export function setupOf(view: View): [string, Text][] {
   const { harnesses, sessions, findings } = view.evidence
   const { setup, versionFrom, unknown, comma } = view.words
-  const orUnknown = (texts: readonly Text[]): Text => (texts.length > 0 ? some(texts, comma) : unknown)
+  const orUnknown = (texts: readonly Text[]): Text => (texts.length > 0 ? some(texts, ' / ') : unknown)
   const limit = (key: 'cap' | 'contextWindow'): Text =>
     orUnknown(distinct(findings.map((finding) => finding[key])).map((value) => view.number(value)))
   const times = distinct(sessions.flatMap(({ createdAt, lastEventAt }) => [createdAt, lastEventAt])).sort()

@@ -15,13 +15,24 @@ const DARK = `@media (prefers-color-scheme:dark){${Object.values(PALETTE)
   .flatMap(([day, night]) => ['fill', 'stroke'].map((paint) => `[${paint}="${day}"]{${paint}:${night}}`))
   .join('')}}`
 
-export function svgOf(name: string, width: number, height: number, option: ECharts.EChartsOption): string {
+interface Chart {
+  /** Keeps its ids apart from those of other charts in a page. */
+  name: string
+  /** Our own words, with no markup. */
+  title: string
+  width: number
+  height: number
+  option: ECharts.EChartsOption
+}
+
+export function svgOf({ name, title, width, height, option }: Chart): string {
   const chart = load().init(null, null, { renderer: 'svg', ssr: true, width, height })
   try {
     const textStyle = { fontFamily: FONT, color: light('muted') }
     chart.setOption({ animation: false, backgroundColor: light('card'), textStyle, ...option })
     return chart
       .renderToSVGString()
+      .replace('>', `><title>${title}</title>`)
       .replace(/<style[^]*<\/style>\s*|(?=<\/svg>\s*$)/, `<style>${DARK}</style>\n`)
       .replace(/<[^>]+>/g, (tag) => tag.replace(/ (?:class|ecmeta_\w+)="[^"]*"/g, '').replace(/\bzr\d+-/g, `${name}-`))
       .replace(/[\ufffe\uffff]/g, '\ufffd')

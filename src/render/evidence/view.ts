@@ -22,14 +22,18 @@ const TONES = new Map<string, Tone>([
 
 export const toneOf = (word: string): Tone => TONES.get(word) ?? 'plain'
 
+const MORE_THAN_ANY_OUTPUT = 1e7
 const WEIGHTS = new Map<string | null, number>([
   ['lost', 3],
   ['unknown', 2],
   ['recovered', 1],
 ])
 
-export const weightOf = ({ calls, cut, endedTurn }: EvidenceFinding): number =>
-  Math.max(0, ...calls.map(({ delivery }) => WEIGHTS.get(delivery) ?? 0)) * 4 + Number(cut) * 2 + Number(endedTurn) + 1
+/** Higher is worse: by what became of its calls, then by whether it ended its turn, then by its cost. */
+export function weightOf({ calls, cut, endedTurn, outputTokens }: EvidenceFinding): number {
+  const fate = calls.reduce((most, { delivery }) => Math.max(most, WEIGHTS.get(delivery) ?? 0), 0)
+  return fate * 4 + Number(cut) * 2 + Number(endedTurn) + 1 + (outputTokens ?? 0) / MORE_THAN_ANY_OUTPUT
+}
 
 export const distinct = <Value>(values: readonly (Value | null)[]): Value[] => [
   ...new Set(values.filter((value) => value !== null)),
@@ -57,6 +61,11 @@ export class View {
 
   findingsOf(id: string): EvidenceFinding[] {
     return this.findings.get(id) ?? []
+  }
+
+  /** Of all its findings together. */
+  weight({ id }: EvidenceSession): number {
+    return this.findingsOf(id).reduce((sum, finding) => sum + weightOf(finding), 0)
   }
 
   session(id: string | null): EvidenceSession | undefined {

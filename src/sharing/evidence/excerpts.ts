@@ -4,8 +4,7 @@ import type { Member } from '../../analysis/family.js'
 import { readArguments } from '../../session/arguments.js'
 import type { Reply } from '../../session/reply.js'
 import { actionOf } from '../../session/tools.js'
-import { withoutAbsolutePaths } from '../allowlist.js'
-import { maskSecrets } from '../secrets.js'
+import { masked } from '../allowlist.js'
 import { orNull } from './fields.js'
 import type { EvidenceFold } from './fold.js'
 import type { EvidenceFinding, EvidenceSession } from './schema.js'
@@ -14,15 +13,13 @@ const SURROUNDING_CHARS = 4000
 const EXCERPT_CHARS = 500
 const LAST_LINES = 8
 
-const masked = async (text: string): Promise<string> => withoutAbsolutePaths(await maskSecrets(text))
-
-async function startOf(text: string): Promise<string> {
-  const start = (await masked(text.slice(0, SURROUNDING_CHARS))).slice(0, EXCERPT_CHARS)
+async function maskedStart(text: string, cwd: string | null): Promise<string> {
+  const start = (await masked(text.slice(0, SURROUNDING_CHARS), cwd)).slice(0, EXCERPT_CHARS)
   return text.length > EXCERPT_CHARS ? `${start}…` : start
 }
 
-async function endOf(text: string): Promise<string> {
-  const end = (await masked(text.slice(-SURROUNDING_CHARS))).slice(-EXCERPT_CHARS)
+async function maskedEnd(text: string, cwd: string | null): Promise<string> {
+  const end = (await masked(text.slice(-SURROUNDING_CHARS), cwd)).slice(-EXCERPT_CHARS)
   return end.split('\n').slice(-LAST_LINES).join('\n')
 }
 
@@ -35,10 +32,11 @@ function streamingText({ endedIn, calls, text, reasoning }: Reply): string | nul
 
 /** `findings` are the member's own, in their order. */
 export async function addExcerpts(
-  { label, subagentLabel, sink }: Member<EvidenceFold>,
+  { header: { cwd }, label, subagentLabel, sink }: Member<EvidenceFold>,
   session: EvidenceSession,
   findings: readonly EvidenceFinding[],
 ): Promise<void> {
+  const startOf = (text: string): Promise<string> => maskedStart(text, cwd)
   session.title = await orNull(subagentLabel === null ? label : null, startOf)
   if (findings.length > 0) session.prompt = await orNull(sink.prompt, startOf)
   const { replies } = sink
@@ -46,6 +44,6 @@ export async function addExcerpts(
     const finding = sink.findings[index]!
     const reply = replies.get(finding)
     shown.errorMessage = await orNull(finding.failure?.message || null, startOf)
-    shown.excerpt = await orNull(reply && streamingText(reply), endOf)
+    shown.excerpt = await orNull(reply && streamingText(reply), (text) => maskedEnd(text, cwd))
   }
 }

@@ -2,7 +2,7 @@
 import { OUTPUT_LIMIT, WINDOW } from '../../analysis/check/criteria.js'
 import { SAYS_CUT } from '../../analysis/check/fold.js'
 import type { Member } from '../../analysis/family.js'
-import { survey } from '../../analysis/survey.js'
+import { familiesOf, survey } from '../../analysis/survey.js'
 import { compressBatches } from '../../logs/compress.js'
 import type { Row } from '../../logs/dsh/row.js'
 import { readLog } from '../../logs/read.js'
@@ -51,6 +51,7 @@ export async function extract(session: string, options: ExtractOptions = {}): Pr
   if (foreign) throw new InputError(`${foreign.file}: a ${foreign.header.harness} log; only DSH logs can be extracted`)
   const original = await judgementOf(surveyed, pinnedTo(members))
   const disguise = await disguiseOf(members)
+  const groups = familyFolders(members)
   const folders = new Set<string>()
   const files: ExtractedLog[] = []
   for (const member of members) {
@@ -59,7 +60,7 @@ export async function extract(session: string, options: ExtractOptions = {}): Pr
     const name = `session${formatVersion === 0 ? '' : `.v${formatVersion}`}.jsonl${options.plain ? '' : '.zstd'}`
     files.push({
       session: id,
-      file: `${newFolder(publicName(id) ?? disguise.filler.word(id), folders)}/${name}`,
+      file: `${newFolder(groups.get(member.family) ?? '', publicName(id) ?? disguise.filler.word(id), folders)}/${name}`,
       source: member.file,
       content: options.plain
         ? Buffer.concat(batches.map((batch) => Buffer.from(batch)))
@@ -93,12 +94,20 @@ function ruledWords(members: readonly Member<ChangesFold>[]): RegExp[] {
   return patterns.map(({ source }) => new RegExp(source, 'gi'))
 }
 
+/** Where ids repeat, a child links to the nearest log with its parent's id, so each family needs a folder. */
+function familyFolders(members: readonly Member<unknown>[]): Map<unknown, string> {
+  if (new Set(members.map(({ header }) => header.id)).size === members.length) return new Map()
+  const families = familiesOf(members.toSorted((a, b) => (a.file < b.file ? -1 : 1)))
+  const digits = String(families.length).length
+  return new Map(families.map((family, index) => [family, `${String(index + 1).padStart(digits, '0')}/`]))
+}
+
 const LONGEST_FOLDER_NAME = 100
 
 /** Named after the id, as DSH names it, and distinct on a disk that ignores case. */
-function newFolder(id: string, taken: Set<string>): string {
+function newFolder(within: string, id: string, taken: Set<string>): string {
   const escape = (unit: string): string => `~${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}`
-  const stem = id.replace(/^\.|[^\w.-]/g, escape).slice(0, LONGEST_FOLDER_NAME) || '~'
+  const stem = within + (id.replace(/^\.|[^\w.-]/g, escape).slice(0, LONGEST_FOLDER_NAME) || '~')
   let folder = stem
   for (let count = 2; taken.has(folder.toLowerCase()); count++) folder = `${stem}~${count}`
   taken.add(folder.toLowerCase())
