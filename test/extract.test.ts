@@ -163,7 +163,7 @@ describe('findings', () => {
     for (const [folder, response] of Object.entries({ a: cutWrite(), b: DONE })) {
       const parent = started({ id: 'parent' })
       const child = childOf(parent, { id: 'child' }).respond(response).endTurn()
-      parent.respond({ text: folder }).respond({ calls: folder === 'b' ? [write('src/a.ts')] : [], ttftMs: 1e5 })
+      parent.wait(1e6).respond({ text: folder, calls: folder === 'b' ? [write('src/a.ts')] : [] })
       for (const log of [parent, child]) fileWith(textOf(log), `${folder}/${log.options.id}.jsonl`, home)
     }
     const { out, differences } = await copy(home)
