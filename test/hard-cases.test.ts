@@ -1,6 +1,6 @@
 // Damaged, exported and misleading logs, through every command.
 import { execFile } from 'node:child_process'
-import { appendFileSync, mkdirSync, rmSync, symlinkSync } from 'node:fs'
+import { appendFileSync, chmodSync, mkdirSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { zipSync } from 'fflate'
 import { describe, expect, test } from 'vitest'
@@ -176,6 +176,25 @@ describe('every command says what it could not read', () => {
     )
     expect(findings(results.census).totals).toMatchObject({ sessions: 1, unreadable: 4 })
   })
+})
+
+// Permissions do not bind root, or Windows.
+test.skipIf(!process.getuid?.())('a folder that cannot be opened is named, and the rest is read', async () => {
+  const folder = folderWith({ [NAME]: PACKED }, (root) => mkdirSync(join(root, 'shut'), 0))
+  const { totals, problems } = await census([folder])
+  chmodSync(join(folder, 'shut'), 0o700)
+  expect([totals.sessions, problems]).toMatchObject([1, [{ file: join(folder, 'shut'), message: 'permission denied' }]])
+})
+
+test('different logs that share an id each count, in every command', async () => {
+  const logOf = (path) => textOf(started({ id: '{{sessionId}}' }).respond(cutWrite(path)).endTurn())
+  const folder = folderWith({ 'a/session.v3.jsonl': logOf('a.ts'), 'b/session.v3.jsonl': logOf('b.ts') })
+  const results = await runAll(folder, { without: ONE_SESSION })
+  expect(mapValues(results, ({ stderr }) => stderr)).toEqual(mapValues(results, () => ''))
+  const { census: counted, steps, replay: replayed, salvage } = mapValues(results, ({ stdout }) => JSON.parse(stdout))
+  const saved = new Set(salvage.files.map(({ file }) => file))
+  const cuts = new Set(replayed.replays.map(({ file }) => file))
+  expect([counted.totals.lost, steps.sessions.length, cuts.size, saved.size]).toEqual([2, 2, 2, 2])
 })
 
 test('a log that vanishes during the scan is named, and one that grows is read', async () => {

@@ -309,6 +309,7 @@ test('--harness picks the home and filters given paths; an id is found in any ho
   const HOME = scratch()
   fileWith(refusedWrite().text, '.qwen/projects/p/chats/q-1.jsonl', HOME)
   fileWith(cutWrite().text, '.config/claude/projects/p/c-1.jsonl', HOME)
+  fileWith(cutWrite({ sessionId: 'quoted' }).text, '.config/claude/projects/p/c-1/tool-results/a.txt', HOME)
   fileWith(textOf(started({ id: 'd-1' }).respond(DONE)), 'elsewhere/session.v3.jsonl', HOME)
   const run = (args, env = {}) => cli([...args, '--json'], { env: { HOME, ...env } })
   const ids = (...args) => JSON.parse(run(...args).stdout).sessions.map(({ id }) => id)

@@ -26,6 +26,8 @@ const RENAMED_LOG = /\.(?:jsonl|ndjson|zstd?|txt|log|zip)$/i
 const PACKED_LOG = /^dsh-session-.*\.zip$|^session.*\.jsonl\.gz$/
 /** Beside a log in an unzipped export, these hold attachments, which can have any name. */
 const ATTACHMENT_FOLDERS = new Set(['media', 'files'])
+/** Claude Code keeps long tool results here, and those can quote any log. */
+const RESULTS_FOLDER = 'tool-results'
 
 /** A ZIP, or the entry or folder in it that `name` gives. */
 interface Archive extends FoundLog {
@@ -115,7 +117,7 @@ class Finder {
       const path = join(folder, name)
       const wanted = isWanted(name, newest)
       if (name === '.segments') this.noteSqlite(path)
-      else if (newest.size > 0 && ATTACHMENT_FOLDERS.has(name)) continue
+      else if (holdsAttachments(name, newest)) continue
       else if (entry.isSymbolicLink() && !wanted && !existsSync(path)) continue
       else this.attempt(path, () => this.addEntry(entry, path, join(realFolder, name), wanted))
     }
@@ -147,6 +149,10 @@ class Finder {
 const isWanted = (name: string, newest: ReadonlySet<string>): boolean =>
   LOG_NAME.test(name) ? newest.has(name) : RENAMED_LOG.test(name) || PACKED_LOG.test(name)
 
+/** `newest` are the logs beside the folder. */
+const holdsAttachments = (name: string, newest: ReadonlySet<string> | undefined): boolean =>
+  name === RESULTS_FOLDER || (ATTACHMENT_FOLDERS.has(name) && Boolean(newest?.size))
+
 const isCertain = (name: string): boolean => LOG_NAME.test(name) || PACKED_LOG.test(name)
 
 /** The entries of a ZIP that would be read if it were a folder. */
@@ -155,12 +161,12 @@ function logsAmong(entries: readonly string[]): FoundLog[] {
   const newest = new Map(
     [...folders].map(([folder, paths]) => [folder, newestGenerations(paths.map((path) => posix.basename(path)))]),
   )
-  const holdsAttachments = (folder: string): boolean =>
-    folder.split('/').some((part, index, parts) => {
-      return ATTACHMENT_FOLDERS.has(part) && Boolean(newest.get(parts.slice(0, index).join('/') || '.')?.size)
-    })
+  const isSkipped = (folder: string): boolean =>
+    folder
+      .split('/')
+      .some((part, index, parts) => holdsAttachments(part, newest.get(parts.slice(0, index).join('/') || '.')))
   return [...folders]
-    .filter(([folder]) => !holdsAttachments(folder))
+    .filter(([folder]) => !isSkipped(folder))
     .flatMap(([folder, paths]) => paths.filter((path) => isWanted(posix.basename(path), newest.get(folder)!)))
     .map((path) => ({ path, certain: isCertain(posix.basename(path)) }))
 }

@@ -68,10 +68,14 @@ export class LineSplitter {
 
   private take(slab: Slab, start: number, end: number, checked: boolean): void {
     if (++this.line === 1 && slab.bytes.subarray(start, start + BOM.length).equals(BOM)) start += BOM.length
-    if (this.line > this.mostLines) throw expansionError(`${this.mostLines} lines`, this.storedBytes)
+    if (this.line > this.mostLines) this.refuseLines()
     if (end > start && slab.view.getUint8(end - 1) === CR) end--
     if (end - start > 1 && !this.indented) this.onRecord(slab, start, end, this.line, checked)
     else if (end > start) this.takeMaybeIndented(slab, start, end)
+  }
+
+  private refuseLines(): never {
+    throw expansionError(`${this.mostLines} lines`, this.storedBytes)
   }
 
   private takeMaybeIndented(slab: Slab, start: number, end: number): void {

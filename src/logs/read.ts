@@ -52,8 +52,11 @@ export async function readLog<Sink extends SessionSink>(
   try {
     log = await openLog(path, options.byteLimit?.(path))
     const context = { path, newSink, problems, inherited: options.inherited }
-    const records = new Recogniser(new DshReader(newSink, problems, options), context)
-    const lines = new LineSplitter((slab, start, end, line, checked) => records.record(slab, start, end, line, checked))
+    const dsh = new DshReader(newSink, problems, options)
+    const records = new Recogniser(dsh, context)
+    const lines = new LineSplitter((slab, start, end, line, checked) =>
+      dsh.hasHeader ? dsh.record(slab, start, end, line, checked) : records.record(slab, start, end, line, checked),
+    )
     let isFirst = true
     for await (const piece of log.pieces()) {
       if (piece.kind === 'text') {

@@ -12,10 +12,11 @@ export const asArray = (value: unknown): readonly unknown[] => (Array.isArray(va
 export const asString = (value: unknown): string | null => (typeof value === 'string' ? value : null)
 
 /** A count or a size. Some tools save a number as text. */
-export function asNumber(value: unknown): number | null {
-  if (typeof value === 'string') return /^\d{1,15}$/.test(value) ? Number(value) : null
-  return typeof value === 'number' && Number.isFinite(value) && value >= 0 ? value : null
-}
+export const asNumber = (value: unknown): number | null =>
+  typeof value === 'number' ? (value >= 0 && value < Infinity ? value : null) : asDigits(value)
+
+const asDigits = (value: unknown): number | null =>
+  typeof value === 'string' && /^\d{1,15}$/.test(value) ? Number(value) : null
 
 const LATEST_DATE_MS = 8.64e15
 const ZONED_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*(?:Z|[+-]\d\d:?\d\d)$/
@@ -28,8 +29,11 @@ export const isEpochSeconds = (value: unknown): value is number =>
  * Epoch milliseconds, from those, or from another unit or ISO 8601 where that is beyond doubt. A time with no zone
  * stays unknown. Normalised logs write 0 where they have no time.
  */
-export function asTime(value: unknown): number | null {
-  if (typeof value === 'number' && value >= 1e12 && value < 1e13) return value
+export const asTime = (value: unknown): number | null =>
+  typeof value === 'number' && value >= 1e12 && value < 1e13 ? value : asOtherTime(value)
+
+/** Apart, so that the usual case stays small enough to be inlined. */
+function asOtherTime(value: unknown): number | null {
   if (typeof value === 'string') return asTime(ZONED_TIME.test(value) ? Date.parse(value) : Number(value))
   if (typeof value !== 'number' || !(value > 0)) return null
   if (isEpochSeconds(value)) return Math.round(value * 1000)

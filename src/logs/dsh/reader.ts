@@ -51,8 +51,7 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
     if (!this.header) return this.begin(row.text(), line)
     if (!isEvent) return this.badLines.add(row.text(), line)
     this.badLines.passed()
-    if (this.nextSeq === 0 && isEpochSeconds(row.event.time))
-      this.problems.note('its times are in seconds, not milliseconds, so durations may be off by a second')
+    if (this.nextSeq === 0) this.checkUnit(row)
     if (row.seq === null && row.type === 'other' && row.event.type === 'session')
       throw new InputError(`line ${line} starts a second session: keep one log in each file`)
     const seq = row.seq ?? this.nextSeq
@@ -87,6 +86,11 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
     this.listeners.onDshHeader?.(record, line)
     this.header = header
     this.inherited = inherited
+  }
+
+  private checkUnit(row: Row): void {
+    if (isEpochSeconds(row.event.time))
+      this.problems.note('its times are in seconds, not milliseconds, so durations may be off by a second')
   }
 
   private startOwn(header: SessionHeader): { sink: Sink; turns: TurnFold } {
