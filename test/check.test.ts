@@ -178,6 +178,18 @@ describe('the config file', () => {
 })
 
 describe('reporters', () => {
+  test('count an excused result once, and list it only with --all', () => {
+    const args = [INCIDENT, '--rules', 'closed', '--allow-open']
+    const { status, stdout } = check(args)
+    expect(status).toBe(0)
+    expect(stdout).toMatch(/^closed +excused +14 +0 +0 +0 +4 /m)
+    expect(stdout).toContain('Excused: 4 (allow-open).')
+    expect(stdout).toContain('The check passed: 4 excused, 14 passed.')
+    expect(stdout).toContain('result=pass pass=14 fail=0 unknown=0 not_applicable=0 excused=4')
+    expect(stdout).not.toContain('has no end')
+    expect(check([...args, '--all']).stdout.match(/excused \(allow-open\)/g)).toHaveLength(4)
+  })
+
   test('agree with each other', () => {
     const [junit, summary] = [join(scratch(), 'a.xml'), fileWith('Earlier step.\n', 'a.md')]
     const env = { GITHUB_STEP_SUMMARY: summary, GITHUB_WORKSPACE: ROOT }

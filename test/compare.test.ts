@@ -116,6 +116,15 @@ describe('two sides', () => {
     await expect(compare(good, saved, { model: 'absent' })).rejects.toThrow('no session was selected')
   })
 
+  test('the conclusion says when a log was not read', async () => {
+    const home = await homeWith(...runs(2, 0))
+    fileWith('', 'session.jsonl', home)
+    expect(cli(['compare', good, home, '--fail-on-regression'], { env: { COLUMNS: '200' } })).toMatchObject({
+      status: 3,
+      stdout: expect.stringContaining('1 input could not be read in full'),
+    })
+  })
+
   test('only --fail-on-regression makes it a gate', () => {
     const run = (...args) => cli(['compare', ...args])
     const shown = run(good, bad, '--label', 'old', '--label', 'new')

@@ -31,7 +31,7 @@ export async function run(paths: string[], flags: CompareFlags): Promise<void> {
     }),
   )
   const report = comparisonReport(result, flags.failOnRegression ?? false)
-  return reportGate(report, result, flags, (page) => addComparison(page, result, flags.all ?? false))
+  return reportGate(report, result, flags, (page) => addComparison(page, result, report, flags.all ?? false))
 }
 
 async function save(paths: string[], file: string, flags: CompareFlags): Promise<void> {

@@ -5,7 +5,7 @@ import type { Measure, Pair, Side, TaskChange } from '../analysis/compare/pair.j
 import type { Estimate } from '../analysis/compare/statistics.js'
 import { groupBy } from '../session/group.js'
 import type { Page } from './page.js'
-import { STATUS_WORDS, type GateReport, type GateResult } from './reporters/report.js'
+import { STATUS_WORDS, headlineOf, type GateReport, type GateResult } from './reporters/report.js'
 import { addTable } from './table.js'
 import { UNKNOWN, command, number, pathArgument, plural, safe, shortId } from './text.js'
 
@@ -163,7 +163,7 @@ function addDrills(page: Page, { a, b, checks, confounders }: DrillComparison, a
   for (const confounder of confounders) page.text(page.style.yellow(confounderSentence(confounder)))
 }
 
-function headlineOf(comparison: Comparison): string {
+function conclusionOf(comparison: Comparison): string {
   const { verdict } = comparison
   if (verdict === 'too-few')
     return 'Too few to tell: chance could explain the rates, and a large change is not ruled out.'
@@ -190,7 +190,7 @@ function notesOf({ pairs, unit, verdict, ungrouped, by }: SessionComparison): st
   ].filter((note) => note !== false)
 }
 
-export function addComparison(page: Page, comparison: Comparison, all: boolean): void {
+export function addComparison(page: Page, comparison: Comparison, report: GateReport, all: boolean): void {
   if (comparison.kind === 'drills') addDrills(page, comparison, all)
   else {
     const { pairs } = comparison
@@ -199,7 +199,7 @@ export function addComparison(page: Page, comparison: Comparison, all: boolean):
     for (const note of notesOf(comparison)) page.text(note)
   }
   page.gap()
-  page.text(page.style.bold(headlineOf(comparison)))
+  page.text(page.style.bold(headlineOf(report)))
   const runs = comparison.kind === 'drills' ? [] : comparison.pairs.flatMap((pair) => pair.changedTasks)
   const bad = runs.find(({ verdict }) => verdict === 'worse')?.b.find(({ outcome }) => outcome !== 'completed')
   page.next(bad ? command(['inspect', pathArgument(bad.file)]) : null)
@@ -214,7 +214,7 @@ export function comparisonReport(comparison: Comparison, gated: boolean): GateRe
     return { status: verdict === 'unmatched' ? 'not-applicable' : 'pass' }
   }
   const line = `COMPARISON: verdict=${comparison.verdict.replace('-', '_')}`
-  const report = { name: 'compare', headline: headlineOf(comparison), line }
+  const report = { name: 'compare', headline: conclusionOf(comparison), line }
   if (comparison.kind === 'drills') {
     const results = comparison.checks.map(({ scenario: subject, rule, a, b, verdict }) => {
       const sentence = `${drillStatus(a)} with ${comparison.a.label}, ${drillStatus(b)} with ${comparison.b.label}.`

@@ -1,7 +1,7 @@
 // GitHub Actions: workflow commands that become annotations, and Markdown for the step summary.
-import { failsGate, tallyByRule } from '../../analysis/gate.js'
+import { failsGate } from '../../analysis/gate.js'
 import { number, safe } from '../text.js'
-import { STATUS_WORDS, headlineOf, openQuestions, placeOf, statusOf, unreadOf, type GateReport } from './report.js'
+import { headlineOf, openQuestions, placeOf, rulesOf, statusOf, unreadOf, type GateReport } from './report.js'
 
 /** GitHub shows only the first few annotations of a step, and drops a summary of over 1 MiB. */
 const MOST_LISTED = 50
@@ -55,9 +55,9 @@ function table(titles: readonly string[], rows: readonly (readonly string[])[]):
 
 export function summaryOf(report: GateReport): string {
   const listed = openQuestions(report)
-  const rules = tallyByRule(report.results).map(({ rule, status, pass, fail, unknown, notApplicable, excused }) => [
+  const rules = rulesOf(report).map(({ rule, word, pass, fail, unknown, notApplicable, excused }) => [
     [rule, report.titles?.[rule]].filter(Boolean).join(': '),
-    STATUS_WORDS[status],
+    word,
     ...[pass, fail, unknown, notApplicable, excused].map((count) => number(count)),
   ])
   const results = listed

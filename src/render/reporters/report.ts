@@ -1,5 +1,6 @@
 // What a gate hands to the reporters. Every text in it is plain; each reporter escapes for its own format.
-import { failsGate, isOpenQuestion, tally, type Judged, type Status } from '../../analysis/gate.js'
+import { failsGate, isOpenQuestion, tally, type Judged, type Status, type Tally } from '../../analysis/gate.js'
+import { groupBy } from '../../session/group.js'
 import type { Problem } from '../../session/session.js'
 import { number, plural, safe } from '../text.js'
 
@@ -49,15 +50,33 @@ export const openQuestions = ({ results }: GateReport): GateResult[] =>
 export const statusOf = (result: GateResult): string =>
   `${STATUS_WORDS[result.status]}${isOpenQuestion(result) && result.excused ? `, excused (${result.excused})` : ''}`
 
+/** Each result is counted once: one that is excused is not also among `fail` or `unknown`. */
+export function countsOf(results: readonly GateResult[]): Tally {
+  const standing = results.filter((result) => failsGate(result) || !isOpenQuestion(result))
+  return { ...tally(standing), excused: results.length - standing.length }
+}
+
+/** A row for each rule, in the order of the titles. */
+export function rulesOf({ results, titles = {} }: GateReport): (Tally & { rule: string; word: string })[] {
+  const order = Object.keys(titles)
+  return [...groupBy(results, ({ rule }) => rule)]
+    .sort(([one], [other]) => order.indexOf(one) - order.indexOf(other))
+    .map(([rule, own]) => {
+      const counts = countsOf(own)
+      const word = counts.excused > 0 && !own.some(failsGate) ? 'excused' : STATUS_WORDS[counts.status]
+      return { ...counts, rule, word }
+    })
+}
+
 export const placeOf = ({ locator }: GateResult): string => (locator ? safe(`${locator.file}:${locator.line}`) : '')
 
 export function headlineOf(report: GateReport): string {
-  if (report.headline !== undefined) return report.headline
-  const { excused, pass } = tally(report.results)
-  const { fail, unknown } = tally(report.results.filter(failsGate))
-  const allowed = excused > 0 ? `, ${number(excused)} excused` : ''
   const unread = new Set(unreadOf(report).map(({ file }) => file)).size
-  const counts = `${number(fail)} failed, ${number(unknown)} could not be judged${allowed}, ${number(pass)} passed.`
+  const warning = unread > 0 ? ` ${plural(unread, 'input')} could not be read in full.` : ''
+  if (report.headline !== undefined) return report.headline + warning
+  const { fail, unknown, excused, pass } = countsOf(report.results)
+  const others = Object.entries({ failed: fail, 'could not be judged': unknown, excused })
+  const counts = others.flatMap(([what, count]) => (count > 0 ? `${number(count)} ${what}` : []))
   const word = { pass: 'passed', fail: 'failed', incomplete: 'is incomplete' }[verdictOf(report)]
-  return `The ${report.name} ${word}: ${counts}${unread > 0 ? ` ${plural(unread, 'log')} could not be read in full.` : ''}`
+  return `The ${report.name} ${word}: ${[...counts, `${number(pass)} passed`].join(', ')}.${warning}`
 }

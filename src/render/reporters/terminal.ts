@@ -1,19 +1,20 @@
-import { failsGate, tally, tallyByRule, type Status } from '../../analysis/gate.js'
+import { failsGate, type Status } from '../../analysis/gate.js'
 import { groupBy } from '../../session/group.js'
 import type { Page } from '../page.js'
 import { addTable } from '../table.js'
 import { number, safe } from '../text.js'
-import { STATUS_WORDS, headlineOf, openQuestions, placeOf, statusOf, verdictOf, type GateReport } from './report.js'
+import { countsOf, headlineOf, openQuestions, placeOf, rulesOf, statusOf, verdictOf } from './report.js'
+import type { GateReport } from './report.js'
 
 const MOST_LISTED = 20
 const COLORS = { pass: 'green', fail: 'red', unknown: 'yellow', 'not-applicable': 'dim' } as const
 
 const painted = (page: Page, status: Status, text: string): string => page.style[COLORS[status]](text)
 
-/** The table of rules, the results that need attention (with `all`, every result) and the headline. */
+/** The table of rules, the results that fail the gate (with `all`, every result) and the headline. */
 export function addGate(page: Page, report: GateReport, all: boolean): void {
   addRules(page, report)
-  const listed = all ? report.results : openQuestions(report)
+  const listed = all ? report.results : report.results.filter(failsGate)
   const shown = all ? listed : listed.slice(0, MOST_LISTED)
   for (const [subject, results] of groupBy(shown, (result) => result.subject)) {
     page.heading(safe(subject))
@@ -32,6 +33,9 @@ export function addGate(page: Page, report: GateReport, all: boolean): void {
   if (remedies.size > 0) page.heading('What to do')
   for (const remedy of remedies) page.text(`- ${safe(remedy)}`, 0, 2)
   page.gap()
+  const excuses = groupBy(openQuestions(report), ({ excused }) => excused)
+  const excused = [...excuses].flatMap(([why, same]) => (why ? `${number(same.length)} (${why})` : []))
+  if (!all && excused.length > 0) page.text(`Excused: ${excused.join(', ')}. --all lists them.`)
   for (const note of report.notes ?? []) page.text(safe(note))
   const status = ({ pass: 'pass', fail: 'fail', incomplete: 'unknown' } as const)[verdictOf(report)]
   page.text(page.style.bold(painted(page, status, headlineOf(report))))
@@ -39,15 +43,18 @@ export function addGate(page: Page, report: GateReport, all: boolean): void {
   page.gap()
 }
 
-function addRules(page: Page, { results, titles }: GateReport): void {
-  const counts = ['Pass', 'Fail', 'Unknown', 'N/A'].map((title) => ({ title, right: true }))
+function addRules(page: Page, report: GateReport): void {
+  const { titles } = report
+  const rules = rulesOf(report)
+  const columns = ['Pass', 'Fail', 'Unknown', 'N/A', ...(rules.some(({ excused }) => excused > 0) ? ['Excused'] : [])]
+  const counts = columns.map((title) => ({ title, right: true }))
   addTable(
     page,
     [{ title: 'Rule' }, { title: 'Result' }, ...counts, ...(titles ? [{ title: 'Asks', least: 20, spare: 1 }] : [])],
-    tallyByRule(results).map(({ rule, status, pass, fail, unknown, notApplicable, excused }) => [
+    rules.map(({ rule, word, status, pass, fail, unknown, notApplicable, excused }) => [
       safe(rule),
-      excused > 0 && excused === fail + unknown ? 'excused' : painted(page, status, STATUS_WORDS[status]),
-      ...[pass, fail, unknown, notApplicable].map((count) => number(count)),
+      word === 'excused' ? word : painted(page, status, word),
+      ...[pass, fail, unknown, notApplicable, excused].slice(0, columns.length).map((count) => number(count)),
       safe(titles?.[rule] ?? ''),
     ]),
   )
@@ -56,7 +63,7 @@ function addRules(page: Page, { results, titles }: GateReport): void {
 /** The plain line that scripts parse. */
 export function gateLine(report: GateReport): string {
   if (report.line !== undefined) return report.line
-  const { pass, fail, unknown, notApplicable, excused } = tally(report.results)
+  const { pass, fail, unknown, notApplicable, excused } = countsOf(report.results)
   const counts = `pass=${pass} fail=${fail} unknown=${unknown} not_applicable=${notApplicable} excused=${excused}`
   return `${report.name.toUpperCase()}_GATE: result=${verdictOf(report)} ${counts}`
 }
