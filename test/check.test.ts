@@ -19,6 +19,7 @@ import {
   scratch,
   session,
   started,
+  textOf,
 } from './helpers.js'
 
 const check = (args, options = {}) => cli(['check', ...args], { cwd: scratch(), ...options })
@@ -51,6 +52,25 @@ describe('exit status', () => {
       stdout: '',
       stderr: expect.stringContaining(message),
     })
+  })
+
+  test('a path with no log is not a pass, and a torn tail in a given log is', async () => {
+    const home = await homeWith(clean())
+    expect(check([home, scratch()])).toMatchObject({ status: 3, stderr: expect.stringContaining('no session logs') })
+    const torn = fileWith(`${textOf(clean())}{"type":"tur`, 'session.v3.jsonl')
+    expect(check([home, torn])).toMatchObject({ status: 0, stderr: expect.stringContaining('torn tail') })
+  })
+
+  test("a parent that heard of a child's cut does not pass without that child's log", async () => {
+    const parent = clean()
+    const child = childOf(parent).respond(cutWrite()).endTurn()
+    parent.settled(child.options.id, 'ran out of room before it finished').startTurn().respond(DONE).endTurn()
+    const reasons = async (...sessions) => {
+      const { status, stdout } = check([await homeWith(...sessions), '--rules', 'AC5', '--json'])
+      return [status, ...JSON.parse(stdout).results.map(({ reason }) => reason)]
+    }
+    expect(await reasons(parent)).toEqual([1, 'child-not-read'])
+    expect(await reasons(parent, child)).toEqual([1, 'nothing-dropped', 'lost'])
   })
 
   test('simulated logs are refused, or else marked in every format', async () => {

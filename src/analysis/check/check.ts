@@ -1,11 +1,12 @@
 // Applies rules to recorded sessions.
 import { readEach } from '../../logs/read.js'
+import { groupBy } from '../../session/group.js'
 import { InputError, type Problem } from '../../session/session.js'
 import { censusOf, type Census } from '../census.js'
 import { isCut } from '../cost.js'
 import type { Member } from '../family.js'
 import { failsGate, isOpenQuestion, tallyByRule, type Tally } from '../gate.js'
-import { survey, type Survey, type SurveyOptions } from '../survey.js'
+import { familiesOf, survey, type Survey, type SurveyOptions } from '../survey.js'
 import type { Totals } from '../totals.js'
 import { applyBaseline, baselineOf, type Baseline, type BaselineEntry, type Judgement } from './baseline.js'
 import { callsKept, continued, lineIn, parentTold, settledCompleted, type Subject } from './criteria.js'
@@ -93,7 +94,12 @@ export async function check(paths: readonly string[] = [], options: CheckOptions
       `${simulated[0].file}: a simulated session (${simulated.length} in all), which says nothing about a real harness; give --allow-simulated to check it anyway`,
     )
   const census = await censusOf(read, options)
-  const { judged, problems } = await judge(read, census, options)
+  const { judged, problems: found } = await judge(read, census, options)
+  // A note on a given path that is no log says that it holds none: a recording that was never made.
+  const logs = new Set(familiesOf(read.selected).flatMap((family) => family.map(({ file }) => file)))
+  const isEmpty = ({ file, severity }: Problem): boolean =>
+    severity === 'note' && !logs.has(file) && paths.includes(file)
+  const problems = found.map((one): Problem => (isEmpty(one) ? { ...one, severity: 'unreadable' } : one))
   const failures = judged.filter(({ result }) => failsGate(result))
   const [applying, idle] = [true, false].map((on) => known.filter(({ rule }) => rules.has(rule as Rule) === on))
   const updatedBaseline = options.updateBaseline ? baselineOf(failures, idle!) : undefined
@@ -137,9 +143,18 @@ async function judge(
   const rereads = await readEach(parents, ({ file }) => readInbox(file, options))
   const inboxes = new Map<unknown, Inbox | undefined>(parents.map((parent, index) => [parent, rereads[index]?.inbox]))
   const { maxContinuations = MAX_CONTINUATIONS } = options
+  const ids = new Set(familiesOf(selected).flatMap((family) => family.map(({ header }) => header.id)))
+  const unexplained = census.notices.filter(({ limit, child }) => limit === null && !ids.has(child ?? ''))
+  const unseenCuts = groupBy(unexplained, ({ file }) => file)
   const subjects = selected.map((member, index): Subject => {
     const missingRelatives = census.sessions[index]?.missingRelatives ?? []
-    return { member, inbox: inboxes.get(parentOf(member)), missingRelatives, maxContinuations }
+    return {
+      member,
+      inbox: inboxes.get(parentOf(member)),
+      missingRelatives,
+      unseenCuts: unseenCuts.get(member.file) ?? [],
+      maxContinuations,
+    }
   })
   const judged: Judgement[] = SESSION_RULES.filter((rule) => rules.has(rule)).flatMap((rule) =>
     subjects.flatMap((subject) =>

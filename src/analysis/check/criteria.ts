@@ -3,6 +3,7 @@ import type { CallFinding, Finding } from '../../session/finding.js'
 import type { Locator, TurnEnd } from '../../session/session.js'
 import { droppedCalls, isCut } from '../cost.js'
 import type { Member } from '../family.js'
+import type { ParentNotice } from '../notices.js'
 import { mentions, type CheckFold, type Setback } from './fold.js'
 import type { Facts, Reason, Ruling } from './result.js'
 import type { Inbox } from './told.js'
@@ -12,6 +13,8 @@ export interface Subject {
   /** Of its parent, if that was read and the rules need it. */
   inbox: Inbox | undefined
   missingRelatives: string[]
+  /** It was told that a child hit a limit, and no log that was read shows that child's cut. */
+  unseenCuts: ParentNotice[]
   maxContinuations: number
 }
 

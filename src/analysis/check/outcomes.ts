@@ -8,7 +8,7 @@ import type { Reason, Ruling } from './result.js'
 
 const DELIVERY_REASONS = { recovered: 'recovered', lost: 'lost', unknown: 'delivery-unknown' } as const
 
-export function delivered({ member, missingRelatives }: Subject): Ruling[] {
+export function delivered({ member, missingRelatives, unseenCuts }: Subject): Ruling[] {
   const rulings = member.sink.findings.flatMap((finding) =>
     finding.calls.flatMap((call): Ruling[] => {
       if (call.delivery === null) return []
@@ -16,6 +16,7 @@ export function delivered({ member, missingRelatives }: Subject): Ruling[] {
       return [{ reason: DELIVERY_REASONS[call.delivery], ...factsOf(finding, [call]), ...more }]
     }),
   )
+  for (const { file, line } of unseenCuts) rulings.push({ reason: 'child-not-read', locator: lineIn(file, line) })
   return orElse(rulings, 'nothing-dropped')
 }
 

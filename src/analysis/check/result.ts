@@ -63,6 +63,7 @@ export const REASONS = {
   recovered: 'pass',
   lost: 'fail',
   'delivery-unknown': 'unknown',
+  'child-not-read': 'unknown',
   'no-setback': 'pass',
   'went-on': 'pass',
   'family-delivered': 'pass',
