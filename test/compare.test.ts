@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { compare, compareBy } from '../src/analysis/compare/compare.js'
+import { compare, compareBy, isSavedResult } from '../src/analysis/compare/compare.js'
 import { chances, proportion } from '../src/analysis/compare/statistics.js'
 import {
   DONE,
@@ -90,6 +90,13 @@ describe('two sides', () => {
     })
     expect(pair.measures[3]).toMatchObject({ name: 'cut-responses', b: { count: 8, of: 32 } })
     expect(pair.changedTasks.map(({ task }) => task).sort()).toEqual([0, 1, 2, 3, 4, 5, 6, 7].map((n) => `task ${n}`))
+  })
+
+  test('a harness that hangs before it can lose anything is a regression, not an improvement', async () => {
+    const hung = Array.from({ length: 20 }, (_, index) => session().startTurn(`Do task ${index}.`).respond(DONE))
+    const { verdict, pairs } = await compare(bad, await homeWith(...hung))
+    const worse = pairs[0].measures.filter((one) => one.verdict === 'worse').map(({ name }) => name)
+    expect([verdict, worse]).toEqual(['regression', ['unfinished']])
   })
 
   test('a few sessions are too few to tell, and so is one family unless its sessions are independent', async () => {
@@ -187,14 +194,14 @@ describe('one set, split', () => {
 })
 
 describe('two drills', () => {
-  function drill(userAgent, cap, statuses) {
+  function drill(userAgent, cap, statuses, from = null) {
     const scenarios = Object.entries(statuses).map(([name, status]) => ({
       name,
       cap,
       checks: [{ rule: 'delivered', status }],
     }))
     return fileWith(
-      JSON.stringify({ schema: 'cutoff.drill/1', harness: { name: 'x', userAgent }, scenarios }),
+      JSON.stringify({ schema: 'cutoff.drill/1', harness: { name: 'x', userAgent }, from, scenarios }),
       'a.json',
     )
   }
@@ -208,12 +215,35 @@ describe('two drills', () => {
     expect([after, before].map((side) => cli(['compare', before, side, '--fail-on-regression']).status)).toEqual([1, 0])
   })
 
+  test('a tool that is no longer offered is a regression, and one that is new is no comparison', async () => {
+    const toolless = drill('x/2', 2000, {
+      one: 'not-applicable',
+      two: 'not-applicable',
+      three: 'fail',
+      gone: 'unknown',
+    })
+    const verdicts = async (...sides) => (await compare(...sides)).checks.map(({ verdict }) => verdict)
+    expect(await verdicts(before, toolless)).toEqual(['worse', 'unmatched', 'no-change', 'worse'])
+    expect(await verdicts(toolless, before)).toEqual(['unmatched', 'unmatched', 'no-change', 'unmatched'])
+    expect(cli(['compare', toolless, before]).stdout).toContain('3 checks could not be compared')
+  })
+
+  test('recorded scenarios match only when they play the same attempt', async () => {
+    const played = (step, status) => drill('x/1', 2000, { recorded: status }, { session: 's', turn: 1, step })
+    expect((await compare(played(1, 'fail'), played(1, 'pass'))).verdict).toBe('improvement')
+    await expect(compare(played(1, 'fail'), played(2, 'pass'))).rejects.toThrow('no scenario in common')
+  })
+
   test("a real drill's own output is a side", async () => {
     const saved = (...flags) => {
       const harness = [process.execPath, join(ROOT, 'examples/harness.js'), ...flags, '{task}']
       return fileWith(cli(['drill', 'cut-text', '--json', '--', ...harness]).stdout, 'drill.json')
     }
-    expect((await compare(saved('--policy', 'dsh'), saved())).verdict).toBe('improvement')
+    const sound = saved()
+    expect((await compare(saved('--policy', 'dsh'), sound)).verdict).toBe('improvement')
+    for (const whole of [readFileSync(sound, 'utf8'), cli(['census', INCIDENT, '--json']).stdout].map(JSON.parse))
+      for (const key of Object.keys(whole))
+        expect([key, isSavedResult(fileWith(JSON.stringify({ [key]: null, ...whole }), 'a.json'))]).toEqual([key, true])
   })
 
   test('needs a scenario in common, and a drill on each side', async () => {

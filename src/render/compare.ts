@@ -19,6 +19,7 @@ const MEASURE_TITLES: Record<Measure['name'], string> = {
   'cut-responses': 'Responses cut',
   'failed-attempts': 'Attempts that failed',
   stalls: 'Attempts that stalled',
+  unfinished: 'Sessions left unfinished',
 }
 
 const WORDS = {
@@ -167,14 +168,16 @@ function conclusionOf(comparison: Comparison): string {
   const { verdict } = comparison
   if (verdict === 'too-few')
     return 'Too few to tell: chance could explain the rates, and a large change is not ruled out.'
+  const unmatched = comparison.kind === 'drills' ? comparison.checks.filter((one) => one.verdict === 'unmatched') : []
+  const leftOut = unmatched.length > 0 ? ` ${plural(unmatched.length, 'check')} could not be compared.` : ''
   if (verdict === 'no-change')
     return comparison.kind === 'drills'
-      ? 'No check got worse or better.'
+      ? `No check got worse or better.${leftOut}`
       : 'No change is shown, and a large one is ruled out.'
   const sides: Pick<DrillComparison, 'a' | 'b'>[] =
     comparison.kind === 'drills' ? [comparison] : comparison.pairs.filter((pair) => pair.verdict === verdict)
   const claims = sides.map(({ a, b }) => `${safe(b.label)} is ${WORDS[verdict]} than ${safe(a.label)}`)
-  return `${verdict === 'regression' ? 'Regression' : 'Improvement'}: ${claims.join('; ')}.`
+  return `${verdict === 'regression' ? 'Regression' : 'Improvement'}: ${claims.join('; ')}.${leftOut}`
 }
 
 function notesOf({ pairs, unit, verdict, ungrouped, by }: SessionComparison): string[] {

@@ -41,7 +41,7 @@ interface Sessions {
 }
 
 /** A log is JSON too, but its first line is a whole record with other keys. */
-const RESULT_START = /^\s*\{\s*"(?:schema|totals|sessions|incidents|notices|problems|harness|passed|scenarios)"/
+const RESULT_START = /^\s*\{\s*"(?:schema|totals|sessions|incidents|notices|problems|harness|passed|from|scenarios)"/
 
 export function isSavedResult(path: string): boolean {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false

@@ -3,7 +3,7 @@ import { isFailureKind } from '../../session/finding.js'
 import { groupBy } from '../../session/group.js'
 import { ancestorsOf, type Member } from '../family.js'
 import type { Confounder } from './drills.js'
-import { cutsIn, endedBadly, lostWork, type Observed } from './sample.js'
+import { cutsIn, endedBadly, lostWork, unfinished, type Observed } from './sample.js'
 import { chances, difference, proportion, ratio } from './statistics.js'
 import type { Block, Cluster, Estimate, Interval, Share } from './statistics.js'
 
@@ -45,6 +45,7 @@ const MEASURES = [
     margin: 0.05,
     share: (one: Observed): Share => ofAttempts(one, (kind) => kind === 'stall'),
   },
+  { name: 'unfinished', per: 'session', margin: 0.1, share: (one: Observed): Share => flag(unfinished(one)) },
 ] as const
 
 export interface Measure {

@@ -109,4 +109,7 @@ export const cutsIn = ({ findings }: Observed): number => findings.filter(({ kin
 export const lostWork = ({ findings }: Observed): boolean =>
   findings.some(({ calls }) => calls.some(({ delivery }) => delivery === 'lost' || delivery === 'unknown'))
 
+/** A harness that hangs or is killed logs no loss and no error, and must not look the better for it. */
+export const unfinished = ({ outcome }: Observed): boolean => outcome === 'open' || outcome === 'interrupted'
+
 export const endedBadly = ({ outcome }: Observed): boolean => outcome === 'max-tokens' || outcome === 'error'

@@ -7,6 +7,7 @@ import type { Sample } from './sample.js'
 
 const count = z.int().nonnegative()
 const text = z.string().nullable().default(null)
+const place = z.number().nullable().default(null)
 const time = z.iso.datetime({ offset: true }).nullable()
 
 const CENSUS = z.object({
@@ -43,6 +44,7 @@ const CENSUS = z.object({
 const DRILL = z.object({
   schema: z.literal('cutoff.drill/1'),
   harness: z.object({ name: z.string(), userAgent: text }),
+  from: z.object({ session: z.string(), turn: place, step: place, attempt: place }).nullable().default(null),
   scenarios: z.array(
     z.object({
       name: z.string(),
