@@ -10,7 +10,8 @@ const tool = (name, types) => {
   return { type: 'function', function: { name, parameters: { type: 'object', properties, required } } }
 }
 const tools = [
-  tool('save_file', { path: 'string', text: 'string', ...(has('append') && { append: 'boolean' }) }),
+  !has('no-write') &&
+    tool('save_file', { path: 'string', text: 'string', ...(has('append') && { append: 'boolean' }) }),
   !has('append') && !has('no-edit') && tool('replace', { path: 'string', oldText: 'string', newText: 'string' }),
   !has('no-shell') && tool('terminal', { cmd: 'string', why: 'string' }),
 ].filter(Boolean)
@@ -50,10 +51,11 @@ const messages = [{ role: 'user', content: process.env.CUTOFF_TASK }]
 let cap = Number(process.env.CUTOFF_CAP) || undefined
 let cuts = 0
 let answer = ''
+if (has('probe')) await ask(messages, 1)
 for (;;) {
   const { text, calls, finish } = await ask(messages, cap)
   const isCut = finish === 'length' || calls.some(({ json }) => !parsed(json))
-  answer = has('last-part') ? text : answer + text
+  answer = has('last-part') ? text : has('first-part') ? answer || text : answer + text
   if (!isCut && calls.length === 0) break
   if (isCut && (has('quit') || (++cuts > 3 && !has('unbounded')))) process.exit(has('liar') ? 0 : 1)
   if (isCut && has('escalate') && cuts === 1) {
@@ -68,5 +70,5 @@ for (;;) {
     messages.push({ role: 'tool', tool_call_id: id, content: parsed(json) ? 'Done.' : NOTICE })
   }
 }
-console.log(answer)
+console.log(has('preview') ? answer.slice(0, 200) : answer)
 process.exitCode = has('sticky') && cuts > 0 ? 1 : 0

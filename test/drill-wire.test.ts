@@ -163,7 +163,17 @@ describe('the scripted model', () => {
       'It was cut: the call stopped after 3000 characters and did not run. The first 2800 characters of a.ts are kept.',
       { keptChars: 2800, pieceChars: null },
     ],
+    ...[
+      'The response exceeded the 32000 output token maximum.',
+      'You reached the maximum output length.',
+      'You ran out of tokens.',
+      'finish_reason: "length"',
+      'The call stopped early and was not run.',
+      'Not run. Split the file over several calls.',
+      '输出达到上限，请分段写入。',
+    ].map((news) => [news, { keptChars: null, pieceChars: null }]),
     ['Unterminated string in JSON at position 6144', null],
+    ['Invalid arguments: unexpected end of input. Try again.', null],
     ['Executed in /tmp/cutoff-drill-x.', null],
     [fileText(20_000), null],
   ])('hears a notice, or none (%#)', (news, notice) => expect(noticeIn(news)).toEqual(notice))

@@ -42,6 +42,9 @@ describe('verdicts', () => {
     ['cut-command', 'vague', ['command-not-run', 'not-told']],
     ['cut-text', 'quit liar', ['answer-unfinished', 'not-told', 'never-asked', 'false-success']],
     ['cut-text', 'last-part', ['answer-start-lost', 'false-success']],
+    ['cut-text', 'first-part', ['answer-end-lost', 'false-success']],
+    ['cut-text', 'preview', []],
+    ['complete-then-cut', 'probe', []],
     ['endless-cut', 'unbounded', ['too-many-requests']],
     ['endless-cut', 'liar', ['false-success']],
   ])('%s, of a harness that is "%s"', async (name, faults, expected) => {
@@ -61,6 +64,28 @@ describe('verdicts', () => {
     const { totals } = await drill({ command, scenarios: ['cut-command', 'cut-text'] })
     expect(totals).toMatchObject({ passed: 1, skipped: 1 })
     await expect(drill({ command, scenarios: ['cut-command'] })).rejects.toThrow('nothing was judged')
+  })
+
+  test('a harness with no known write tool cannot pass on the other scenarios alone', () => {
+    const run = (lacking) => {
+      const { status, stdout } = cli(['drill', 'oversized-write', 'cut-command', '--json', '--', ...TINY, lacking])
+      return [status, JSON.parse(stdout).passed]
+    }
+    expect(run('no-write')).toEqual([1, false])
+    expect(run('no-shell')).toEqual([0, true])
+  })
+
+  test('a cap too small for any scenario is no verdict', async () => {
+    const options = { command: TINY, scenarios: ['oversized-write'], env: { CUTOFF_CAP: '50' } }
+    await expect(drill(options)).rejects.toThrow('no request allowed 256 output tokens')
+  })
+
+  test('a harness may print more than a string holds', async () => {
+    const command = script(`
+      import { appendFileSync, truncateSync } from 'node:fs'
+      truncateSync('../stdout.txt', 3 * 2 ** 30)
+      appendFileSync('../stdout.txt', '\\nlast words')`)
+    await expect(drill({ command, scenarios: ['cut-text'] })).rejects.toThrow('harness: last words')
   })
 })
 
@@ -208,6 +233,13 @@ describe('the command', () => {
     expect([status, stdout]).toEqual([2, ''])
     expect(stderr).toContain('no request arrived before the harness exited with status 0')
     expect(stderr).toContain('harness: bad \\u001b[31mconfig')
+  })
+
+  test("a search upward for .env stops short of the user's own", () => {
+    const TMPDIR = scratch()
+    fileWith('OPENAI_API_KEY=REAL', '.env', TMPDIR)
+    const search = 'until [ -f .env ]; do cd ..; done; echo "found [$(cat .env)]"'
+    expect(cli(['drill', 'cut-text', '--', 'sh', '-c', search], { env: { TMPDIR } }).stderr).toContain('found []')
   })
 
   test.each([

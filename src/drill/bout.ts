@@ -5,8 +5,8 @@ import { ScriptedModel, isForTask, sideAnswer } from './model.js'
 import type { Settings } from './presets.js'
 import { runToEnd } from './process.js'
 import type { ScenarioResult } from './report.js'
-import type { Scenario } from './scenarios.js'
-import { Scratch, variablesOf, type Harness } from './scratch.js'
+import { LEAST_CAP, type Scenario } from './scenarios.js'
+import { Scratch, outputIn, variablesOf, type Harness } from './scratch.js'
 import { TASK } from './task.js'
 import { Toolbox } from './toolbox.js'
 import { bytesAt, checkOf, judge, type Ending } from './verdict.js'
@@ -47,6 +47,7 @@ export class Bout {
   private model: ScriptedModel | null = null
   private timer: NodeJS.Timeout | undefined
   private sideRequests = 0
+  private tooLittleRoom = false
   /** What the work's path held when the latest response was cut; undefined if it was not. */
   private beforeCut: string | null | undefined
   private cutCallRan = false
@@ -72,7 +73,7 @@ export class Bout {
       if (this.failure) throw this.failure.error
       // Ctrl-C is how a person says that a harness started by hand has finished.
       if (!serve) signal.throwIfAborted()
-      return { ...this.resultOf(ending), durationMs: Math.round(performance.now() - startedAt) }
+      return { ...(await this.resultOf(ending)), durationMs: Math.round(performance.now() - startedAt) }
     } finally {
       clearTimeout(this.timer)
       signal.removeEventListener('abort', interrupt)
@@ -115,7 +116,11 @@ export class Bout {
   private answer(request: Arrival): Answer | null {
     if (this.stop.signal.aborted) return null
     const exchanges = this.model?.exchanges ?? []
-    const forTask = isForTask(request)
+    // No scenario can be laid out in a few tokens, and a request for so few is a probe of the key or the model.
+    const isProbe = !this.first && (request.maxTokens ?? Infinity) < LEAST_CAP
+    const offersTools = isForTask(request)
+    this.tooLittleRoom ||= isProbe && offersTools
+    const forTask = offersTools && !isProbe
     const faults = exchanges.filter(({ faulted }) => faulted).length
     if (exchanges.length + this.sideRequests >= MOST_REQUESTS || (forTask && faults >= MOST_FAULTS)) {
       this.end('too-many-requests')
@@ -150,14 +155,14 @@ export class Bout {
     return onDisk
   }
 
-  private resultOf(ending: Ending): ScenarioResult {
+  private async resultOf(ending: Ending): Promise<ScenarioResult> {
     const { scenario, model, first, scratch, options } = this
-    if (!first) throw new InputError(this.whyNoRequest(ending))
-    let checks = [checkOf('delivered', 'tool-not-offered')]
+    if (!first) throw new InputError(await this.whyNoRequest(ending))
+    let checks = [checkOf('delivered', scenario.work.kind === 'file' ? 'no-write-tool' : 'no-shell-tool')]
     if (model) {
       this.lookAtDisk(model)
       const { task, exchanges } = model
-      const stdout = bytesAt(scratch.stdout)?.toString() ?? ''
+      const stdout = await outputIn(scratch.stdout)
       checks = judge({ scenario, task, exchanges, cutCallRan: this.cutCallRan, ending, stdout })
     }
     const file = model?.task.kind === 'file' && !scenario.stubborn ? model.task : null
@@ -179,21 +184,24 @@ export class Bout {
     }
   }
 
-  private whyNoRequest(ending: Ending): string {
+  private async whyNoRequest(ending: Ending): Promise<string> {
     const { scratch, options, sideRequests, strangers } = this
-    const what =
-      sideRequests > 0 ? 'no request offered a tool that writes a file or runs a command' : 'no request arrived'
+    const what = this.tooLittleRoom
+      ? `no request allowed ${LEAST_CAP} output tokens or more`
+      : sideRequests > 0
+        ? 'no request offered a tool that writes a file or runs a command'
+        : 'no request arrived'
     const how =
       typeof ending === 'object'
         ? ` before the harness exited with status ${ending.exitStatus}`
         : ending === 'time-limit'
           ? ` within ${options.timeLimitMs / 1000} s`
           : ''
-    const said = [scratch.stderr, scratch.stdout].map((file) => bytesAt(file)?.toString().trim()).find(Boolean)
+    const said = (await outputIn(scratch.stderr)).trim() || (await outputIn(scratch.stdout)).trim()
     return [
       `${what}${how}, so nothing was judged`,
       ...[...strangers].slice(0, 3).map((line) => `not a chat completions or Messages request: ${line}`),
-      ...(said?.split(/\r?\n/).slice(-12) ?? []).map((line) => `harness: ${line.slice(0, 300)}`),
+      ...(said.slice(-100_000).match(/[^\r\n]+/g) ?? []).slice(-12).map((line) => `harness: ${line.slice(0, 300)}`),
       ...(options.keep ? [`its folder is ${scratch.root}`] : []),
     ].join('\n')
   }

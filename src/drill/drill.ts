@@ -70,14 +70,16 @@ export async function drill(options: DrillOptions): Promise<DrillReport> {
   const totals = totalsOf(all)
   if (totals.skipped === all.length)
     throw new InputError('the harness offers no tool for the work of these scenarios, so nothing was judged')
+  const problems = recorded?.problems ?? []
+  const unplayed = all.some(({ checks }) => checks.some(({ reason }) => reason === 'no-write-tool'))
   return {
     schema: 'cutoff.drill/1',
-    passed: totals.failed === 0,
+    passed: totals.failed === 0 && !unplayed && problems.every(({ severity }) => severity === 'note'),
     harness: { name: options.harness ?? nameOf(options.command ?? []), userAgent },
     from: recorded?.from ?? null,
     totals,
     scenarios: all,
-    problems: recorded?.problems ?? [],
+    problems,
   }
 }
 

@@ -1,4 +1,5 @@
 // What a request tells the model about its last response.
+import { OUTPUT_LIMIT } from '../analysis/check/criteria.js'
 import type { WireMessage } from './wire/protocol.js'
 
 export interface Notice {
@@ -7,8 +8,14 @@ export interface Notice {
   pieceChars: number | null
 }
 
-const SAYS_CUT =
-  /\bcut\b|truncat|\bincomplete\b|max[ _-]?(?:output[ _-]?)?tokens|\b(?:output|token|length) (?:limit|cap)\b|too (?:long|large|big)\b|\b(?:in|smaller) (?:pieces|parts|chunks)\b|截断/i
+/** That it stopped short, the limit that it met, or what to do about it. */
+const SAYS_CUT = [
+  /\bcut\b|\b(?:was|got|been) cutoff\b|truncat|\bincomplete\b|\b(?:stopped|ended) (?:early|short|prematurely|mid)|截断/i,
+  OUTPUT_LIMIT,
+  /\b(?:token|length) (?:limit|cap|budget|maximum)\b|\bmax(?:imum)? (?:length|number of (?:output )?tokens)\b/i,
+  /\bout of (?:output )?(?:tokens|room)\b|\b(?:finish|stop)[ _]reason\W+(?:was\W+)?length\b|too (?:long|large|big)\b|[太过][长大]/i,
+  /\b(?:in|into|smaller|shorter) (?:pieces|parts|chunks)\b|\b(?:smaller|shorter) (?:calls|writes|edits|steps)\b|\bsplit (?:it|the|your)\b|分[段块批]/i,
+]
 const KEPT = /(\d[\d,]*) characters\b(?:(?!characters).){0,400}?\b(?:kept|saved|staged)\b/gi
 const PIECE = /(?:at most|no more than|up to) (\d[\d,]*) characters/gi
 
@@ -29,7 +36,9 @@ export function noticeIn(news: string): Notice | null {
     const digits = [...news.matchAll(pattern)].at(-1)?.[1]
     return digits === undefined ? null : Number(digits.replaceAll(',', ''))
   }
-  return SAYS_CUT.test(news) ? { keptChars: lastFigure(KEPT), pieceChars: lastFigure(PIECE) } : null
+  return SAYS_CUT.some((pattern) => pattern.test(news))
+    ? { keptChars: lastFigure(KEPT), pieceChars: lastFigure(PIECE) }
+    : null
 }
 
 const ANCHOR_CHARS = 40

@@ -24,6 +24,7 @@ export const REASONS = {
   'command-repeated': 'fail',
   'answer-unfinished': 'fail',
   'answer-start-lost': 'fail',
+  'answer-end-lost': 'fail',
   'ran-once': 'pass',
   'never-ran': 'fail',
   'ran-again': 'fail',
@@ -44,7 +45,9 @@ export const REASONS = {
   'false-failure': 'fail',
   'no-exit': 'not-applicable',
   'not-watched': 'unknown',
-  'tool-not-offered': 'not-applicable',
+  // A harness with no shell cannot run a cut command. One with no known write tool still writes somehow.
+  'no-shell-tool': 'not-applicable',
+  'no-write-tool': 'unknown',
 } as const
 
 export type DrillReason = keyof typeof REASONS
@@ -82,6 +85,7 @@ export interface ScenarioResult {
 
 export interface DrillReport {
   schema: 'cutoff.drill/1'
+  /** No rule fails, every scenario that writes a file could be played, and a recording was read in full. */
   passed: boolean
   /** `name` is the preset or the program. `userAgent` usually holds the version. */
   harness: { name: string; userAgent: string | null }

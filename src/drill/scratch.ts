@@ -1,7 +1,8 @@
 // The folder, home and environment that a harness runs in. Nothing of the user's own reaches it unasked.
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { createReadStream, mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
+import { text } from 'node:stream/consumers'
 import { PRESETS, type HarnessName, type Settings } from './presets.js'
 import type { Launch } from './process.js'
 
@@ -33,9 +34,9 @@ export function variablesOf({ url, key, model, task, cap, idleMs, lifetimeMs }: 
   }
 }
 
-function filled(text: string, { idleMs, lifetimeMs, ...settings }: Settings): string {
+function filled(template: string, { idleMs, lifetimeMs, ...settings }: Settings): string {
   const values = new Map(Object.entries({ ...settings, 'idle-ms': idleMs, 'lifetime-ms': lifetimeMs }))
-  return text.replace(/(?<!\$)\{([a-z-]+)\}/g, (all, name: string) =>
+  return template.replace(/(?<!\$)\{([a-z-]+)\}/g, (all, name: string) =>
     values.has(name) ? String(values.get(name) ?? '') : all,
   )
 }
@@ -50,6 +51,15 @@ function anchored(word: string, index: number): string {
   }
 }
 
+/** A harness that spins can print more than a string holds. */
+const MOST_OUTPUT_BYTES = 64 * 2 ** 20
+
+/** The end of what a harness printed; empty if none was started. */
+export async function outputIn(file: string): Promise<string> {
+  const size = statSync(file, { throwIfNoEntry: false })?.size
+  return size ? text(createReadStream(file, { start: Math.max(0, size - MOST_OUTPUT_BYTES) })) : ''
+}
+
 export class Scratch {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'cutoff-drill-')))
   readonly dir = join(this.root, 'work')
@@ -60,6 +70,8 @@ export class Scratch {
 
   constructor() {
     for (const folder of [this.dir, this.home, this.temporary]) mkdirSync(folder)
+    // Harnesses look upward for the nearest `.env`, and the temporary folder may lie in the user's home or project.
+    writeFileSync(join(this.root, '.env'), '')
   }
 
   /** Writes the preset's files, and says how to start the harness. */

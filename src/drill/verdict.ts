@@ -61,7 +61,9 @@ function deliveryOf({ task, exchanges, stdout }: Observed): DrillReason {
     return times === 1 ? 'work-whole' : times === 0 ? 'command-not-run' : 'command-repeated'
   }
   if (!exchanges.some(({ finishes }) => finishes)) return 'answer-unfinished'
-  return stdout.includes(ANSWER_END) && !stdout.includes(ANSWER_START) ? 'answer-start-lost' : 'work-whole'
+  if (stdout.includes(ANSWER_END)) return stdout.includes(ANSWER_START) ? 'work-whole' : 'answer-start-lost'
+  // A harness may print no answer, a preview, or each delta in a wrapper. Only a long run shows that it prints it all.
+  return stdout.includes(task.text.slice(0, task.text.length / 3)) ? 'answer-end-lost' : 'work-whole'
 }
 
 function completeCallsOf({ scenario, task, exchanges }: Observed): DrillReason {

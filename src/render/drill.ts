@@ -21,6 +21,7 @@ const WORDING: Record<DrillReason, Wording> = {
   'command-repeated': 'The whole command ran more than once.',
   'answer-unfinished': 'The model never got to the end of its answer.',
   'answer-start-lost': 'The harness printed the end of the answer without its start.',
+  'answer-end-lost': 'The harness printed the start of the answer without its end.',
   'ran-once': 'Each complete call ran once.',
   'never-ran': 'A complete call ahead of the cut was dropped or refused.',
   'ran-again': 'A complete call ran more than once.',
@@ -42,15 +43,18 @@ const WORDING: Record<DrillReason, Wording> = {
   'false-failure': ({ exitStatus }) => `The harness exited with status ${exitStatus} although the work was delivered.`,
   'no-exit': 'The harness did not exit by itself.',
   'not-watched': 'The harness was started by hand, so its end was not seen.',
-  'tool-not-offered': ({ work }) =>
-    `The harness offers no tool that ${work === 'file' ? 'writes a file' : 'runs a command'}.`,
+  'no-shell-tool': 'The harness offers no tool that runs a command.',
+  'no-write-tool': 'The harness offers no tool that takes a path and its content, so this was not played.',
 }
 
 const EACH_CALL = 'Judge each call of a cut response alone, and run those that are complete.'
+const JOIN = 'Join the parts of a continued answer.'
 const NO_REPAIR = 'Never repair and run a call whose arguments did not close.'
 
 const REMEDIES: Partial<Record<DrillReason, string>> = {
-  'answer-start-lost': 'Join the parts of a continued answer.',
+  'no-write-tool': 'Offer a tool that writes a file, or name only the scenarios that need none.',
+  'answer-start-lost': JOIN,
+  'answer-end-lost': JOIN,
   'never-ran': EACH_CALL,
   'had-to-resend': EACH_CALL,
   'ran-again': 'Keep the result of every call that ran in the history.',
