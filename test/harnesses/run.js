@@ -19,8 +19,10 @@ const PATH = [dirname(node), join(folder, 'node_modules/.bin'), process.env.PATH
 const env = { ...process.env, PATH }
 
 // npm takes over ten minutes to resolve DSH's dependencies; pnpm takes seconds.
-copyFileSync(join(root, 'test/harnesses/package.json'), join(folder, 'package.json'))
-const install = '--yes pnpm@10 install --ignore-scripts --config.node-linker=hoisted --reporter=append-only'
+for (const name of ['package.json', 'pnpm-lock.yaml'])
+  copyFileSync(join(root, 'test/harnesses', name), join(folder, name))
+const install =
+  '--yes pnpm@10.34.11 install --frozen-lockfile --ignore-scripts --config.node-linker=hoisted --reporter=append-only'
 execFileSync('npx', install.split(' '), { cwd: folder, env, encoding: 'utf8', timeout: 600_000 })
 
 function cutoff(command, ...args) {
