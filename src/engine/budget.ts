@@ -7,6 +7,8 @@ const USUAL_CHARS_PER_TOKEN = 3
 
 /** A piece leaves room for its envelope, its escapes and some reasoning. */
 export const PIECE_SHARE = 0.75
+/** In JSON, source code keeps at least this share of its length for the text itself. */
+const USUAL_TEXT_SHARE = 0.85
 const LEAST_WINDOW_MARGIN = 10_000
 export const LEAST_REQUEST = 4000
 
@@ -32,9 +34,18 @@ export function charsPerToken(response: Measured): number {
   return spentTokens(response) >= 100 && ratio >= 1 ? ratio : USUAL_CHARS_PER_TOKEN
 }
 
+/** A piece is stated in characters of text, but streams as JSON. Below 1 when escapes outgrow the room left for them. */
+export function escapeFactor({ calls }: Reply): number {
+  const json = calls.at(-1)?.arguments ?? ''
+  const textShare = json.replace(/\\(?:u....|.)/g, '_').length / json.length
+  return textShare < USUAL_TEXT_SHARE ? textShare / USUAL_TEXT_SHARE : 1
+}
+
 /** At the density of `response`, if there is one to go by. */
-export const pieceChars = (limitTokens: number, response?: Measured): number =>
-  Math.max(1, Math.floor(limitTokens * PIECE_SHARE * (response ? charsPerToken(response) : USUAL_CHARS_PER_TOKEN)))
+export function pieceChars(limitTokens: number, response?: Measured): number {
+  const density = response ? charsPerToken(response) * escapeFactor(response.reply) : USUAL_CHARS_PER_TOKEN
+  return Math.max(1, Math.floor(limitTokens * PIECE_SHARE * density))
+}
 
 /** The ceiling, lowered to what the window has room for. */
 export function clampToWindow(ceiling: number, contextWindow: number | null, promptTokens: number): number {

@@ -3,6 +3,7 @@ import { readArguments } from '../session/arguments.js'
 import type { Call } from '../session/reply.js'
 import { actionOf } from '../session/tools.js'
 import type { CallFate } from './events.js'
+import { faultOf, type Fault } from './faults.js'
 import { spendOn } from './ledger.js'
 import { LOOP_WARNING, REFUSAL, REPAIR_NOTE, brokenCallNotice, cutCallNotice, stagedNotice } from './notices.js'
 import type { CutContext } from './notices.js'
@@ -28,10 +29,14 @@ export class Dispatcher {
   readonly staging: Staging
   /** A bound on cuts or pieces has been passed. */
   overBound = false
+  /** What the tool port threw. No call runs after it. */
+  fault: Fault | null = null
   /** The cuts of the calls aimed at each file or pathless tool, since one last succeeded. */
   private readonly cuts = new Map<string, number>()
   /** What each tool's latest cut call was aimed at. */
   private readonly targets = new Map<string, string>()
+  /** The latest response to have a write refused. Its later pieces would leave a gap in their file. */
+  private gapIn: Response | null = null
   private refusals = { tool: '', count: 0 }
 
   constructor(private readonly run: Run) {
@@ -44,6 +49,11 @@ export class Dispatcher {
     this.cuts.set(target, count)
     this.overBound ||= count > most
     return count <= most
+  }
+
+  /** The work is through, so the next cut of that target is its first. */
+  clearCuts(target: string): void {
+    this.cuts.delete(target)
   }
 
   /** A write that is cut before its path streams is the same call as the one that shows the path. */
@@ -60,7 +70,7 @@ export class Dispatcher {
 
   /** A success beside another cut is no progress, or a response that always holds both would go on for ever. */
   private noteSuccess({ tool, action }: Write, context: CutContext | null): void {
-    if (context === null) this.cuts.delete(this.targetOf(tool, action.path))
+    if (context === null) this.clearCuts(this.targetOf(tool, action.path))
   }
 
   /** Adds the call's result to the history. `context` is null unless the response was cut. */
@@ -82,10 +92,17 @@ export class Dispatcher {
     const { kind, path } = write.action
     const refuse = (text: string, notice?: NoticeFacts): Handled => {
       ledger.discardCall(write.spend)
+      if (kind === 'write') this.gapIn = response
       return { fate: 'refused', text, failed: true, ...(notice && { notice }) }
     }
     if (input.signal?.aborted) return refuse('The turn was cancelled before this call ran.')
-    if (context && policy.onCut === 'recover' && !call.complete) return this.reportCut(call, write, context)
+    if (this.fault) return refuse('The turn failed before this call ran.')
+    const piece = kind === 'write' && policy.maxPieces > 0 ? this.staging.pieceOf(write) : null
+    if (piece && piece !== 'first' && this.gapIn === response) {
+      if (!call.complete) this.countCut(this.targetOf(call.name, path))
+      return refuse('This piece was not kept, because an earlier write of its response was refused. Send both again.')
+    }
+    if (context && policy.onCut === 'recover' && !call.complete) return this.reportCut(call, write, response, context)
     if (context && policy.onCut === 'refuse' && (kind === 'write' || kind === 'edit')) {
       this.countCut(this.targetOf(call.name, path))
       return refuse(this.refusal(call.name), { cause: context.cause, pieceChars: null, stagedChars: null })
@@ -93,11 +110,10 @@ export class Dispatcher {
     if (!call.complete && policy.brokenCalls === 'refuse') return refuse(brokenCallNotice(call))
     if (!call.complete && policy.brokenCalls === 'repair') {
       ledger.repairedCalls.push(call.id)
-      const { text, failed } = await this.run.ports.tool({ ...closed(call), complete: true })
+      const { text, failed } = await this.runTool({ ...closed(call), complete: true })
       if (failed) ledger.discardCall(write.spend)
       return { fate: 'repaired', text: failed && context ? `${text}\n${REPAIR_NOTE}` : text, failed }
     }
-    const piece = kind === 'write' && policy.maxPieces > 0 ? this.staging.pieceOf(write) : null
     if (piece) {
       const added = this.staging.addPiece(write, piece)
       if (added.kind === 'refused') {
@@ -105,7 +121,7 @@ export class Dispatcher {
         return refuse(added.reason)
       }
       const result =
-        added.kind === 'whole' ? await this.run.ports.tool({ ...call, arguments: JSON.stringify(added.values) }) : null
+        added.kind === 'whole' ? await this.runTool({ ...call, arguments: JSON.stringify(added.values) }) : null
       if (result && !result.failed) {
         this.staging.written(added.file)
         this.noteSuccess(write, context)
@@ -113,18 +129,31 @@ export class Dispatcher {
       return result ? { fate: 'ran', ...result } : { fate: 'staged', text: stagedNotice(added.file), failed: false }
     }
     ledger.executedCalls.push(call.id)
-    const result = await this.run.ports.tool(call)
+    const result = await this.runTool(call)
     if (result.failed && !call.complete) ledger.discardCall(write.spend)
     if (kind === 'write' && !result.failed) this.staging.forget(path)
     if (!result.failed) this.noteSuccess(write, context)
     return { fate: 'ran', ...result }
   }
 
-  private reportCut(call: Call, write: Write, context: CutContext): Handled {
+  /** The turn still returns its history, or a host that tried again would run the earlier calls twice. */
+  private async runTool(call: Call): Promise<ToolResult> {
+    try {
+      return await this.run.ports.tool(call)
+    } catch (error) {
+      const fault = faultOf(error, this.run.input.signal)
+      this.fault = { ...fault, kind: fault.kind === 'aborted' ? 'aborted' : 'fatal' }
+      this.run.emit({ type: 'fault', fault: this.fault })
+      return { text: fault.message, failed: true }
+    }
+  }
+
+  private reportCut(call: Call, write: Write, response: Response, context: CutContext): Handled {
     const { args, action } = write
     // After invalid JSON the stream went on, so what was decoded is not where the model stopped.
     const resumable = action.kind === 'write' && args.state === 'open'
     const file = resumable ? this.staging.keepCut(write) : null
+    if (!resumable && action.kind === 'write') this.gapIn = response
     if (!resumable) this.run.ledger.discardCall(write.spend)
     this.countCut(this.targetOf(call.name, file?.path ?? action.path))
     const notice = { cause: context.cause, pieceChars: context.pieceChars, stagedChars: file?.text.length ?? null }

@@ -31,10 +31,10 @@ function anchor(text: string): string {
   return `It ends with the text between these tags. Repeat none of it, and write only what follows.\n<tail>${tail}</tail>`
 }
 
-const pieceRule = (context: CutContext): string =>
+const pieceRule = (context: Pick<CutContext, 'pieceChars'>): string =>
   `Give "piece" and the path before the text, and at most ${context.pieceChars} characters of text in each call.`
 
-export function resumeNotice(file: StagedFile, context: CutContext): string {
+export function resumeNotice(file: StagedFile, context: Pick<CutContext, 'pieceChars'>): string {
   return [
     `The first ${file.text.length} characters of ${file.path ?? 'the file'} are kept, but it is not written yet.`,
     `Send the rest with ${file.tool}, setting "piece" to "next", or to "last" when the file is whole.`,

@@ -14,13 +14,16 @@ function isSignificant(overlap: string): boolean {
   return (bytes >= 4 && /[#|`\n]/.test(overlap)) || (bytes >= 6 && Array.from(overlap.slice(0, 8)).length >= 4)
 }
 
-/** With `wholeLines`, a replayed block ends at a line boundary, so that two table rows are never welded. */
+/**
+ * With `wholeLines`, a replayed block ends at a line boundary, so that two table rows are never welded, and a line
+ * that was cut in its indentation keeps all of it.
+ */
 export function stitch(earlier: string, next: string, wholeLines: boolean = true): string {
-  if (earlier.endsWith(next) && isSignificant(next)) return earlier
-  for (let length = Math.min(earlier.length, next.length, LONGEST_OVERLAP); length > 0; length--) {
-    const overlap = next.slice(0, length)
-    if (earlier.endsWith(overlap) && isSignificant(overlap)) return earlier + next.slice(length)
-  }
+  const isRepeat = (text: string): boolean =>
+    earlier.endsWith(text) && isSignificant(text) && (!wholeLines || /[^ \t]/.test(text))
+  if (isRepeat(next)) return earlier
+  for (let length = Math.min(earlier.length, next.length, LONGEST_OVERLAP); length > 0; length--)
+    if (isRepeat(next.slice(0, length))) return earlier + next.slice(length)
   return earlier + withoutReplayedBlock(earlier, next, wholeLines)
 }
 

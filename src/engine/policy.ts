@@ -28,7 +28,7 @@ export interface Policy {
   maxTextCuts: number
   /** How many pieces one staged file may take. */
   maxPieces: number
-  /** A replayed Markdown block is removed in whole lines. */
+  /** A replayed Markdown block is removed in whole lines, and indentation alone is no overlap. */
   removesWholeLines: boolean
   /** The printed answer and a parent's copy are the stitched text, as the history's is. */
   stitchesEverywhere: boolean

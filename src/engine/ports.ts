@@ -6,7 +6,8 @@ import type { EngineEvent } from './events.js'
 
 /** The figures behind a notice, for a host that shows or simulates them. */
 export interface NoticeFacts {
-  cause: CutKind | 'connection' | 'budget'
+  /** `unfinished`: the model stopped in the middle of a file that it had split by itself. */
+  cause: CutKind | 'connection' | 'budget' | 'unfinished'
   /** The most text that the next piece should hold, if the notice states it. */
   pieceChars: number | null
   /** How much of the file is kept, when the cut call was writing one. */
@@ -46,6 +47,7 @@ export interface Ports {
    * and by wording, and retried if the policy says so.
    */
   model(request: ModelRequest): ModelStream | Promise<ModelStream>
+  /** A call that fails gives `failed`. An error that this throws ends the turn, as its `fault`. */
   tool(call: Call): Promise<ToolResult> | ToolResult
   /** Monotonic milliseconds. */
   now(): number

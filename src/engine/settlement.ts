@@ -28,9 +28,9 @@ function describe(cut: CutRecord): string {
   return `A response ${causeOf(cut)}${usage} ${effect}`
 }
 
-/** Null when there was no cut, or the policy says nothing of one. */
+/** Null when nothing was cut or left unwritten, or the policy says nothing of that. */
 export function explanationOf(policy: Policy, cuts: readonly CutRecord[], files: readonly StagedFile[]): string | null {
-  if (cuts.length === 0 || policy.reports === 'nothing') return null
+  if (cuts.length + files.length === 0 || policy.reports === 'nothing') return null
   if (policy.reports === 'room') return 'The response ran out of room.'
   const unwritten = files.map(({ path }) => `${path ?? 'A file'} was not written.`)
   return [...new Set(cuts.map(describe)), ...unwritten].join(' ')

@@ -31,7 +31,9 @@ export type PieceOutcome =
   | { kind: 'whole'; file: StagedFile; values: JsonObject }
   | { kind: 'refused'; reason: string }
 
-type Piece = 'first' | 'next' | 'last'
+type Piece = 'first' | 'next' | 'last' | 'unknown'
+
+const baseName = (path: string): string | undefined => path.toLowerCase().split(/[\\/]/).at(-1)
 
 export class Staging {
   private readonly files = new Map<string | null, Entry>()
@@ -42,11 +44,16 @@ export class Staging {
     return [...this.files.values()].map(({ tool, path, text, pieces }) => ({ tool, path, text, pieces }))
   }
 
-  /** An append to a staged file goes to the staged copy: on the real one it would leave half a file. */
+  /**
+   * Null for a write that may go to its tool. On the real file, half a file would be left by a piece with a wrong
+   * name, or by an append to a staged file, however its path is spelled.
+   */
   pieceOf({ args: { values }, action: { path } }: Write): Piece | null {
     const { piece, append } = values
     if (piece === 'first' || piece === 'next' || piece === 'last') return piece
-    return append === true && path !== null && (this.files.has(path) || this.files.has(null)) ? 'next' : null
+    if (piece !== undefined && piece !== null && piece !== '') return 'unknown'
+    if (!append || path === null) return null
+    return [...this.files.keys()].some((key) => key === null || baseName(key) === baseName(path)) ? 'next' : null
   }
 
   /** Keeps what a cut write streamed, if its text can be placed with certainty. Gives the file that it is for. */
@@ -58,8 +65,10 @@ export class Staging {
     if (piece === 'next' || piece === 'last') {
       if (known && (path !== null || this.files.size === 1)) return this.extend(known, write)
     } else if (text !== '') {
+      if (!known) return this.start(path, write)
+      // Beside a named file, an unnamed one could never be told from it, and the rest would join the wrong start.
+      if (piece === 'first' && (path !== null || known.path === null)) return this.start(path, write)
       // With no "piece" in what streamed, this is a fresh start only if it repeats the beginning.
-      if (piece === 'first' || !known) return this.start(path, write)
       if (text.length > known.text.length && text.startsWith(known.text)) return this.start(known.path, write)
     }
     this.ledger.discardCall(write.spend)
@@ -70,10 +79,14 @@ export class Staging {
     const { path, payload, payloadKey } = write.action
     if (path === null || payload === null || payloadKey === null)
       return { kind: 'refused', reason: 'A piece needs a path and text.' }
-    const file = piece === 'first' ? this.start(path, write) : this.find(path)
+    if (piece === 'unknown') return { kind: 'refused', reason: '"piece" must be "first", "next" or "last".' }
+    // Looked up first, so that a fresh start also takes the place of text whose path never streamed.
+    const known = this.find(path)
+    const file = piece === 'first' ? this.start(path, write) : known
     if (!file) {
-      const staged = [...this.files.keys()].join(', ') || 'none'
-      return { kind: 'refused', reason: `Nothing is kept for ${path}. Unfinished files: ${staged}.` }
+      const staged = [...this.files.keys()].join(', ')
+      const advice = staged ? `Unfinished files, to be spelled exactly so: ${staged}.` : 'Send the file from its start.'
+      return { kind: 'refused', reason: `Nothing is kept for ${path}. ${advice}` }
     }
     file.pieces++
     if (piece !== 'last') return { kind: 'staged', file: piece === 'first' ? file : this.extend(file, write) }
@@ -112,7 +125,7 @@ export class Staging {
     file.text += action.payload ?? ''
     file.spends.push(spend)
     // This model says "append" of the staged copy, so it does not mean it of the real file.
-    if (args.values.piece === undefined) file.values = { append: undefined, ...file.values }
+    if (!args.values.piece) file.values = { append: undefined, ...file.values }
     return file
   }
 

@@ -1,5 +1,5 @@
 // The agent loop for one turn: send, hand out the calls, and decide whether to go on.
-import { spentTokens } from './budget.js'
+import { LEAST_REQUEST, pieceChars, spentTokens } from './budget.js'
 import { Dispatcher, closed } from './calls.js'
 import type { Outcome } from './events.js'
 import type { Fault } from './faults.js'
@@ -38,6 +38,7 @@ export function runTurn(input: TurnInput, policy: Policy, ports: Ports): Promise
 
 /** No path or tool has this name. */
 const TEXT_AFTER_CALLS = '\0text'
+const MOST_CALLS_CUT_IN_ROW = 4
 
 class Turn {
   private readonly calls: Dispatcher
@@ -46,6 +47,8 @@ class Turn {
   private lastCut: CutContext | null = null
   private fault: Fault | null = null
   private dropped = false
+  /** Responses in a row that left a call cut. */
+  private cutsInRow = 0
 
   constructor(private readonly run: Run) {
     this.calls = new Dispatcher(run)
@@ -83,10 +86,7 @@ class Turn {
     const { run } = this
     // A staged file is resumed, which wastes nothing, rather than resent.
     const sent = await send(run, this.calls.staging.unfinished.length === 0)
-    if ('kind' in sent) {
-      this.fault = sent
-      return sent.kind === 'aborted' ? 'aborted' : 'error'
-    }
+    if ('kind' in sent) return this.fail(sent)
     const earlier = this.answer.isOpen ? this.answer : { text: '', pieces: [] }
     const text = stitch(earlier.text, sent.text, run.policy.removesWholeLines)
     this.answer = { text, pieces: [...earlier.pieces, ...sent.pieces], isOpen: false }
@@ -101,8 +101,16 @@ class Turn {
     return run.policy.reports === 'cause' ? 'incomplete' : 'completed'
   }
 
+  private fail(fault: Fault): Outcome {
+    this.fault = fault
+    return fault.kind === 'aborted' ? 'aborted' : 'error'
+  }
+
   private async accept({ response }: Sent): Promise<Outcome | null> {
+    this.cutsInRow = 0
+    this.calls.clearCuts(TEXT_AFTER_CALLS)
     for (const call of response.reply.calls) await this.calls.dispatch(call, response, null)
+    if (this.calls.fault) return this.fail(this.calls.fault)
     if (this.calls.overBound) return 'incomplete'
     if (this.takeInput()) return null
     // Once a turn has dropped a cut, that stays its outcome, and only queued input keeps it going.
@@ -120,8 +128,12 @@ class Turn {
   /** The model stopped with a file unfinished, which counts as one more cut of it. */
   private remind(file: StagedFile): Outcome | null {
     const { run, lastCut } = this
-    if (!lastCut || !this.calls.countCut(file.path ?? file.tool)) return 'incomplete'
-    run.messages.push(run.notice(resumeNotice(file, lastCut), { ...factsOf(lastCut), stagedChars: file.text.length }))
+    if (!this.calls.countCut(file.path ?? file.tool)) return 'incomplete'
+    const { wire } = run.limitFor(run.ceiling)
+    const facts = lastCut
+      ? factsOf(lastCut)
+      : { cause: 'unfinished' as const, pieceChars: pieceChars(wire ?? LEAST_REQUEST) }
+    run.messages.push(run.notice(resumeNotice(file, facts), { ...facts, stagedChars: file.text.length }))
     run.ledger.continuations++
     return null
   }
@@ -145,12 +157,16 @@ class Turn {
       const fate = await this.calls.dispatch(call, response, context)
       if (fate === 'refused' || fate === 'repaired') record.calls.push(sizeOf(call))
     }
+    if (this.calls.fault) return this.fail(this.calls.fault)
     const continuesText = run.policy.onCut === 'recover' && isTextCut(response)
     if (continuesText && this.calls.countCut(TEXT_AFTER_CALLS, run.policy.maxTextCuts)) {
       run.messages.push(run.notice(cutTextNotice(response.reply.text, context), factsOf(context)))
       this.answer.isOpen = true
     }
-    if (this.calls.overBound || !context.hasRoom) return 'incomplete'
+    // Each file has its own count, which a model that tries a new name every time would never reach.
+    this.cutsInRow = record.calls.length > 0 ? this.cutsInRow + 1 : 0
+    const isStuck = this.cutsInRow > run.policy.maxCallCuts * MOST_CALLS_CUT_IN_ROW
+    if (this.calls.overBound || isStuck || !context.hasRoom) return 'incomplete'
     run.ledger.continuations++
     return null
   }

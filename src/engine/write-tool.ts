@@ -50,6 +50,7 @@ export async function planWrite(args: JsonObject, current: string | null): Promi
   const refuse = (text: string): PlannedWrite => ({ content: null, text: `${text} Nothing was written.`, failed: true })
   const [added, expected] = [asString(args.content), asString(args.expected_sha256)]
   if (added === null) return refuse('"content" must be a string.')
+  if (typeof (args.append ?? false) !== 'boolean') return refuse('"append" must be true or false.')
   if (expected !== null) {
     if (current === null) return refuse('"expected_sha256" was given, but there is no such file.')
     const actual = await sha256(current)
