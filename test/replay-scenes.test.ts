@@ -4,7 +4,8 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { census, replay } from '../src/index.js'
 import { CAP, DONE, INCIDENT, bash, childOf, cli, code, cut, cutWrite, edit } from './helpers.js'
-import { homeWith, scratch, started, unclosed, write } from './helpers.js'
+import { fileWith, homeWith, scratch, started, unclosed, write } from './helpers.js'
+import { qwen } from './transcripts.js'
 
 const byPolicy = async (log, options = {}) => {
   const { recorded, replays } = await replay([await homeWith(log)], options)
@@ -79,6 +80,26 @@ describe('qwen-code', () => {
     expect(result['qwen-code']).toMatchObject({ outcome: 'completed', repairedCalls: ['c'], delivered: 0 })
   })
 
+  test('resends a cut in reasoning and then fails, but only after a tool result', async () => {
+    const thought = { ...cut(), reasoning: code(6000) }
+    const first = await byPolicy(started().respond(thought))
+    expect(first['qwen-code']).toMatchObject({ outcome: 'completed', requests: 1, delivered: 0 })
+    const later = await byPolicy(
+      started()
+        .respond({ calls: [bash('ls')] })
+        .respond(thought),
+    )
+    expect(later['qwen-code']).toMatchObject({ outcome: 'error', requests: 5, delivered: 0 })
+    expect(later.corrected).toMatchObject({ outcome: 'completed', delivered: 1 })
+  })
+
+  test('continues a text that its own log shows it continued, and dsh does not', async () => {
+    const log = qwen().prompt().event('api_response', { input_token_count: 1000, output_token_count: 64_000 })
+    const file = fileWith(log.say(65_200, 50, 'The whole answer.').text, 'q-1.jsonl')
+    const { recorded, replays } = await replay([file])
+    expect([...recorded, ...replays].map(({ delivered }) => delivered)).toEqual([1, 0, 1, 1, 1])
+  })
+
   test('on the incident throws away all the argument text, where corrected throws away under 5%', async () => {
     for (const [policy, holds] of [
       ['qwen-code', (share) => share === 1],
@@ -109,6 +130,17 @@ describe('another cap', () => {
   test('sees when overlap removal takes text that really was repeated', async () => {
     const { corrected } = await byPolicy(whole({ text: 'again and '.repeat(300) }), { cap: 300 })
     expect(corrected.match).toBe('silent')
+  })
+
+  test('a file that doubles when it is escaped still fits its pieces', async () => {
+    const result = await byPolicy(whole({ calls: [write('a', '"\\\n'.repeat(2000))] }), { cap: 500 })
+    expect(matches(result)).toEqual(['reported', 'identical', 'identical'])
+  })
+
+  test('the short list shows a miss of corrected before responses that came out identical', async () => {
+    const log = started().respond({ calls: [edit('a', 'x', code(4000))] })
+    for (let count = 0; count < 9; count++) log.respond({ calls: [write('a', code(4000))] })
+    expect(cli(['replay', await homeWith(log), '--cap', '300']).stdout).toMatch(/corrected: incomplete[^]*8 of 10;/)
   })
 
   test('leaves alone a response that fits', async () => {

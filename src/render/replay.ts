@@ -1,6 +1,6 @@
 // What was recorded, beside what each policy would have done.
 import { COMPACTED_SHARE } from '../replay/cooperative-ports.js'
-import type { Figures, RecordedCut, Replay, ReplayReport, Subject } from '../replay/report.js'
+import type { RecordedCut, Replay, ReplayReport, Subject } from '../replay/report.js'
 import { groupBy } from '../session/group.js'
 import type { Page } from './page.js'
 import { addReplayTable, titleOf } from './replay-table.js'
@@ -17,6 +17,12 @@ function headingOf(subject: Subject, count: number, cap: number | null): string 
   const at = cap === null ? '' : ` at a cap of ${number(cap)}`
   return `Replay of ${plural(count, 'cut')}${at}, each from the cut until its work is settled`
 }
+
+/** A silent miss is worse than a reported one, and any miss of `corrected` is worse than those of the other policies. */
+const missRank = (replays: readonly Replay[]): number =>
+  replays.reduce((rank, { match, policy }) => {
+    return rank + (match === 'silent' ? 2 : Number(match === 'reported')) * (policy === 'corrected' ? 10 : 1)
+  }, 0)
 
 export function addReplay(page: Page, report: ReplayReport, all: boolean): void {
   const { recorded, replays, cap, skipped, emitted } = report
@@ -38,9 +44,8 @@ export function addReplay(page: Page, report: ReplayReport, all: boolean): void 
     page.gap()
     addReplayTable(page, group, group.flatMap(replaysOf))
     page.gap()
-    const missing = (one: Figures): number => one.deliverables - one.delivered
     const shown = worst(group, all ? Infinity : MOST_LISTED, (one) =>
-      subject === 'backtest' ? missing(replaysOf(one).at(-1)!) : missing(one) - one.recoveredLater,
+      subject === 'backtest' ? missRank(replaysOf(one)) : one.deliverables - one.delivered - one.recoveredLater,
     )
     for (const one of shown) addRecording(page, one, replaysOf(one))
     if (shown.length < group.length) page.text(`${shown.length} of ${number(group.length)}; --all lists them all.`)
@@ -59,7 +64,11 @@ export function nextAfterReplay({ recorded, emitted }: ReplayReport, folder?: st
 
 function addRecording(page: Page, cut: RecordedCut, replays: readonly Replay[]): void {
   const name = sessionName({ ...cut, id: cut.session })
-  page.text(`${name}, ${place(cut)}: ${cut.kind ?? `${number(cut.outputTokens)} tokens`}`, 0, 2)
+  page.text(
+    `${name}, ${place(cut)}: ${cut.kind ?? (cut.outputTokens === null ? 'no usage logged' : `${number(cut.outputTokens)} tokens`)}`,
+    0,
+    2,
+  )
   for (const { kind, tool, path, streamedChars, sizeChars, basis } of replays.at(-1)?.work ?? []) {
     const what = kind === 'text' ? 'answer' : safe([tool, path].filter(Boolean).join(' '))
     page.text(`${what}: ${number(streamedChars)} characters streamed, of ${number(sizeChars)} (${basis})`, 2, 2)

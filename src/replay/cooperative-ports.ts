@@ -1,7 +1,7 @@
 // Ports that play a recorded response, and then stand in for a model that does what the engine's notices ask.
 //
 // Where the log ends at the cut, the rest of the work is only a count. It travels through the engine as filler.
-import { charsPerToken, spentTokens, streamedChars } from '../engine/budget.js'
+import { charsPerToken, escapeFactor, spentTokens, streamedChars } from '../engine/budget.js'
 import type { EngineEvent } from '../engine/events.js'
 import type { Compacted, Message, ModelChunk, ModelRequest, Ports, ToolResult } from '../engine/ports.js'
 import { parseObject } from '../session/json.js'
@@ -49,6 +49,7 @@ export class CooperativePorts implements Ports {
   private tasks: Task[] = []
   private readonly inFlight = new Map<string, Sent>()
   private readonly charsPerToken: number
+  private readonly escapeFactor: number
   private promptTokens: number | null
   private restarts = true
 
@@ -60,6 +61,7 @@ export class CooperativePorts implements Ports {
   ) {
     const { cut, finding } = recording
     this.charsPerToken = finding ? charsPerToken(cut) : streamedChars(cut.reply) / spentTokens(cut)
+    this.escapeFactor = escapeFactor(cut.reply)
     this.promptTokens = cut.usage?.promptTokens ?? null
   }
 
@@ -124,7 +126,7 @@ export class CooperativePorts implements Ports {
   }
 
   onEvent(event: EngineEvent): void {
-    if (event.type === 'retry' && event.reason === 'escalation') this.restarts = true
+    if (event.type === 'retry' && !event.keepText) this.restarts = true
   }
 
   compact(messages: readonly Message[]): Compacted {
@@ -165,7 +167,7 @@ export class CooperativePorts implements Ports {
     const draft: Reply = { reasoning, text: '', calls: [], endedIn: 'text', deltas: 1 }
     for (const task of this.tasks.filter(({ model }) => !model.done)) {
       const { work, model } = task
-      const part = isIndivisible(work) ? new StandIn(work.size).next(room) : model.next(room)
+      const part = isIndivisible(work) ? new StandIn(work.size).next(room) : model.next(room * this.escapeFactor)
       const text = textOf(work, part.from, Math.min(part.to, part.from + room + 1))
       const id = this.played.length === 0 || work.kind === 'text' ? work.callId : `${work.callId}+${this.played.length}`
       this.inFlight.set(id, { task, part, isWhole: true })

@@ -3,9 +3,10 @@ import type { EngineEvent } from '../engine/events.js'
 import type { Guards } from '../engine/guards.js'
 import { modelRowOf } from '../engine/model-table.js'
 import { POLICIES, type Policy } from '../engine/policy.js'
-import type { Ports } from '../engine/ports.js'
+import type { Message, Ports } from '../engine/ports.js'
 import { runTurn, type TurnResult } from '../engine/turn.js'
-import type { RecordedAttempt, Scene } from './recording.js'
+import type { Inference } from '../session/cut.js'
+import type { FailureRecording, RecordedAttempt, Recording } from './recording.js'
 import type { Replayed, TraceEntry, Variant } from './report.js'
 import { FILLER } from './work.js'
 
@@ -49,9 +50,13 @@ function plain(event: EngineEvent): EngineEvent {
   return { ...event, text: event.text.replace(FILLER_IN_TAIL, ({ length }) => `[${length} assumed characters]`) }
 }
 
+/** qwen-code does these only when the cap is not the user's. */
+const WENT_ON = new Set<Inference>(['request-resent', 'request-continued', 'continuations-used-up'])
+const EARLIER_RESULT: Message = { role: 'tool', callId: '', text: '', failed: false }
+
 /** The turn is stopped, and its trace ends, after the first event that `isLast`. */
 export async function play(
-  scene: Scene,
+  scene: Recording | FailureRecording,
   first: RecordedAttempt,
   setup: Setup,
   policy: Policy,
@@ -68,10 +73,12 @@ export async function play(
     if (!stop.signal.aborted) trace.push({ atMs: Math.round(ports.now()), ...plain(event) })
     if (isLast(event)) stop.abort()
   }
+  const wentOn = setup.policy === 'qwen-code' && scene.finding?.inferredFrom.some((sign) => WENT_ON.has(sign))
   const input = {
-    messages: [],
+    // A failure's replay ends at the first response, whatever that holds.
+    messages: scene.followsResult && 'cut' in scene ? [EARLIER_RESULT] : [],
     limits: { ...scene.limits, cap },
-    capIsUsers: !setup.escalate,
+    capIsUsers: !setup.escalate && !(wentOn && setup.tuning.cap === undefined),
     // The logged cap was accepted, whatever the table believes.
     modelLimit: believed && Math.max(believed, cap ?? 0),
     usedTokens: first.usage?.promptTokens ?? 0,

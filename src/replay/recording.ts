@@ -38,6 +38,8 @@ export interface Scene {
   /** As logged, less a window that the attempt's own prompt disproves. */
   limits: Limits
   subagent: boolean
+  /** The last message of its request was a tool's result. */
+  followsResult: boolean
   /** How and where its turn ended; `open` if it did not. */
   turn: { ending: string; line: number }
 }
@@ -67,6 +69,7 @@ export class Recorder {
   readonly abridged: Locator[] = []
   private current: Recording | null = null
   private failing: FailureRecording | null = null
+  private ranTools = false
   private turn: Scene['turn'] = { ending: 'open', line: Infinity }
 
   constructor(
@@ -76,6 +79,12 @@ export class Recorder {
   ) {}
 
   attempt(attempt: Attempt, finding: Finding | null): void {
+    if (attempt.afterInput) this.ranTools = false
+    this.keep(attempt, finding)
+    if (streamedToEnd(attempt.finish)) this.ranTools = attempt.finish === 'tool-calls'
+  }
+
+  private keep(attempt: Attempt, finding: Finding | null): void {
     if (this.failing?.at.step !== attempt.step) this.failing = null
     if (!this.failing && finding && REPLAYED_FAILURES.has(finding.kind))
       this.failures.push((this.failing = { ...this.sceneOf(attempt), finding, attempts: [] }))
@@ -90,13 +99,16 @@ export class Recorder {
       this.recordings.push(this.current)
       return
     }
-    this.current?.sequel.push(recorded(attempt, finish, finding))
+    // Another harness's input after a cut is its own continuation, which DSH would not have sent.
+    const afterInput = attempt.afterInput && this.header.harness === 'dsh'
+    this.current?.sequel.push({ ...recorded(attempt, finish, finding), afterInput })
     if (this.isBacktested(attempt))
       this.backtests.push({ ...this.sceneOf(attempt), finding: null, cut: recorded(attempt, finish, null), sequel: [] })
   }
 
   turnStart(): void {
     this.current = this.failing = null
+    this.ranTools = false
     this.turn = { ending: 'open', line: Infinity }
   }
 
@@ -118,6 +130,7 @@ export class Recorder {
       model,
       limits: disproved ? { ...limits, contextWindow: null } : limits,
       subagent: this.header.origin === 'subagent',
+      followsResult: this.ranTools,
       turn: this.turn,
     }
   }
