@@ -233,3 +233,19 @@ test('a copy that qwen-code repaired is saved as partial, although its JSON is w
   expect(files).toMatchObject([{ file: 'session-s/01-a.ts.partial', text: 'half', abridged: true, wholeText: false }])
   expect(resumePrompt(files[0], '/saved')).toContain('repaired or shortened')
 })
+
+test('a later piece of a file is not offered as its start', async () => {
+  const [file] = await filesOf(unclosed({ name: 'write', args: { piece: 'next', file_path: 'a', content: 'middle' } }))
+  expect(file.form).toBe('edit')
+  expect(resumePrompt(file, '/saved')).not.toContain('move it to')
+})
+
+test('the prompt rules out the window only when the log does', async () => {
+  const log = started()
+    .respond(cutWrite())
+    .respond({ ...cutWrite('b'), usage: null })
+  const [stated, inferred] = (await salvageOf(log)).files
+  expect([stated.causeInferred, inferred.causeInferred]).toEqual([false, true])
+  expect(resumePrompt(stated, '/saved')).toContain('window was not the cause')
+  expect(resumePrompt(inferred, '/saved')).toMatch(/probably because its response reached [^.]*\. The working/)
+})

@@ -30,6 +30,8 @@ interface StoppedCall extends Pick<CallFinding, 'complete' | 'path' | 'delivery'
   cwd: string | null
   /** What ended the attempt. */
   cause: FindingKind
+  /** The log does not state that cause. */
+  causeInferred: boolean
   /** The harness ran it to success on arguments that an adapter had closed, so the target may hold this part. */
   ranRepaired: boolean
   at: Locator
@@ -134,7 +136,8 @@ function mainText({ call, args, action }: JudgedCall): [argument: string, text: 
 }
 
 function formOf({ action: { kind }, args }: JudgedCall): SalvageForm {
-  if (kind === 'write') return args.values.append === true ? 'edit' : 'file'
+  const { append, piece } = args.values
+  if (kind === 'write') return append === true || piece === 'next' || piece === 'last' ? 'edit' : 'file'
   return kind === 'edit' ? 'edit' : kind === 'command' || kind === 'program' ? 'command' : 'text'
 }
 
@@ -158,6 +161,7 @@ function stoppedCall({ header }: Member<unknown>, { finding, call }: Kept): Stop
     path: call.path,
     cwd: header.cwd,
     cause: finding.kind,
+    causeInferred: finding.inferredFrom.length > 0,
     delivery: call.delivery,
     shrunk: call.shrunk,
     ranRepaired: call.succeeded,

@@ -15,16 +15,16 @@ function fenced(lines: readonly string[]): string {
 /** As a JSON string in a code span. */
 const quoted = (text: string): string => `\`${json(text).replaceAll('`', '\\u0060')}\``
 
-function whatHappened({ tool, path, cwd, cause, ranRepaired }: Salvaged): string {
+function whatHappened({ tool, path, cwd, cause, causeInferred, ranRepaired }: Salvaged): string {
   const target = path === null ? '' : ` for ${quoted(path)}`
   const where = cwd === null ? '' : ` The working directory was ${quoted(cwd)}.`
   const why = !isCutKind(cause)
     ? `its response never finished (${cause})`
     : cause === 'window-filled'
       ? 'the context window filled up'
-      : 'its response reached the output limit for one response. The context window was not the cause'
+      : `its response reached the output limit for one response${causeInferred ? '' : '. The context window was not the cause'}`
   const result = ranRepaired ? 'ran on only a part of its arguments' : 'did not take effect'
-  return `An earlier call to ${quoted(tool)}${target} ${result}, because ${why}.${where}`
+  return `An earlier call to ${quoted(tool)}${target} ${result}, ${causeInferred ? 'probably ' : ''}because ${why}.${where}`
 }
 
 function task({ form, path, complete, wholeText }: Salvaged): string {
@@ -36,7 +36,7 @@ function task({ form, path, complete, wholeText }: Salvaged): string {
       : `Do not write that part again. Copy it to a scratch file with a shell command, and append the rest from the exact point of the cut. When the file is whole, check it and move it to ${target}.`
   if (complete) return 'The call is whole. Read it, and make it again if it is still needed.'
   if (form === 'command') return 'Never run it as it is: a cut command can do harm. Read it, then write a whole one.'
-  return 'Do not apply it as it is. Read it, then make the call again in full.'
+  return 'Do not apply it as it is. Read it, then do all of its work again, in several calls if it is large.'
 }
 
 /** `savedAt` is where the agent will find the text. */

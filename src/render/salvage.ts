@@ -27,7 +27,7 @@ const rowOf = (file: SalvagedFile): string[] => [
   shortPlace(file.at),
   number(file.chars),
   file.stoppedAt ? `line ${number(file.stoppedAt.line)}` : 'its end',
-  file.cause,
+  `${file.cause}${file.causeInferred ? ' (inferred)' : ''}`,
   `${file.ranRepaired ? 'ran in part' : file.shrunk ? 'shrunk' : file.delivery}${file.simulated ? ' (simulated)' : ''}`,
 ]
 
