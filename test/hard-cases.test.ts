@@ -48,7 +48,7 @@ function folderWith(files, prepare = () => {}) {
   return folder
 }
 
-/** Each takes a path. `inspect` and `context` take one session, which they look for there. */
+/** Each takes a path. `inspect`, `context` and `extract` take one session, which they look for there. */
 const COMMANDS = {
   census: (path) => [path],
   steps: (path) => [path],
@@ -59,8 +59,10 @@ const COMMANDS = {
   tune: (path) => [path],
   check: (path) => [path, '--no-config', '--rules', 'AC1'],
   compare: (path) => [path, path],
+  evidence: (path) => [path, '--out', scratch()],
+  extract: (path) => [...(path === '-' ? [path] : ['sample', '--in', path]), '--out', scratch()],
 }
-const ONE_SESSION = ['inspect', 'context']
+const ONE_SESSION = ['inspect', 'context', 'extract']
 
 const run = (args, input) =>
   new Promise((resolve) => {
@@ -77,10 +79,9 @@ async function runAll(path, { input, without = [] } = {}) {
 const mapValues = (object, change) =>
   Object.fromEntries(Object.entries(object).map(([key, one]) => [key, change(one, key)]))
 
-/** A command's document, less what says where the log was. */
-const PLACE = /^(?:problems|out|.*[fF]iles?|.*[lL]ine|paths|label)$/
-const findings = ({ stdout }) =>
-  JSON.parse(stdout, (key, value) => (PLACE.test(key) && key !== 'files' ? undefined : value))
+/** A command's document, less what says where the log was and how it was stored. */
+const STORAGE = /^(?:problems|out|paths|label|source|bytes|sha256|file|line|.*File|.*Line)$/
+const findings = ({ stdout }) => JSON.parse(stdout, (key, value) => (STORAGE.test(key) ? undefined : value))
 
 const ORIGINAL = await runAll(folderWith({ [NAME]: PACKED }))
 
@@ -323,7 +324,7 @@ describe('misleading logs', async () => {
     fileWith(claude().prompt().say('max_tokens', 8000, ['a', 'Write', {}]).text, 'c.jsonl', home)
     const results = await runAll(home, { without: ONE_SESSION })
     for (const id of ['masked', 'stalls', 'overflow', 'q-1', 'c-1'])
-      for (const name of ONE_SESSION) results[`${name} ${id}`] = await run([name, id, '--in', home])
+      for (const name of ['inspect', 'context']) results[`${name} ${id}`] = await run([name, id, '--in', home])
     expect(mapValues(results, ({ status, stdout, stderr }) => [status, stderr, JSON.parse(stdout).schema])).toEqual(
       mapValues(results, (_, name) => [Number(name === 'check'), '', `cutoff.${name.split(' ')[0]}/1`]),
     )

@@ -9,6 +9,8 @@ import { BIN, INCIDENT, cli, fileWith, scratch } from './helpers.js'
 const WRITERS = [
   ['salvage', (out) => ['salvage', INCIDENT, '--out', out]],
   ['replay --emit', (out) => ['replay', INCIDENT, '--emit', out]],
+  ['evidence', (out) => ['evidence', INCIDENT, '--out', out]],
+  ['an extract', (out) => ['extract', '9b9ae011', '--in', INCIDENT, '--out', out]],
   ['a baseline', (out) => ['check', INCIDENT, '--baseline', join(out, 'baseline.json'), '--update-baseline']],
   ['a JUnit report', (out) => ['check', INCIDENT, '--junit', join(out, 'report.xml')]],
   ['a saved side', (out) => ['compare', INCIDENT, '--save', join(out, 'side.json')]],
