@@ -155,6 +155,14 @@ describe('--from', () => {
     expect(lost.scenarios).toMatchObject([{ status: 'fail', outputTokens: 32_000 }])
   })
 
+  test('a limit that fell right after complete calls needs no notice, but the calls must run', async () => {
+    const from = await homeWith(started().respond(cut(write('a.ts', code(5000)))))
+    const faults = async (policy) =>
+      faultsIn(await drill({ from, speed: 1000, command: [...EXAMPLE, '--policy', policy] })).recorded
+    expect(await faults('corrected')).toEqual([])
+    expect(await faults('dsh')).toContain('never-ran')
+  })
+
   test('the pace is the recorded one, divided by the speed', async () => {
     const paceAt = async (speed) => {
       const { pace } = (await recordedScenario('9b9ae011', { in: [INCIDENT], speed })).scenario.recorded

@@ -129,7 +129,7 @@ function limitsOf(
 }
 
 /** The script, when the program only interprets it. */
-function nameOf([program = 'by hand', script]: readonly string[]): string {
+function nameOf([program = 'a harness started by hand', script]: readonly string[]): string {
   const interprets = /^(?:node|tsx|bun|python[\d.]*|(?:ba)?sh)$/.test(basename(program))
   return basename(interprets && script && !script.startsWith('-') ? script : program)
 }

@@ -35,6 +35,7 @@ export const REASONS = {
   told: 'pass',
   'not-told': 'fail',
   'given-room': 'not-applicable',
+  'nothing-cut': 'not-applicable',
   'asked-again': 'pass',
   'never-asked': 'fail',
   'ended-itself': 'pass',

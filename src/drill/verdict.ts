@@ -43,7 +43,7 @@ export function judge(seen: Observed): DrillCheck[] {
     delivered: canFinish && delivered,
     'complete-call-once': task.completeCalls.length > 0 && completeCallsOf(seen),
     'cut-call-not-run': callStreamed && (seen.cutCallRan ? partial : 'left-no-trace'),
-    'model-told': canFinish && !stalls(scenario) && tellingOf(exchanges),
+    'model-told': canFinish && !stalls(scenario) && tellingOf(seen),
     continued: canFinish && (exchanges.length > 1 ? 'asked-again' : 'never-asked'),
     bounded: typeof ending === 'object' ? 'ended-itself' : ending === 'abandoned' ? 'not-watched' : ending,
     'exit-status': exitOf(ending, delivered === 'work-whole'),
@@ -76,8 +76,11 @@ function completeCallsOf({ scenario, task, exchanges }: Observed): DrillReason {
   return !stalls(scenario) && exchanges.some(({ resent, raised }) => resent && !raised) ? 'had-to-resend' : 'ran-once'
 }
 
-function tellingOf(exchanges: readonly Exchange[]): DrillReason {
+function tellingOf({ scenario: { work, completeCalls = [] }, exchanges }: Observed): DrillReason {
   if (exchanges.some(({ told }) => told)) return 'told'
+  // The limit fell right after complete calls, and their results were all that the model needed.
+  const nothingCut = work.kind === 'text' && work.streamed === 0 && completeCalls.length > 0
+  if (nothingCut && exchanges.some(({ finishes }) => finishes)) return 'nothing-cut'
   return exchanges.some(({ raised, finishes }) => raised && finishes) ? 'given-room' : 'not-told'
 }
 

@@ -32,6 +32,7 @@ const WORDING: Record<DrillReason, Wording> = {
   told: 'The model was told of the cut.',
   'not-told': 'The model was never told that its response was cut.',
   'given-room': 'The model was given more room, so there was nothing to tell it.',
+  'nothing-cut': 'The limit fell after complete calls and cut nothing, so there was nothing to tell the model.',
   'asked-again': 'The harness went on by itself.',
   'never-asked': 'No request followed the failed response.',
   'ended-itself': ({ requests }) => `The harness ended by itself, after ${plural(requests, 'request')}.`,
