@@ -142,7 +142,7 @@ describe('two sides', () => {
     expect(shown.stdout).toContain('Confounder: the cap differs (2000 against 1999)')
     const junit = join(scratch(), 'a.xml')
     expect(run(good, bad, '--fail-on-regression', '--junit', junit).status).toBe(1)
-    expect(readFileSync(junit, 'utf8')).toContain('<failure type="fail" message="Sessions that lost work: 40.0% (8/20)')
+    expect(readFileSync(junit, 'utf8')).toContain('<failure type="fail" message="Work lost or in doubt: 40.0% (8/20)')
     expect(run(bad, good, '--fail-on-regression', '--quiet')).toMatchObject({
       status: 0,
       stdout: 'COMPARISON: verdict=improvement\n',

@@ -13,7 +13,7 @@ const MOST_TASKS = 10
 const MOST_VALUES = 4
 
 const MEASURE_TITLES: Record<Measure['name'], string> = {
-  'lost-work': 'Sessions that lost work',
+  'lost-work': 'Work lost or in doubt',
   'ended-badly': 'Sessions that ended badly',
   'cut-sessions': 'Sessions with a cut',
   'cut-responses': 'Responses cut',

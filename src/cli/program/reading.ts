@@ -2,7 +2,7 @@ import { Option, type Command } from 'commander'
 import { PATHS, SESSION, example, harnessOption, integerFrom, lookIn, withFilters, withOutput } from './options.js'
 
 export function addReadingCommands(cutoff: Command): void {
-  withFilters(example(cutoff.command('census'), 'census ~/.dsh --parent 5f1c'))
+  withFilters(example(cutoff.command('census'), 'census ~/.dsh --parent 0d5e22a7'))
     .description('which sessions were cut, what was lost, and what it cost')
     .argument('[paths...]', PATHS)
     .addOption(new Option('--quiet', 'print only the verdict lines').conflicts('json'))
