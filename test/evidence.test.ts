@@ -12,7 +12,7 @@ import { EN } from '../src/render/evidence/en.js'
 import { evidence, readEvidence, verifyEvidence } from '../src/render/evidence/evidence.js'
 import { evidenceFiles } from '../src/render/evidence/files.js'
 import { ZH } from '../src/render/evidence/zh.js'
-import { projectPath, publicLabel, publicModel } from '../src/sharing/allowlist.js'
+import { projectPath, publicLabel, publicModel, publicName } from '../src/sharing/allowlist.js'
 import { maskSecrets } from '../src/sharing/secrets.js'
 import { CANARY, LEAKS, TOKEN, canaryFamily } from './canary.js'
 import { DONE, INCIDENT, ROOT, childOf, cli, code, cutWrite, edit, fileWith } from './helpers.js'
@@ -149,6 +149,12 @@ describe('privacy', () => {
       null,
     ]),
     ['/home/me/a.ts', '/', null],
+    ['merger/a.ts', '/home/me', null],
+    ['me/a.ts', '/Users/', null],
+    ['Merger\\a.ts', 'C:\\Users\\Me', null],
+    ['a.ts', '/home/me/merger', 'a.ts'],
+    [`keys/${TOKEN}.txt`, '/srv/app', null],
+    ['sk-learn-pipeline-example-2.py', '/srv/app', 'sk-learn-pipeline-example-2.py'],
     ['/home/me/a.ts', null, null],
   ])('the path %j in %s is shown as %s', (path, cwd, shown) => {
     expect(projectPath(path, cwd)).toBe(shown)
@@ -158,6 +164,37 @@ describe('privacy', () => {
     for (const label of ['Fix src/a.ts and I/O', 'W2建集群脚本与dry-run', '读/写 app', 'a / b'])
       expect(await publicLabel(label, '/srv/app')).toBe(label)
     expect(publicModel('deepseek-ai/DeepSeek-V3.2')).toBe('deepseek-ai/DeepSeek-V3.2')
+  })
+
+  test('a name that holds arguments, prose, a path or a key is hidden', () => {
+    const key = `sk-${'0a1b'.repeat(8)}`
+    const leaky = [
+      'bash{"command":"ls"}',
+      'read(/home/me/a)',
+      'read:/home',
+      'home/me/a',
+      'write<arg_key>path',
+      '余额不足',
+    ]
+    expect([...leaky, key, `bad_key:${TOKEN}`].filter(publicName)).toEqual([])
+    const usual = [
+      'call_00_aB3daB3daB3daB3daB3daB3d|fc_1',
+      'functions.write:0',
+      'mcp__a__b',
+      'fs/read',
+      '{{sessionId}}',
+    ]
+    expect(usual.map(publicName)).toEqual(usual)
+    expect(publicModel('https://host/v1/m?key=hunter2')).toBe('****************m?key=*******')
+  })
+
+  test.each([
+    ['Audit Acme Merger, ACME_MERGER_x', '/srv/acme-merger', 'Audit ***********, ***********_x'],
+    ['W2并购案v2', '/srv/并购案', 'W2***v2'],
+    ["Fix Alice's build, no malice", 'C:\\Users\\alice\\app', "Fix *****'s build, no malice"],
+    ['Mail b@corp.example on zod@4.1', null, 'Mail ************** on zod@4.1'],
+  ])('the label %j in %s names no project or person', async (label, cwd, shown) => {
+    expect(await publicLabel(label, cwd)).toBe(shown)
   })
 
   test('a label hides a working directory that has spaces, and a model its relative folders', async () => {

@@ -2,7 +2,7 @@
 // A field's name is no promise of what a model or a user put in it, so each kind is checked for its form too.
 import { win32 } from 'node:path'
 import { resolvedPath } from '../analysis/paths.js'
-import { maskSecrets } from './secrets.js'
+import { maskKeys, maskSecrets } from './secrets.js'
 
 const LONGEST_NAME = 200
 const LONGEST_PATH = 1024
@@ -18,29 +18,44 @@ export const hidden = (text: string): string => '*'.repeat(text.length)
 const withoutAbsolutePaths = (text: string): string =>
   text.replace(ABSOLUTE_PATH, (path, at: number) => (CLOSING_TAG.test(text.slice(at - 1)) ? path : hidden(path)))
 
-/** An id, a tool's name or an error code. Null for anything that reads as prose or as a path. */
+/** A call that is parsed wrongly leaves its arguments in its name, and Chinese prose has no spaces. */
+const NAME = /^(?!~)(?!.*[:=|]\/)(?:[\w.:|@+=#~{}-]+\/?)?[\w.:|@+=#~{}-]*$/
+
+/** An id, a tool's name or an error code. Null for anything that reads as prose, as a path or as a key. */
 export const publicName = (text: string): string | null =>
-  text.length <= LONGEST_NAME && /^(?![/\\~])(?![A-Za-z]:[\\/])[^\s\p{Cc}]*$/u.test(text) ? text : null
+  text.length <= LONGEST_NAME && NAME.test(text) && maskKeys(text) === text ? text : null
 
 /** A model that is served from a file is often named by that file's path. Its folders are hidden. */
 export function publicModel(name: string): string | null {
   if (name.length > LONGEST_NAME || /\p{Cc}/u.test(name)) return null
   const folders = name.slice(0, name.length - win32.basename(name).length)
-  return withoutAbsolutePaths(name) === name && !name.startsWith('.')
-    ? name
-    : hidden(folders) + name.slice(folders.length)
+  const isPath = withoutAbsolutePaths(name) !== name || name.startsWith('.')
+  return maskKeys(isPath ? hidden(folders) + name.slice(folders.length) : name)
 }
 
-/** Shorter folder names, such as `app`, tell nothing and are common words. */
-const SHORTEST_FOLDER_NAME = 4
+/** Shorter names, such as `app`, tell nothing and are common words. Two ideographs are a whole name. */
+const TELLING_NAME = /^.{4}|\p{Ideographic}./u
+const HOME_FOLDER = /^(?:\/mnt\/[a-z]|[a-z]:)?[\\/](?:home|users)[\\/]([^\\/]+)/i
+const EMAIL = /(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/gi
 
-/** Free text without secrets, absolute paths or the name of the project's folder. The length is kept. */
+/** The names of the project's folder and of the user, in any case and however their words are joined. */
+function privateNames(cwd: string): RegExp {
+  const names = [win32.basename(cwd), HOME_FOLDER.exec(cwd)?.[1] ?? ''].filter((name) => TELLING_NAME.test(name))
+  const spellings = names.map((name) => {
+    const words = name.match(/[^\s._-]+/g) ?? [name]
+    const [before, after] = [/^\w/.test(name) ? '(?<![a-z\\d])' : '', /\w$/.test(name) ? '(?![a-z\\d])' : '']
+    return before + words.map(literal).join('[\\s._-]{0,3}') + after
+  })
+  return new RegExp(spellings.join('|') || '(?!)', 'gi')
+}
+
+/** Free text without secrets, absolute paths, addresses, or the project's or the user's name. The length is kept. */
 export async function masked(text: string, cwd: string | null): Promise<string> {
   // A path in prose is taken to end at a space, so the project's own goes first, with its spaces closed up.
   const whole = cwd ? text.replaceAll(cwd, () => cwd.replaceAll(' ', '*')) : text
-  const rest = withoutAbsolutePaths(await maskSecrets(whole))
-  const folder = win32.basename(cwd ?? '')
-  return folder.length < SHORTEST_FOLDER_NAME ? rest : rest.replace(wordsPattern([folder]), hidden)
+  return withoutAbsolutePaths(await maskSecrets(whole))
+    .replace(EMAIL, hidden)
+    .replace(privateNames(cwd ?? ''), hidden)
 }
 
 /** A model writes the label, and may put into it whatever it has seen. */
@@ -51,9 +66,10 @@ export async function publicLabel(label: string, cwd: string | null): Promise<st
 
 /** Matches each of the texts where it stands as a whole word. */
 export const wordsPattern = (words: readonly string[]): RegExp =>
-  new RegExp(`(?<!\\w)(?:${words.map((word) => word.replace(/\W/g, escapedUnit)).join('|') || '(?!)'})(?!\\w)`, 'g')
+  new RegExp(`(?<!\\w)(?:${words.map(literal).join('|') || '(?!)'})(?!\\w)`, 'g')
 
-const escapedUnit = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`
+const literal = (text: string): string =>
+  text.replace(/\W/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
 /** Models sometimes send a file's content as its path. */
 export const isPathLike = (text: string): boolean => text.length <= LONGEST_PATH && !/\p{Cc}/u.test(text)
@@ -61,12 +77,15 @@ export const isPathLike = (text: string): boolean => text.length <= LONGEST_PATH
 /** A home, a variable, a drive, a URL or another system's way up: these only look relative. */
 const LEADS_ELSEWHERE = /^(?:[/\\~%]|\$\{?[A-Z_]+\}?[\\/]|[^/\\]*:)|(?:^|[\\/])\.\.(?:[\\/]|$)/
 
-/** What follows the project's folder in a resolved path, or null if it is not inside. A root folder is no project. */
+/** What lies in a root, in a home or in the folder of homes is named after users and their projects. */
+const NO_PROJECT = /^(?:\/mnt\/[a-z]|[a-z]:)?[\\/]+(?:(?:home|users)[\\/](?:[^\\/]+[\\/])?|root\/)?$/i
+
+/** What follows the project's folder in a resolved path, or null if it is not inside or holds a key. */
 export function withinProject(resolved: string, cwd: string | null): string | null {
   const root = cwd === null ? '' : resolvedPath(`${cwd}/`, cwd)
-  if (/^(?:[a-z]:)?[\\/]+$/.test(root) || !resolved.startsWith(root)) return null
+  if (NO_PROJECT.test(root) || !resolved.startsWith(root)) return null
   const rest = resolved.slice(root.length)
-  return rest === '' || LEADS_ELSEWHERE.test(rest) ? null : rest
+  return rest === '' || LEADS_ELSEWHERE.test(rest) || maskKeys(rest) !== rest ? null : rest
 }
 
 /** The path from the project's folder, with `/` between its parts. Null if it leads anywhere else. */
