@@ -261,6 +261,23 @@ describe('the issue', () => {
     }
   })
 
+  test('an inferred cause is not stated as a fact', async () => {
+    const document = await evidence([INCIDENT])
+    expect((await filesOf(document))['issue.md']).toContain('was the cause')
+    document.findings.find(({ cut }) => cut).inferredFrom = ['output-at-cap']
+    expect((await filesOf(document))['issue.md']).not.toContain('was the cause')
+  })
+
+  test('gives the length of a stall, and tells the attempts of a step apart', async () => {
+    const document = await evidence([INCIDENT])
+    const cut = document.findings.find((finding) => finding.cut)
+    const stall = (silenceMs) => ({ ...cut, cut: false, kind: 'stall', calls: [], silenceMs })
+    const findings = [{ ...cut, attempt: 2 }, stall(2000), stall(300_400), stall(null)]
+    const issue = (await filesOf({ ...document, findings }))['issue.md']
+    expect(issue).toContain(`step ${cut.step}, attempt 2`)
+    expect(issue).toContain('Longest silence: 300.4 s')
+  })
+
   test('fits the body of a GitHub issue, however many cuts there are', async () => {
     const log = started()
     for (let cuts = 0; cuts < 200; cuts++) log.respond(cutWrite(`src/${'long-'.repeat(100)}${cuts}.ts`, 600))

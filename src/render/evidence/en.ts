@@ -27,7 +27,7 @@ export const EN = {
   failedTitle: (failed: number, sessions: number): string =>
     `${plural(failed, 'model request')} failed in ${plural(sessions, 'session')}`,
   cleanTitle: (sessions: number, partly: boolean): string =>
-    `No response was cut in ${partly ? 'what could be read of ' : ''}${plural(sessions, 'session')}`,
+    `No response was cut in ${partly ? 'what could be read of ' : ''}the ${plural(sessions, 'session')}`,
   headings: {
     summary: 'Summary',
     setup: 'Environment',
@@ -60,7 +60,7 @@ export const EN = {
   dropped: (calls: number, fates: string): string =>
     `They held ${plural(calls, 'tool call')} that did not run to success${fates && ` (${fates})`}.`,
   cost: (tokens: string, minutes: string | null): string =>
-    `Those responses cost ${tokens} output tokens${minutes === null ? '' : `, and the turns that ended on them took ${minutes} minutes`}.`,
+    `The responses that held them cost ${tokens} output tokens${minutes === null ? '' : `, and the turns that ended on them took ${minutes} minutes`}.`,
   notTheWindow: (percent: string): string =>
     `The output limit was the cause, not the context window: the window was at most ${percent} full at any cut.`,
   told: (count: number, said: Text): Text => t`After ${plural(count, 'cut')}, the parent was told ${said}.`,
@@ -105,9 +105,11 @@ export const EN = {
   impactNote: 'Argument tokens are output less reasoning, so they include any text. Input includes cache reads.',
   ofWindow: (percent: string): string => `${percent} of window`,
   place: (turn: string, step: string): string => `turn ${turn}, step ${step}`,
+  attempt: (attempt: number): string => `, attempt ${attempt}`,
   line: (line: number): string => `log line ${line}`,
   inferred: 'inferred',
   silence: (seconds: string): string => `silent for ${seconds} s`,
+  longestSilence: (seconds: string): string => `Longest silence: ${seconds} s`,
   turnWentOn: 'went on',
   characters,
   call: { complete: 'complete', open: 'not complete', ran: 'ran', outside: 'a path outside the project' },

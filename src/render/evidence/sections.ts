@@ -73,12 +73,17 @@ export function impactOf(view: View, most: number): Block[] {
   ]
 }
 
+function longestSilence({ words }: View, findings: readonly EvidenceFinding[]): Text[] {
+  const ms = findings.reduce((most, { silenceMs }) => Math.max(most, silenceMs ?? 0), 0)
+  return ms > 0 ? [words.longestSilence((ms / 1000).toFixed(1))] : []
+}
+
 export function othersOf(view: View): Block[] {
   const { words, evidence } = view
   const others = evidence.findings.filter(({ cut }) => !cut)
   const groups = groupBy(others, ({ kind, inferredFrom }) => `${kind} ${inferredFrom.length > 0}`)
   const rows = [...groups.values()].map((same) => [
-    [kindOf(view, same[0]!), view.word(words.kinds, same[0]!.kind)],
+    [kindOf(view, same[0]!), view.word(words.kinds, same[0]!.kind), ...longestSilence(view, same)],
     [number(same.length)],
     [number(same.filter(({ endedTurn }) => endedTurn).length)],
     [some(distinct(same.map(({ errorCode }) => errorCode)).map(code))],

@@ -53,7 +53,9 @@ export function summaryOf(view: View): Block[] {
     totals.failedAttempts > 0 && words.failures(totals.failedAttempts, totals.stalls, totals.contextOverflows),
   )
   const fullest = cuts.reduce((most, { windowPercent }) => Math.max(most, windowPercent ?? Infinity), 0)
-  const isCap = cuts.length > 0 && cuts.every((cut) => AT_OUTPUT_LIMIT.has(cut.kind) && cut.cap !== null)
+  const isCap =
+    cuts.length > 0 &&
+    cuts.every((cut) => AT_OUTPUT_LIMIT.has(cut.kind) && cut.cap !== null && cut.inferredFrom.length === 0)
   const told = [...groupBy(cuts, ({ parentWasTold }) => parentWasTold)]
   const redispatched = distinct(cuts.map(({ session, redispatchOf }) => redispatchOf && session)).length
   const why = present<Text>(

@@ -90,8 +90,9 @@ export class View {
     return { badge: Object.hasOwn(table, key) ? table[key]! : key, tone: toneOf(key) }
   }
 
-  place({ turn, step }: { turn: number | null; step: number | null }): string {
-    return this.words.place(String(turn ?? '?'), String(step ?? '?'))
+  place({ turn, step, attempt }: Pick<EvidenceFinding, 'turn' | 'step' | 'attempt'>): string {
+    const again = attempt !== null && attempt > 1 ? this.words.attempt(attempt) : ''
+    return this.words.place(String(turn ?? '?'), String(step ?? '?')) + again
   }
 
   path({ path, outsideProject }: Pick<EvidenceCall, 'path' | 'outsideProject'>): Text {
