@@ -351,6 +351,17 @@ describe('--verify', () => {
     expect(verify(document, await homeWith(started())).stdout).toContain('one: no log of this session was found')
   })
 
+  test("another release's replay may differ, and is said to; its other figures may not", async () => {
+    const { file, document } = await make()
+    document.replay[1].requests += 1
+    expect((await verifyEvidence(saved(document), [file])).verified).toBe(false)
+    document.tool.version = '0.0.1'
+    const { status, stdout } = cli(['evidence', '--verify', saved(document), file])
+    expect([status, stdout]).toEqual([0, expect.stringMatching(/replay is not verified[^]*replay\[1\]\.requests/)])
+    document.totals.lost += 1
+    expect((await verifyEvidence(saved(document), [file])).verified).toBe(false)
+  })
+
   test('refuses a file of another kind, with its name', () => {
     const { status, stderr } = cli(['evidence', '--verify', saved({ schema: 'cutoff.census/1' }), INCIDENT])
     expect([status, stderr]).toEqual([2, expect.stringMatching(/evidence\.json: not an evidence file/)])

@@ -65,6 +65,8 @@ export interface Verification {
   unreadable: number
   /** Null when a source is missing, so that nothing could be recomputed. */
   differences: Difference[] | null
+  /** Where this release replays otherwise than the one that made the file. That is no fault of the logs or the file. */
+  replayChanges: Difference[]
   problems: Problem[]
 }
 
@@ -80,7 +82,9 @@ export async function verifyEvidence(file: string, paths: readonly string[] = []
   )
   const problems: Problem[] = []
   const complete = sources.length > 0 && sources.every(({ state }) => state !== 'missing')
-  const found = complete ? differences(stored, await recomputed(stored, sources, problems), NOT_COMPARED) : null
+  const all = complete ? differences(stored, await recomputed(stored, sources, problems), NOT_COMPARED) : null
+  const isRemodelled = ({ at }: Difference): boolean => stored.tool.version !== TOOL.version && at.startsWith('replay[')
+  const found = all && all.filter((one) => !isRemodelled(one))
   return {
     schema: 'cutoff.verify/1',
     verified: found?.length === 0 && sources.every(({ state }) => state === 'same'),
@@ -90,6 +94,7 @@ export async function verifyEvidence(file: string, paths: readonly string[] = []
     sources,
     unreadable: stored.totals.unreadable,
     differences: found,
+    replayChanges: all?.filter(isRemodelled) ?? [],
     problems,
   }
 }
