@@ -158,6 +158,19 @@ describe('findings', () => {
     expect((await census([out])).totals.damaged).toBe(1)
   })
 
+  test.each([[[]], [['not an event']]])(
+    'rows lost inside a streamed call, leaving %j, change nothing',
+    async (left) => {
+      const content = `${'a\n'.repeat(500)}${'b'.repeat(9000)}`
+      const log = started({ version: 0 }).respond(cut(unclosed(write('a.ts', content))))
+      const lines = textOf(log.endTurn()).split('\n')
+      const at = lines.findIndex((line) => line.includes('bbbb')) + 1
+      expect(lines[at + 1]).toContain('bbbb')
+      const { differences } = await copy(fileWith(lines.toSpliced(at, 1, ...left).join('\n'), 'a.jsonl'))
+      expect(differences).toEqual([])
+    },
+  )
+
   test('families that share their ids stay apart', async () => {
     const home = scratch()
     for (const [folder, response] of Object.entries({ a: cutWrite(), b: DONE })) {

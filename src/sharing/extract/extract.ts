@@ -4,6 +4,7 @@ import { SAYS_CUT } from '../../analysis/check/fold.js'
 import type { Member } from '../../analysis/family.js'
 import { familiesOf, survey } from '../../analysis/survey.js'
 import { compressBatches } from '../../logs/compress.js'
+import { eventCount } from '../../logs/dsh/peek-stream.js'
 import type { Row } from '../../logs/dsh/row.js'
 import { readLog } from '../../logs/read.js'
 import type { JsonObject } from '../../session/json.js'
@@ -133,6 +134,7 @@ async function copyOf({ file, header, damaged, storedLength }: Member<unknown>, 
     lines = line
   }
   let pending: Row[] = []
+  let nextSeq = 0
   const flush = (): void => {
     const copies = filler.events(pending.map(({ event }) => event))
     for (const [index, { line }] of pending.entries()) write(JSON.stringify(copies[index]), line)
@@ -142,7 +144,10 @@ async function copyOf({ file, header, damaged, storedLength }: Member<unknown>, 
     parseEverything: true,
     byteLimit: () => storedLength,
     onDshHeader: (first: JsonObject, line) => write(JSON.stringify(filler.header(first)), line),
-    onDshRow: (row) => {
+    onDshRow: (row, seq) => {
+      // The reader ends a response where rows are lost, so the two parts are filled apart.
+      if (damaged && (seq > nextSeq || row.line > (pending.at(-1)?.line ?? row.line) + 1)) flush()
+      nextSeq = seq + eventCount(row)
       const [first] = pending
       if (first && isChunk(row) && (row.turn !== first.turn || row.step !== first.step)) flush()
       else if (first && ENDS_STREAM.has(row.type)) flush()
