@@ -268,6 +268,12 @@ describe('the issue', () => {
     expect((await filesOf(document))['issue.md']).not.toContain('was the cause')
   })
 
+  test('the count of lost deliverables is a lower bound while the fate of one is unknown', async () => {
+    const document = await evidence([INCIDENT])
+    document.totals.unknown = 1
+    expect((await filesOf(document))['report.html']).toContain('<b>≥4</b><span>deliverables lost')
+  })
+
   test('gives the length of a stall, and tells the attempts of a step apart', async () => {
     const document = await evidence([INCIDENT])
     const cut = document.findings.find((finding) => finding.cut)

@@ -90,7 +90,7 @@ function tilesOf(view: View): string {
       )
     : [
         tile(`${view.number(totals.maxTokens)} / ${view.number(totals.sessions)}`, tiles.cut, totals.maxTokens > 0),
-        tile(view.number(totals.lost), tiles.lost, totals.lost > 0),
+        tile(`${totals.unknown > 0 ? '≥' : ''}${view.number(totals.lost)}`, tiles.lost, totals.lost > 0),
         tile(waste.tokens, tiles.tokens, false),
         tile(waste.minutes, tiles.minutes, false),
       ]
