@@ -274,6 +274,13 @@ describe('the issue', () => {
     expect((await filesOf(document))['report.html']).toContain('<b>≥4</b><span>deliverables lost')
   })
 
+  test('a parent whose cut subagents were not read is not called clean', async () => {
+    const folder = join(INCIDENT, 'sessions/--srv-w2--')
+    const parent = readdirSync(folder).find((name) => name.startsWith('session-0d5e22a7'))
+    const issue = (await filesOf(await evidence([join(folder, parent, 'session.v3.jsonl.zstd')])))['issue.md']
+    expect(issue).toMatch(/^# No response was cut in what could be read[^]*> A parent was told that a subagent hit/)
+  })
+
   test('gives the length of a stall, and tells the attempts of a step apart', async () => {
     const document = await evidence([INCIDENT])
     const cut = document.findings.find((finding) => finding.cut)

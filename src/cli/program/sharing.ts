@@ -18,7 +18,7 @@ const MAKING = [
 
 export function addSharingCommands(cutoff: Command): void {
   withFilters(
-    example(cutoff.command('evidence'), 'evidence ~/.dsh --parent 5f1c --harness-version 0.1.6 --out evidence'),
+    example(cutoff.command('evidence'), 'evidence ~/.dsh --parent 0d5e22a7 --harness-version 0.1.6 --out evidence'),
   )
     .description('write evidence.json, issue.md and report.html, safe to post')
     .argument('[paths...]', PATHS)

@@ -71,6 +71,7 @@ export const EN = {
   simulatedNote: (count: number): string =>
     `${plural(count, 'session is', 'sessions are')} simulated: written by a replay, not by a harness or a model.`,
   unreadNote: (logs: number): string => `${plural(logs, 'log')} could not be read in full, so the counts may be low.`,
+  childNote: 'A parent was told that a subagent hit a limit, and no log that was read shows that cut.',
   relativesNote: 'Part of a family was not read, and may have delivered what is counted as lost.',
 
   impact: {
@@ -168,6 +169,7 @@ export const EN = {
     'tool-not-named': 'the report does not name the tool',
     'neither-named': 'the report names neither the limit nor the tool',
     'parent-not-read': "the parent's log was not read",
+    'child-not-read': "the subagent's log was not read",
     'no-report': "the parent's log holds no report",
     'nothing-dropped': 'no deliverable was dropped',
     recovered: 'delivered later',

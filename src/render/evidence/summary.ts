@@ -9,15 +9,23 @@ const AT_OUTPUT_LIMIT = new Set(['output-cap', 'masked-truncation', 'server-cap'
 const ROOMY_PERCENT = 80
 const MOST_NAMED = 4
 
+const lacksCutChild = ({ rules }: View['evidence']): boolean =>
+  rules.some(({ results }) => results.some(({ reason }) => reason === 'child-not-read'))
+
+const cleanTitleOf = ({ evidence, evidence: { totals }, words }: View): string =>
+  words.cleanTitle(totals.sessions, totals.damaged + totals.unreadable > 0 || lacksCutChild(evidence))
+
 /** It holds no text from a log. */
-export function titleOf({ evidence: { totals, sessions }, cuts, words }: View): string {
+export function titleOf(view: View): string {
+  const { cuts, words } = view
+  const { totals, sessions } = view.evidence
   const limit = cuts.every(({ kind }) => AT_OUTPUT_LIMIT.has(kind)) ? words.limit.cap : words.limit.other
   const inferred = cuts.length > 0 && cuts.every(({ inferredFrom }) => inferredFrom.length > 0)
   const titles = present(
     totals.droppedCalls > 0 && words.droppedTitle(limit, totals.droppedCalls, totals.lost),
     cuts.length > 0 && words.cutTitle(limit, cuts.length),
     totals.failedAttempts > 0 && words.failedTitle(totals.failedAttempts, totals.sessions),
-    words.cleanTitle(totals.sessions, totals.damaged + totals.unreadable > 0),
+    cleanTitleOf(view),
   )
   return `${sessions.some(({ simulated }) => simulated) ? words.simulated + words.colon : ''}${titles[0]}${inferred ? ` (${words.inferred})` : ''}`
 }
@@ -45,9 +53,7 @@ export function summaryOf(view: View): Block[] {
   const tally = fates.map((fate) => words.fate(totals[fate], words.deliveries[fate]!))
   const waste = wasteOf(view, words.atLeast, words.uncounted)
   const what = present(
-    cuts.length > 0
-      ? words.cutSessions(totals.maxTokens, totals.sessions)
-      : words.cleanTitle(totals.sessions, unread > 0) + words.stop,
+    cuts.length > 0 ? words.cutSessions(totals.maxTokens, totals.sessions) : cleanTitleOf(view) + words.stop,
     totals.droppedCalls > 0 && words.dropped(totals.droppedCalls, tally.join(words.comma)),
     totals.droppedCalls > 0 && words.cost(waste.tokens, totals.wastedMs === 0 ? null : waste.minutes),
     totals.failedAttempts > 0 && words.failures(totals.failedAttempts, totals.stalls, totals.contextOverflows),
@@ -72,6 +78,7 @@ export function summaryOf(view: View): Block[] {
     paragraph(joined(what, words.space)),
     why.length > 0 && paragraph(joined(why, words.space)),
     unread > 0 && note(words.unreadNote(unread)),
+    lacksCutChild(evidence) && note(words.childNote),
     inDoubt && note(words.relativesNote),
   )
 }

@@ -61,6 +61,7 @@ export const ZH: Words = {
     `有 ${figure(failed)} 次请求失败，其中流停滞 ${figure(stalls)} 次，上下文溢出 ${figure(overflows)} 次。`,
   simulatedNote: (count) => `有 ${figure(count)} 个会话是模拟的：由回放写出，并非真实框架或模型产生。`,
   unreadNote: (logs) => `有 ${figure(logs)} 份日志未能完整读取，计数可能偏低。`,
+  childNote: '父会话收到过子代理触及限制的通知，但已读取的日志中都没有那次截断。',
   relativesNote: '部分父子会话未被读取，计为丢失的内容可能已在其中交付。',
 
   impact: {
@@ -160,6 +161,7 @@ export const ZH: Words = {
     'tool-not-named': '通知没有指明工具',
     'neither-named': '通知既未指明限制，也未指明工具',
     'parent-not-read': '未读取父会话的日志',
+    'child-not-read': '子代理的日志未被读取',
     'no-report': '父会话的日志中没有通知',
     'nothing-dropped': '没有交付物被丢弃',
     recovered: '后来已交付',
