@@ -237,3 +237,14 @@ describe('finding logs', () => {
     ])
   })
 })
+
+test('a frame lost inside a v0 stream leaves one attempt, whose call is rebuilt from its closing copy', async () => {
+  const log = started({ version: 0 })
+    .respond({ reasoning: 'Plan.', ...cutWrite(), msPerToken: 100 })
+    .endTurn()
+  const { batches } = log
+  const [whole] = (await census([fileWith(batches.join(''))])).sessions
+  const holed = batches.toSpliced(batches.length >> 1, 1).join('')
+  const [{ damaged, findings }] = (await census([fileWith(holed)])).sessions
+  expect([damaged, portable(findings, ['file', 'line'])]).toEqual([true, portable(whole.findings, ['file', 'line'])])
+})

@@ -1,6 +1,6 @@
 // One attempt, held as unparsed rows until something asks for its content.
 import { mayHaveStoppedEarly } from '../../session/cut.js'
-import { asArray, asObject, asString, isObject, parseObject } from '../../session/json.js'
+import { asArray, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
 import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolOutput, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
@@ -34,6 +34,8 @@ export class DshAttempt implements Attempt {
   private readonly end: StreamEnd = { finish: null, failure: null, usage: null, repairs: false }
   /** v0 and v1: the stream, as events of its own. */
   private readonly chunks: Row[] = []
+  /** How many of them came before rows were lost. */
+  private beforeGap: number | null = null
   /** The `assistant/message` or `assistant/attempt`. */
   private settling: Row | null = null
   private readonly toolRows: Row[] = []
@@ -108,8 +110,14 @@ export class DshAttempt implements Attempt {
     if (row.type === 'assistant/message') end.finish ??= row.data.interrupted === true ? 'cancelled' : 'stop'
   }
 
+  /** The stream may go on after the lost rows, or may have ended among them. */
+  skipGap(): void {
+    this.beforeGap ??= this.chunks.length
+  }
+
   /** The stream has no end of its own, but what follows shows that it is over. */
   breakOff(finish: 'cancelled' | 'error', time: number | null, failure: Failure | null): void {
+    if (this.beforeGap !== null) return
     this.end.finish = finish
     this.end.failure = failure
     this.endedAt ??= time
@@ -137,7 +145,7 @@ export class DshAttempt implements Attempt {
 
   mayHoldSilence(ms: number): boolean {
     const durationMs = elapsed(this.startedAt, this.endedAt) ?? 0
-    if (durationMs < ms) return false
+    if (durationMs < ms || this.beforeGap !== null) return false
     if (this.chunks.length === 0) return durationMs - (this.settling ? busyMs(this.settling, ms) : 0) >= ms
     // A silence within a row, or after it, delays the next row at least as much.
     const times = [this.startedAt, ...this.chunks.map((row) => row.time), this.endedAt]
@@ -149,7 +157,8 @@ export class DshAttempt implements Attempt {
   }
 
   timing(): Timing {
-    return (this.builtTiming ??= timingOf(this.records(), this.startedAt, this.endedAt))
+    this.builtTiming ??= timingOf(this.records(), this.startedAt, this.endedAt)
+    return this.beforeGap === null ? this.builtTiming : { ttftMs: null, longestSilence: null, finalSilence: null }
   }
 
   runs(): ToolRun[] {
@@ -204,7 +213,15 @@ export class DshAttempt implements Attempt {
       })
   }
 
+  /** Deltas from both sides of a gap must not be joined. The closing copies of the blocks are whole, unless repaired. */
+  private recordsAround(gap: number): readonly unknown[] {
+    const records = this.chunks.map(recordOf)
+    const closes = (record: JsonObject): boolean => asObject(record.chunk).type === 'block-end'
+    return !this.end.repairs && records.slice(gap).some(closes) ? records.filter(closes) : records.slice(0, gap)
+  }
+
   private records(): readonly unknown[] {
+    if (this.beforeGap !== null && this.chunks.length > 0) return this.recordsAround(this.beforeGap)
     if (this.chunks.length > 0) return this.chunks.map(recordOf)
     const data = this.settling?.data ?? {}
     const stream = asArray(data.stream)

@@ -98,7 +98,7 @@ export class TurnFold {
   /** Rows were lost, so an attempt that has no end, or has not shown itself yet, may well have had one. */
   skipGap(): void {
     this.awaitedSince = null
-    if (this.current?.finish === 'unfinished') this.deliver()
+    if (this.current?.finish === 'unfinished') this.current.skipGap()
     this.requestAt = null
   }
 
