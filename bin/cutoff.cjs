@@ -1,6 +1,9 @@
 #!/usr/bin/env node
-// CommonJS, because loading an ES module starts the thread pool, whose size is fixed from then on.
+// The thread pool's size is fixed when it is first used.
 // Logs are decoded there, and more decoders than cores only take turns away from the thread that reads their output.
 process.env.UV_THREADPOOL_SIZE ??= String(Math.min(4, require('node:os').availableParallelism()))
 
-import('../dist/cli/main.js').then(({ main }) => main(process.argv))
+// The decoder asks for a diagnostic report to tell the C library, and would wait for its network section.
+process.report.excludeNetwork = true
+
+void require('../dist/bin/main.cjs').main(process.argv)
