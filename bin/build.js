@@ -46,6 +46,8 @@ const packageOf = (id) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(id.replaceA
 const notices = [...new Set(output.flatMap(({ moduleIds = [] }) => moduleIds.flatMap(packageOf)))].map((folder) => {
   const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'))
   const files = readdirSync(folder).filter((file) => /^(?:licen[cs]e|notice)/i.test(file))
-  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(`${folder}/${file}`, 'utf8'))].join('\n\n')
+  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(`${folder}/${file}`, 'utf8'))].join(
+    '\n\n',
+  )
 })
 writeFileSync('dist/bin/LICENSES.txt', notices.sort().join('\n\n'))

@@ -30,10 +30,11 @@ export async function locate(session: string, within: readonly string[] = [], ha
 
 /** A log or its folder is named after its session, so other logs are opened only when no name settles it. */
 async function lookIn(places: string[], prefix: string, seen: string[], given: boolean): Promise<string[] | null> {
-  const { logs, problems } = await findLogs(places)
-  if (logs.length === 0 && problems.length > 0 && given) throw new NothingReadError(problems)
-  const named = logs.filter(({ path }) => [folderName(path), basename(path)].some((name) => idStartsWith(name, prefix)))
-  for (const candidates of [named, logs]) {
+  const isNamed = (name: string): boolean => idStartsWith(name, prefix)
+  for (const byName of [true, false]) {
+    const { logs, problems } = await findLogs(places, byName ? isNamed : undefined)
+    if (logs.length === 0 && problems.length > 0 && given && !byName) throw new NothingReadError(problems)
+    const candidates = logs.filter(({ path }) => !byName || isNamed(folderName(path)) || isNamed(basename(path)))
     const ids = await readEach(candidates, idOf)
     const id = resolveId(prefix, ids)
     if (id !== null) return candidates.filter((_, index) => ids[index] === id).map(({ path }) => path)

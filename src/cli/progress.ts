@@ -1,3 +1,5 @@
+import { tuneForLongRun } from './runtime.js'
+
 const SHOWN_EVERY_MS = 100
 const MANY_LOGS = 50
 
@@ -10,7 +12,7 @@ export async function withProgress<Result>(
   let shown = false
   try {
     return await work((done, total) => {
-      if (done === 1 && total >= MANY_LOGS) limitInlining()
+      if (done === 1 && total >= MANY_LOGS) tuneForLongRun()
       if (performance.now() - shownAt < SHOWN_EVERY_MS || !stderr.isTTY) return
       shownAt = performance.now()
       shown = true
@@ -19,12 +21,4 @@ export async function withProgress<Result>(
   } finally {
     if (shown) stderr.write('\r\x1b[K')
   }
-}
-
-/**
- * A run is too short to repay deep inlining: the optimiser would take a fifth of all processor time. Setting a flag
- * makes Node recompile the built-in modules that it loads afterwards, so small runs go without.
- */
-function limitInlining(): void {
-  process.getBuiltinModule('node:v8').setFlagsFromString('--max-inlined-bytecode-size-cumulative=150')
 }

@@ -34,9 +34,11 @@ export function charsPerToken(response: Measured): number {
   return spentTokens(response) >= 100 && ratio >= 1 ? ratio : USUAL_CHARS_PER_TOKEN
 }
 
+const ESCAPE_SAMPLE_CHARS = 8000
+
 /** A piece is stated in characters of text, but streams as JSON. Below 1 when escapes outgrow the room left for them. */
 export function escapeFactor({ calls }: Reply): number {
-  const json = calls.at(-1)?.arguments ?? ''
+  const json = calls.at(-1)?.arguments.slice(-ESCAPE_SAMPLE_CHARS) ?? ''
   const textShare = json.replace(/\\(?:u....|.)/g, '_').length / json.length
   return textShare < USUAL_TEXT_SHARE ? textShare / USUAL_TEXT_SHARE : 1
 }

@@ -1,4 +1,5 @@
 // One request: its stream read under the guards, and whether it was cut.
+import { readArguments } from '../session/arguments.js'
 import { cutOf, mayHaveStoppedEarly, type CutKind } from '../session/cut.js'
 import { ReplyBuilder, streamedToEnd, type Call, type NormalFinish, type Reply, type Usage } from '../session/reply.js'
 import { spentTokens } from './budget.js'
@@ -73,7 +74,8 @@ function cutIn(run: Run, finish: NormalFinish, usage: Usage | null, reply: Reply
 
 /** A bracket or a string is still open. Empty arguments, and balanced but invalid JSON, are not. */
 function isUnclosed({ name, complete, arguments: text }: Call): boolean {
-  if (complete || name === '') return false
+  if (complete || name === '' || text.trim() === '') return false
+  if (readArguments(text).state === 'open') return true
   let depth = 0
   let inString = false
   for (let at = 0; at < text.length; at++) {

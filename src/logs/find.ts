@@ -1,6 +1,6 @@
 // Paths to the logs under them.
 import { existsSync, readdirSync, realpathSync, statSync, type Dirent, type Stats } from 'node:fs'
-import { join, posix } from 'node:path'
+import { basename, join, posix } from 'node:path'
 import { groupBy } from '../session/group.js'
 import type { Problem } from '../session/session.js'
 import { systemErrorMessage } from './problems.js'
@@ -21,6 +21,7 @@ export interface FoundLogs {
 
 /** `session.v3.jsonl.zstd` and its relatives; upstream's test logs add an ordinal or `.expected`. */
 const LOG_NAME = /^(session(?:\.\d+|\.expected)?)(?:\.v([1-9]\d*))?\.jsonl(\.zstd?)?$/
+const PROJECT_FOLDER = /^--.*--$/
 const RENAMED_LOG = /\.(?:jsonl|ndjson|zstd?|txt|log|zip)$/i
 /** These surely hold sessions, so the user should hear if one cannot be read. */
 const PACKED_LOG = /^dsh-session-.*\.zip$|^session.*\.jsonl\.gz$/
@@ -37,8 +38,12 @@ interface Archive extends FoundLog {
   given: boolean
 }
 
-export async function findLogs(paths: readonly string[]): Promise<FoundLogs> {
-  const finder = new Finder()
+/** `isWantedSession` can spare the search those folders of a DSH home that are named after other sessions. */
+export async function findLogs(
+  paths: readonly string[],
+  isWantedSession?: (id: string) => boolean,
+): Promise<FoundLogs> {
+  const finder = new Finder(isWantedSession)
   const emptyPaths = [...new Set(paths)].filter((path) => !finder.addPath(path))
   for (const archive of finder.archives.values())
     if (!(await finder.addArchive(archive)) && archive.given) emptyPaths.push(join(archive.path, archive.name))
@@ -53,6 +58,8 @@ class Finder {
   private readonly folders = new Set<string>()
   /** Logs met, and folders met again. */
   private hits = 0
+
+  constructor(private readonly isWantedSession?: (id: string) => boolean) {}
 
   /** False when the path led to no log and no problem. */
   addPath(path: string): boolean {
@@ -110,7 +117,10 @@ class Finder {
   private addFolder(folder: string, realFolder: string): void {
     if (this.folders.has(realFolder)) return void this.hits++
     this.folders.add(realFolder)
-    const entries = readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1))
+    const keeps = PROJECT_FOLDER.test(basename(folder)) ? this.isWantedSession : undefined
+    const entries = readdirSync(folder, { withFileTypes: true })
+      .filter(({ name }) => keeps?.(name) ?? true)
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
     const newest = newestGenerations(entries.filter((entry) => !entry.isDirectory()).map((entry) => entry.name))
     for (const entry of entries) {
       const { name } = entry

@@ -5,6 +5,9 @@ import { quote } from 'shell-quote'
 // oxlint-disable-next-line no-control-regex
 const UNSAFE = /[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g
 
+/** JSON escapes the low controls by itself. */
+const UNSAFE_IN_JSON = new RegExp(UNSAFE.source.replace(String.raw`\0-\x1f`, ''), 'g')
+
 const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`
 
 /** Text from a log or a file name, made inert and kept to one line. */
@@ -12,7 +15,7 @@ export const safe = (text: string): string => text.replace(/\t/g, '  ').replace(
 
 /** JSON that is also safe to print. */
 export const json = (value: unknown, indent?: number): string =>
-  JSON.stringify(value, null, indent).replace(UNSAFE, (char) => (char === '\n' ? char : escaped(char)))
+  JSON.stringify(value, null, indent).replace(UNSAFE_IN_JSON, escaped)
 
 export const UNKNOWN = 'unknown'
 /** For an unknown value in a table. */

@@ -4,7 +4,7 @@
 import { charsPerToken, escapeFactor, spentTokens, streamedChars } from '../engine/budget.js'
 import type { EngineEvent } from '../engine/events.js'
 import type { Compacted, Message, ModelChunk, ModelRequest, Ports, ToolResult } from '../engine/ports.js'
-import { parseObject } from '../session/json.js'
+import { readArguments } from '../session/arguments.js'
 import type { Call, Reply } from '../session/reply.js'
 import { chunksOf, type RecordedResponse, type Recording } from './recording.js'
 import { StandIn, fit, type Part } from './stand-in.js'
@@ -115,7 +115,7 @@ export class CooperativePorts implements Ports {
     if (failed || !isWhole) task.model.done = true
     else if (work.kind !== 'file') task.arrived = textOf(work, 0, part.to)
     else {
-      const text = String(parseObject(call.arguments)?.[work.payloadKey])
+      const text = String(readArguments(call.arguments).values[work.payloadKey])
       task.arrived = part.isFirst || task.stages ? text : task.arrived + text
     }
     return { text: '', failed }
@@ -168,11 +168,11 @@ export class CooperativePorts implements Ports {
     for (const task of this.tasks.filter(({ model }) => !model.done)) {
       const { work, model } = task
       const part = isIndivisible(work) ? new StandIn(work.size).next(room) : model.next(room * this.escapeFactor)
-      const text = textOf(work, part.from, Math.min(part.to, part.from + room + 1))
+      const chars = Math.min(part.to - part.from, room + 1)
       const id = this.played.length === 0 || work.kind === 'text' ? work.callId : `${work.callId}+${this.played.length}`
       this.inFlight.set(id, { task, part, isWhole: true })
-      if (work.kind === 'text') draft.text = text
-      else draft.calls.push({ id, name: work.tool, arguments: argumentsOf(task, part, text), complete: true })
+      if (work.kind === 'text') draft.text = textOf(work, part.from, part.from + chars)
+      else draft.calls.push({ id, name: work.tool, arguments: argumentsOf(task, part, chars), complete: true })
       if (work.kind !== 'text' && model.cuts > 0) break
     }
     return draft.calls.length > 0 ? { ...draft, endedIn: 'tool-call' } : draft
@@ -221,12 +221,15 @@ export class CooperativePorts implements Ports {
 /** An edit or a command that is known whole cannot be split without changing it. */
 const isIndivisible = ({ kind, whole }: Work): boolean => kind === 'call' && whole !== null
 
-function argumentsOf({ work, stages }: Task, { isFirst, isLast }: Part, text: string): string {
+function argumentsOf({ work, stages }: Task, { from, isFirst, isLast }: Part, chars: number): string {
   if (work.whole !== null && isFirst && isLast) return work.whole
-  if (work.kind === 'call') return JSON.stringify({ [work.payloadKey]: FILLER.repeat(text.length) })
+  if (work.kind === 'call') return JSON.stringify({ [work.payloadKey]: FILLER.repeat(chars) })
   const piece = isFirst && isLast ? undefined : isFirst ? 'first' : isLast ? 'last' : 'next'
   const path = work.path === null ? { file_path: UNNAMED_PATH, path: UNNAMED_PATH } : {}
   const { [work.payloadKey]: _, ...values } = work.values
   const mode = stages ? { piece } : isFirst ? {} : { append: true }
-  return JSON.stringify({ ...mode, ...path, ...values, ...mode, [work.payloadKey]: text })
+  // Filler needs no escapes, and is most of what a replay sends.
+  const known = work.streamed.slice(from, from + chars)
+  const json = JSON.stringify({ ...mode, ...path, ...values, ...mode, [work.payloadKey]: known })
+  return `${json.slice(0, -'"}'.length)}${FILLER.repeat(chars - known.length)}"}`
 }

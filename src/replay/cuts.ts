@@ -103,7 +103,8 @@ async function simulate(recording: Recording, setup: Setup, policy: Policy): Pro
   )
   const unfinished = works.filter(({ whole }) => whole === null)
   const assumed = unfinished.find(({ basis }) => basis === 'assumed')
-  const isBounded = assumed && assumed.kind !== 'call' && policy.onCut === 'recover'
+  const isBounded =
+    assumed && assumed.kind !== 'call' && policy.onCut === 'recover' && setup.tuning.findLargest !== false
   const miss = result.outcome === 'completed' ? 'silent' : 'reported'
   return {
     ...engineFigures(result, setup),

@@ -15,6 +15,8 @@ export interface Tuning extends Partial<Pick<Policy, 'maxCallCuts' | 'maxTextCut
   size?: number
   /** In place of the logged cap. Whole responses above it are backtested. */
   cap?: number
+  /** False leaves out the largest deliverable, which takes a run of its own. */
+  findLargest?: boolean
   /** Keep each engine event. */
   trace?: boolean
 }

@@ -15,7 +15,19 @@ export interface Arguments {
 /** Of what lies outside strings: several times what the largest cap could hold. */
 const LONGEST_OUTLINE = 2_000_000
 
+/** The latest whole and the latest unfinished text. A large call is asked about several times in a row. */
+const latest: [text: string, args: Arguments][] = []
+
+/** The result may be shared, so it is not to be changed. */
 export function readArguments(text: string): Arguments {
+  const known = latest.find((entry) => entry?.[0] === text)
+  if (known) return known[1]
+  const args = read(text)
+  latest[Number(args.state === 'complete')] = [text, args]
+  return args
+}
+
+function read(text: string): Arguments {
   const values = text.trim() === '' ? null : parseObject(text)
   if (values) return { state: 'complete', values, open: null }
   const { outline, strings, broken } = liftStrings(text)

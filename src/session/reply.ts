@@ -1,4 +1,4 @@
-import { parseObject } from './json.js'
+import { readArguments } from './arguments.js'
 
 export interface Usage {
   /** The whole input, cached parts included. */
@@ -61,6 +61,8 @@ interface Block {
   text: string
 }
 
+const isWhole = (text: string): boolean => text.trimEnd().endsWith('}') && readArguments(text).state === 'complete'
+
 /** Joins deltas into a reply. Log readers and the engine share it, so both judge a call alike. */
 export class ReplyBuilder {
   private readonly blocks = new Map<number, Block>()
@@ -93,7 +95,7 @@ export class ReplyBuilder {
     const blocks = [...this.blocks.values()]
     const textOf = (type: BlockKind): string => blocks.map((block) => (block.type === type ? block.text : '')).join('')
     const isComplete = (block: Block): boolean =>
-      block.text.trim() === '' ? !(stoppedEarly && block === this.last) : parseObject(block.text) !== null
+      block.text.trim() === '' ? !(stoppedEarly && block === this.last) : isWhole(block.text)
     return {
       reasoning: textOf('reasoning'),
       text: textOf('text'),

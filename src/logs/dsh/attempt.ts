@@ -5,7 +5,7 @@ import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolOutput, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
 import { isNoteTool } from '../../session/tools.js'
-import { busyMs, chunksOf, lastChunks, mayEndStream } from './peek-stream.js'
+import { busyMs, chunksOf, lastChunks, mayEndStream, notePlainChunk, notePlainEnd } from './peek-stream.js'
 import { callIdentity, messageHasText, resultBody, resultCallId, resultFailed } from './peek.js'
 import type { Row } from './row.js'
 import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type StreamEnd } from './stream.js'
@@ -14,6 +14,8 @@ import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type S
 type Request = Pick<Attempt, 'line' | 'turn' | 'step' | 'attempt' | 'model' | 'limits' | 'startedAt' | 'afterInput'>
 
 const FOREGROUND_LIMIT = 'hit its token limit'
+const FOREGROUND_BYTES = Buffer.from(FOREGROUND_LIMIT)
+const INVALID_ARGS = Buffer.from('"INVALID_ARGS"')
 
 export const textOfBlocks = (content: unknown): string =>
   asArray(content)
@@ -92,7 +94,7 @@ export class DshAttempt implements Attempt {
     this.chunks.push(row)
     this.line = row.line
     if (row.type !== 'assistant/chunk' || !mayEndStream(row)) return
-    noteEnd(this.end, asObject(row.data.chunk))
+    if (!notePlainChunk(this.end, row)) noteEnd(this.end, asObject(row.data.chunk))
     if (this.end.finish !== null) this.endedAt = row.time
   }
 
@@ -101,10 +103,7 @@ export class DshAttempt implements Attempt {
     this.settling = row
     this.line = row.line
     this.endedAt ??= row.time
-    if (this.chunks.length === 0) {
-      for (const chunk of lastChunks(row)) noteEnd(end, chunk)
-      if (end.finish === null) for (const chunk of chunksOf(row.data)) noteEnd(end, chunk)
-    }
+    if (this.chunks.length === 0 && !notePlainEnd(end, row)) noteEmbeddedEnd(end, row)
     end.usage ??= usageOf(row.data.usage)
     // A message with no finish chunk is a clean stop to the harness. An attempt with none waits for its turn's end.
     if (row.type === 'assistant/message') end.finish ??= row.data.interrupted === true ? 'cancelled' : 'stop'
@@ -133,8 +132,9 @@ export class DshAttempt implements Attempt {
   mayHaveBadArguments(): boolean {
     if (this.throughPiAi && this.runs().some((run) => !isNoteTool(run.name))) return true
     if (this.failedResults.length === 0) return false
-    if (this.failedResults.some((row) => asObject(row.data.error).code === 'INVALID_ARGS')) return true
-    return this.runs().some((run) => run.result === 'failed' && run.arguments() === null)
+    if (this.failedResults.some((row) => row.mayHold(INVALID_ARGS) && asObject(row.data.error).code === 'INVALID_ARGS'))
+      return true
+    return this.toolRows.some((row) => row.type === 'tool/call' && argumentsOf(row) === null)
   }
 
   answered(): boolean {
@@ -198,7 +198,9 @@ export class DshAttempt implements Attempt {
   limitNotices(): LimitNotice[] {
     const opening = `subagent run ${FOREGROUND_LIMIT}`
     return this.failedResults
-      .filter((row) => textOfBlocks(resultBody(row).content).slice(0, 80).includes(opening))
+      .filter(
+        (row) => row.mayHold(FOREGROUND_BYTES) && textOfBlocks(resultBody(row).content).slice(0, 80).includes(opening),
+      )
       .map((row) => {
         const call = this.runs().find((run) => run.callId === resultCallId(row))
         const label = asString(call?.arguments()?.description)
@@ -229,6 +231,13 @@ export class DshAttempt implements Attempt {
   }
 }
 
+function noteEmbeddedEnd(end: StreamEnd, row: Row): void {
+  for (const chunk of lastChunks(row)) noteEnd(end, chunk)
+  if (end.finish === null) for (const chunk of chunksOf(row.data)) noteEnd(end, chunk)
+}
+
+const argumentsOf = (row: Row): JsonObject | null => parseObject(asString(row.data.arguments) ?? '')
+
 function modelRun(row: Row): ToolRun {
   const { callId, name } = callIdentity(row)
   const { line, time } = row
@@ -238,7 +247,7 @@ function modelRun(row: Row): ToolRun {
     line,
     time,
     result: 'unknown',
-    arguments: () => parseObject(asString(row.data.arguments) ?? ''),
+    arguments: () => argumentsOf(row),
   }
 }
 

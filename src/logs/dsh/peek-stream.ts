@@ -1,7 +1,9 @@
 // What a stream's bytes give without a parse: how it ended, and how much of its time was spent streaming.
 // The searches are safe from log text for the reason given in `peek.ts`.
 import { asArray, asObject, parseObject, type JsonObject } from '../../session/json.js'
+import type { Usage } from '../../session/reply.js'
 import type { Row } from './row.js'
+import { usageFrom, type StreamEnd } from './stream.js'
 import { captured, template } from './template.js'
 
 const OPEN_BRACE = 0x7b
@@ -10,40 +12,40 @@ const CLOSE_BRACKET = 0x5d
 const ZERO = 0x30
 
 /** The plainest ending: usage as the chat-completions adapter reports it, then a normal finish. */
-const PLAIN_USAGE = template(
-  '{"type":"usage","usage":{"inputTokens":#,"outputTokens":#,"cacheReadTokens":#,"reasoningTokens":#}}},{"type":"chunk","time":',
-)
-const PLAIN_FINISH = template('#,"chunk":{"type":"finish","reason":{"kind":"')
-const PLAIN_KINDS = ['tool-calls', 'stop'].map((kind) => ({
-  form: template(`${kind}"}}}]},"surfaceOp":"append"}`),
-  chunk: { type: 'finish', reason: { kind } },
-}))
+const USAGE_FORM =
+  '{"type":"usage","usage":{"inputTokens":#,"outputTokens":#,"cacheReadTokens":#,"reasoningTokens":#}}}'
+const FINISH_FORM = ',"chunk":{"type":"finish","reason":{"kind":"'
+const PLAIN_USAGE = template(`${USAGE_FORM},{"type":"chunk","time":`)
+const PLAIN_FINISH = template(`#${FINISH_FORM}`)
+const PLAIN_CALLS = template('tool-calls"}}}]},"surfaceOp":"append"}')
+const PLAIN_STOP = template('stop"}}}]},"surfaceOp":"append"}')
 /** This far from the end of such a line is inside its counts, whatever their sizes. */
 const INSIDE_COUNTS = 178
 const USAGE_OPENING = '{"type":"usage","usage":'.length
 const USAGE_RECORD = Buffer.from('"chunk":{"type":"usage","usage":')
 
-function plainEnding(row: Row): JsonObject[] | null {
+const capturedUsage = (): Usage | null => usageFrom(captured[0]!, captured[2]!, captured[1]!, captured[3]!)
+
+/** Takes the end of an embedded stream, if it is the plainest. Nearly every response of a home comes this way. */
+export function notePlainEnd(end: StreamEnd, row: Row): boolean {
+  const { view } = row.slab
   let brace = row.end - INSIDE_COUNTS
-  while (brace > row.rest && row.byteAt(brace) !== OPEN_BRACE) brace--
-  const usageEnd = row.match(brace > row.rest ? brace - USAGE_OPENING : -1, PLAIN_USAGE)
-  const usage = {
-    inputTokens: captured[0],
-    outputTokens: captured[1],
-    cacheReadTokens: captured[2],
-    reasoningTokens: captured[3],
-  }
+  if (row.rest < 0 || brace - USAGE_OPENING < row.rest) return false
+  const furthest = Math.max(row.rest + USAGE_OPENING, brace - INSIDE_COUNTS)
+  while (brace > furthest && view.getUint8(brace) !== OPEN_BRACE) brace--
+  const usageEnd = row.match(brace - USAGE_OPENING, PLAIN_USAGE)
+  const usage = capturedUsage()
   const kindStart = row.match(usageEnd, PLAIN_FINISH)
-  for (const { form, chunk } of PLAIN_KINDS)
-    if (row.match(kindStart, form) === row.end) return [{ type: 'usage', usage }, chunk]
-  return null
+  const calls = row.match(kindStart, PLAIN_CALLS) === row.end
+  if (!calls && row.match(kindStart, PLAIN_STOP) !== row.end) return false
+  end.usage = usage
+  end.finish = calls ? 'tool-calls' : 'stop'
+  return true
 }
 
 /** The last chunks of an embedded stream, from its usage on; none if its bytes do not show them. */
 export function lastChunks(row: Row): readonly JsonObject[] {
   if (row.rest < 0) return []
-  const plain = plainEnding(row)
-  if (plain) return plain
   const found = row.bytes(row.rest).lastIndexOf(USAGE_RECORD)
   // Parsed behind the opening that the real stream has, a lookalike at another depth leaves brackets unbalanced.
   return found < 0 ? [] : chunksOf(asObject(parseObject(`{"data":{"stream":[{${row.text(row.rest + found)}`)?.data))
@@ -60,6 +62,17 @@ const FINISH = template('finish"')
 export function mayEndStream(row: Row): boolean {
   const typeStart = row.after(CHUNK)
   return typeStart < 0 || row.match(typeStart, USAGE) >= 0 || row.match(typeStart, FINISH) >= 0
+}
+
+const USAGE_EVENT = template(`,"chunk":${USAGE_FORM}}`)
+const CALLS_EVENT = template(`${FINISH_FORM}tool-calls"}}}}`)
+
+/** Takes a v0 chunk event, if it is the plainest usage or the commonest finish. */
+export function notePlainChunk(end: StreamEnd, row: Row): boolean {
+  if (row.after(USAGE_EVENT) === row.end) end.usage = capturedUsage()
+  else if (row.after(CALLS_EVENT) === row.end) end.finish = 'tool-calls'
+  else return false
+  return true
 }
 
 const ROW_GAPS = template(',"index":#,"dt":[')

@@ -31,12 +31,13 @@ export function requestConfig(row: Row): JsonObject {
 
 const SETTLED = Buffer.from('-settled"')
 
-export const maySettleChild = (row: Row): boolean => row.rest < 0 || row.find(SETTLED, row.rest) >= 0
+export const maySettleChild = (row: Row): boolean => row.mayHold(SETTLED)
 
 const RESULT = template(',"message":{"source":{"kind":"tool","callId":"')
 const RESULT_V4 = template(',"message":{"role":"tool","source":{"kind":"tool","callId":"')
 const ERROR_KEY_END = Buffer.from('Error":')
 const NOT_ERROR = template('],"isError":false')
+const ERROR = template('],"isError":true')
 
 const resultIdStart = (row: Row): number => Math.max(row.after(RESULT), row.after(RESULT_V4))
 
@@ -52,6 +53,7 @@ export function resultFailed(row: Row): boolean {
   if (idStart >= 0) {
     const found = row.find(ERROR_KEY_END, idStart)
     if (found < 0 || row.match(found - '],"is'.length, NOT_ERROR) >= 0) return false
+    if (row.match(found - '],"is'.length, ERROR) >= 0) return true
   }
   return resultBody(row).isError === true
 }

@@ -80,11 +80,10 @@ export class Row {
     const typeStart = this.match(this.start, OPENING)
     if (typeStart < 0 || this.byteAt(end - 1) !== CLOSE_BRACE) return false
     let typeEnd = -1
-    for (const known of TYPES_BY_SIGN[this.byteAt(typeStart + SIGN_OFFSET)]!) {
-      typeEnd = this.match(typeStart, known.form)
-      if (typeEnd < 0) continue
-      this.type = known.type
-      break
+    const candidates = TYPES_BY_SIGN[this.byteAt(typeStart + SIGN_OFFSET)]!
+    for (let index = 0; index < candidates.length && typeEnd < 0; index++) {
+      typeEnd = this.match(typeStart, candidates[index]!.form)
+      if (typeEnd >= 0) this.type = candidates[index]!.type
     }
     if (typeEnd < 0) typeEnd = this.stringEnd(typeStart) + 1
     this.rest = this.match(typeEnd || -1, this.packed ? PACKED_ROW : EVENT)
@@ -144,6 +143,11 @@ export class Row {
     return found < 0 ? -1 : position + found
   }
 
+  /** False only for a skimmed line whose data lacks `needle`. */
+  mayHold(needle: Buffer): boolean {
+    return this.rest < 0 || this.find(needle, this.rest) >= 0
+  }
+
   bytes(from: number, to: number = this.end): Buffer {
     return this.slab.bytes.subarray(from, to)
   }
@@ -154,7 +158,7 @@ export class Row {
 
   /** The whole line, parsed on first use. */
   get event(): JsonObject {
-    const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt'
+    const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt' || this.packed
     this.parsed ??= parseObject(hasStream ? withJoinedDeltas(this.bytes(this.start)) : this.text())
     if (this.parsed) return this.parsed
     refusePastLimit(this.text(), this.line)

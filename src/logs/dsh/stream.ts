@@ -13,8 +13,8 @@ const KINDS = new Map<unknown, BlockKind>(
 
 /** A v0 chunk event or packed row, in the form that later formats embed. */
 export function recordOf({ type, time, data }: Row): JsonObject {
-  const { chunk, index, dt, id, name, args, texts } = data
-  return { type, time, chunk, index, dt, id, name, args, texts }
+  const { chunk, index, dt, id, name, args, texts, members } = data
+  return { type, time, chunk, index, dt, id, name, args, texts, members }
 }
 
 /** Test logs can have a message and no stream. Its blocks then stand for the stream's. */
@@ -47,13 +47,21 @@ export function failureOf(value: unknown): Failure {
 
 export function usageOf(value: unknown): Usage | null {
   const usage = asObject(value)
-  const outputTokens = asNumber(usage.outputTokens)
-  const input = asNumber(usage.inputTokens)
   const cached = (asNumber(usage.cacheReadTokens) ?? 0) + (asNumber(usage.cacheWriteTokens) ?? 0)
+  return usageFrom(asNumber(usage.inputTokens), cached, asNumber(usage.outputTokens), asNumber(usage.reasoningTokens))
+}
+
+export function usageFrom(
+  input: number | null,
+  cached: number,
+  outputTokens: number | null,
+  reasoningTokens: number | null,
+): Usage | null {
   const promptTokens = input === null ? null : input + cached
   // No request has an empty prompt: all zeros is how pi-ai says that it got no usage.
-  if (outputTokens === null || (outputTokens === 0 && !promptTokens)) return null
-  return { promptTokens, outputTokens, reasoningTokens: asNumber(usage.reasoningTokens) }
+  return outputTokens === null || (outputTokens === 0 && !promptTokens)
+    ? null
+    : { promptTokens, outputTokens, reasoningTokens }
 }
 
 function deltaOf(type: BlockKind, index: unknown, source: JsonObject, text: unknown): Delta {

@@ -1,7 +1,9 @@
 import type { Evidence } from '../../sharing/evidence/schema.js'
 import { json } from '../text.js'
-import type { ChartName } from './charts.js'
-import type { DocumentOptions } from './view.js'
+import { CHART_NAMES, chartOf, type ChartName } from './charts.js'
+import { reportOf } from './html.js'
+import { issueOf } from './markdown.js'
+import { View, type DocumentOptions } from './view.js'
 
 export interface EvidenceFile {
   path: string
@@ -10,12 +12,6 @@ export interface EvidenceFile {
 
 /** The charts, `report.html`, `issue.md` and, last, `evidence.json`. Each is made from `evidence` alone. */
 export async function evidenceFiles(evidence: Evidence, options: DocumentOptions = {}): Promise<EvidenceFile[]> {
-  const [{ CHART_NAMES, chartOf }, { reportOf }, { issueOf }, { View }] = await Promise.all([
-    import('./charts.js'),
-    import('./html.js'),
-    import('./markdown.js'),
-    import('./view.js'),
-  ])
   const view = new View(evidence, options)
   const charts = new Map<ChartName, string>()
   for (const name of CHART_NAMES) {

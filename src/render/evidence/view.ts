@@ -100,7 +100,7 @@ export class View {
   }
 
   dateTime(time: string | number): DateTime {
-    return DateTime.fromJSDate(new Date(time), { zone: this.options.zone }).setLocale('en-US')
+    return DateTime.fromMillis(new Date(time).getTime(), { zone: this.options.zone, locale: 'en-US' })
   }
 
   /** With the date and the offset, unless it is `short` and within one day. */

@@ -70,7 +70,7 @@ export async function collect(paths: readonly string[], options: EvidenceOptions
     findings: findings.flat(),
     control: control && (await shownControl(control)),
     rules: rulesOf(results, selected),
-    replay: sidesOf(await replayOf(surveyed, pinned)),
+    replay: sidesOf(await replayOf(surveyed, { ...pinned, findLargest: false })),
     usage: usageOf(selected),
     sessions,
     sources: await readEach([...new Set([...read, ...(control ? [control.member] : [])])], async (log) => ({
