@@ -22,8 +22,9 @@ const options = new Command('npm run bench --')
   .parse()
   .opts<{ seed?: number; homes?: InputName[]; only?: string; runs: number }>()
 
-/** A program that has run for this long is not run again. */
-const BUDGET_SECONDS = 8
+/** A program that has run for this long is not run again. Those behind the goals get more time. */
+const budgetSeconds = ({ name }: Contender, home: Home): number =>
+  /^(?:census|DuckDB|tokscale|decompression)$/.test(name) || (home.name === 'usual' && !name.endsWith('()')) ? 10 : 2
 
 const scratch = mkdtempSync(join(tmpdir(), 'cutoff-bench-'))
 const memoryHook = join(scratch, 'peak-memory.cjs')
@@ -39,7 +40,10 @@ function timed({ name, command: [program = '', ...args], env, totals }: Contende
   const seconds = (performance.now() - startedAt) / 1000
   rmSync(folder, { recursive: true })
   // A home with a lost write fails the check.
-  assert.equal(result.status, Number(name === 'check'), `${name} failed: ${result.error ?? result.stderr}`)
+  assert(
+    result.status === 0 || (result.status === 1 && name === 'check'),
+    `${name} failed: ${result.error ?? result.stderr}`,
+  )
   assert.deepEqual(
     { ...home, ...totals(String(result.stdout)) },
     home,
@@ -54,7 +58,8 @@ function measure(home: Home, cache: string): Map<string, Measured> {
   const runs = new Map(chosen.map((contender): [Contender, Measured[]] => [contender, []]))
   for (let round = 0; round < options.runs; round++)
     for (const [contender, done] of runs)
-      if (done.reduce((sum, { seconds }) => sum + seconds, 0) < BUDGET_SECONDS) done.push(timed(contender, home))
+      if (done.reduce((sum, { seconds }) => sum + seconds, 0) < budgetSeconds(contender, home))
+        done.push(timed(contender, home))
   return new Map(
     [...runs].map(([{ name }, done]) => [
       name,

@@ -58,4 +58,5 @@ export const readEvidence = onDemand('readEvidence', () => import('./render/evid
 export const verifyEvidence = onDemand('verifyEvidence', () => import('./render/evidence/evidence.js'))
 export const evidenceFiles = onDemand('evidenceFiles', () => import('./render/evidence/files.js'))
 export const extract = onDemand('extract', () => import('./sharing/extract/extract.js'))
+export const compareExtract = onDemand('compareExtract', () => import('./sharing/extract/compare.js'))
 export const drill = onDemand('drill', () => import('./drill/drill.js'))

@@ -50,6 +50,17 @@ describe('the manual', () => {
     expect(await failuresOf(EXAMPLES.flat())).toEqual([])
   })
 
+  test('every name that an example imports is exported', async () => {
+    const entries = { '': await import('../dist/index.js'), '/engine': await import('../dist/engine/index.js') }
+    const imports = [
+      ...PAGES.map(textOf)
+        .join('')
+        .matchAll(/import { (.*) } from 'agent-cutoff(.*)'/g),
+    ]
+    const missing = imports.flatMap(([, names, entry]) => names.split(', ').filter((name) => !entries[entry][name]))
+    expect([imports.length > 3, missing]).toEqual([true, []])
+  })
+
   test.each(PAGES)('the links of %s lead somewhere', (page) => {
     const anchorsOf = (file) =>
       [...textOf(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>

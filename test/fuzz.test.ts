@@ -13,6 +13,7 @@ import { LineSplitter } from '../src/logs/lines.js'
 import { walkLongFrame } from '../src/logs/long-frame.js'
 import { ProblemList } from '../src/logs/problems.js'
 import { readLog } from '../src/logs/read.js'
+import { isCompactJson } from '../src/logs/syntax.js'
 import { readArguments } from '../src/session/arguments.js'
 import { DONE, cutWrite, fileWith, portable, scratch, started, textOf, write } from './helpers.js'
 import { claude, qwen } from './transcripts.js'
@@ -164,6 +165,38 @@ test('whenever a line can be both skimmed and parsed, the two give one envelope'
     expect(envelope(skimmed)).toEqual(envelope(parsed))
   })
   fc.assert(classify, runs(3000))
+})
+
+test('the syntax check passes all compact JSON, and nothing that a parse refuses', () => {
+  const passes = (text) => {
+    const bytes = Buffer.from(`1${text}]}"`)
+    return isCompactJson(bytes, 1, bytes.length - 3)
+  }
+  const parses = (text) => {
+    try {
+      return JSON.parse(text) !== undefined
+    } catch {
+      return false
+    }
+  }
+  const insert = fc.constantFrom('', ...'"\\{}[],:01-+.eux\n\0', 'null', '\\u12', '"a"', '"a":')
+  fc.assert(
+    fc.property(
+      fc.jsonValue({ stringUnit: 'binary', maxDepth: 3 }),
+      fc.nat(),
+      fc.nat(2),
+      insert,
+      (value, place, removed, added) => {
+        const text = JSON.stringify(value)
+        const at = place % (text.length + 1)
+        const changed = text.slice(0, at) + added + text.slice(at + removed)
+        expect(passes(text)).toBe(true)
+        // A space between tokens is valid, and is left to the parse.
+        expect(passes(changed) ? parses(changed) : !parses(changed) || /\s/.test(changed)).toBe(true)
+      },
+    ),
+    runs(10_000),
+  )
 })
 
 test('any value in any field of any harness is read without a crash', async () => {

@@ -1,16 +1,14 @@
 // Reads one log into a sink. Nothing that is in a log makes this throw: it ends up in `problems`.
 import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
 import type { Piece } from './decode.js'
-import { DshReader, type DshListeners } from './dsh/reader.js'
+import { DshReader, type DshOptions } from './dsh/reader.js'
 import type { Inheritance, LogReader, SessionFacts } from './harness.js'
 import { LineSplitter } from './lines.js'
 import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
 import { Recogniser } from './recognise.js'
 import { openLog, type StoredLog } from './stored.js'
 
-export interface ReadOptions extends DshListeners {
-  /** Parse every line in full instead of only what matters. The result is the same, only slower. */
-  parseEverything?: boolean
+export interface ReadOptions extends DshOptions {
   /** Stop after the first piece of the file that holds the header. */
   headerOnly?: boolean
   /** Read only so many of a log's stored bytes, as it stood before it grew. */
@@ -61,7 +59,7 @@ export async function readLog<Sink extends SessionSink>(
     for await (const piece of log.pieces()) {
       if (piece.kind === 'text') {
         if (isFirst) refuseForeign(piece.bytes)
-        lines.push(piece.bytes, piece.checked && !options.parseEverything, piece.stored)
+        lines.push(piece.bytes, piece.checked, piece.stored)
       } else if (isFirst && piece.offset === 0) {
         throw new InputError(
           `its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`,

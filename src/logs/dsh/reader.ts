@@ -5,6 +5,7 @@ import { BadLines } from '../bad-lines.js'
 import type { LogReader, SessionFacts } from '../harness.js'
 import type { Slab } from '../lines.js'
 import { NotALog, type ProblemList } from '../problems.js'
+import { isCompactJson } from '../syntax.js'
 import { readHeader, type Inherited } from './header.js'
 import { eventCount } from './peek-stream.js'
 import { requestConfig } from './peek.js'
@@ -15,9 +16,14 @@ import { TurnFold, type Route } from './turns.js'
 export type RowListener = (row: Row, seq: number) => void
 
 /** For the few jobs that need a DSH log's lines as they are. Other harnesses' logs give none. */
-export interface DshListeners {
+interface DshListeners {
   onDshHeader?: (header: JsonObject, line: number) => void
   onDshRow?: RowListener
+}
+
+export interface DshOptions extends DshListeners {
+  /** Parse every line in full instead of only what matters. The result is the same, only slower. */
+  parseEverything?: boolean
 }
 
 export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
@@ -36,7 +42,7 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
   constructor(
     private readonly newSink: (header: SessionHeader) => Sink,
     private readonly problems: ProblemList,
-    private readonly listeners: DshListeners,
+    private readonly options: DshOptions,
   ) {
     this.badLines = new BadLines(problems, () => this.skipGap())
   }
@@ -47,7 +53,7 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
 
   record(slab: Slab, start: number, end: number, line: number, checked: boolean): void {
     const row = new Row(slab, start, end, line, this.problems)
-    const isEvent = (checked && row.skim()) || row.parse()
+    const isEvent = (this.maySkim(row, checked) && row.skim()) || row.parse()
     if (!this.header) return this.begin(row.text(), line)
     if (!isEvent) return this.badLines.add(row.text(), line)
     this.badLines.passed()
@@ -60,7 +66,7 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
     if (!this.own && this.inherited !== 'marked' && seq >= this.inherited) this.startOwn(this.header)
     this.takeState(row, this.header)
     this.own?.turns.take(row)
-    this.listeners.onDshRow?.(row, seq)
+    this.options.onDshRow?.(row, seq)
   }
 
   skipGap(): void {
@@ -80,10 +86,14 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
     return { header, ...labels, outcome: turns.ending ?? 'open', models: [...turns.models], lastEventAt, sink }
   }
 
+  private maySkim({ slab, start, end }: Row, checked: boolean): boolean {
+    return !this.options.parseEverything && (checked || isCompactJson(slab.bytes, start, end))
+  }
+
   private begin(text: string, line: number): void {
     if (text.trim() === '') return
     const { header, inherited, record } = readHeader(text, line)
-    this.listeners.onDshHeader?.(record, line)
+    this.options.onDshHeader?.(record, line)
     this.header = header
     this.inherited = inherited
   }

@@ -74,7 +74,7 @@ export class Row {
     private readonly problems: ProblemList,
   ) {}
 
-  /** Reads the envelope from the bytes. Only for lines that a checksum covers, since the rest goes unchecked. */
+  /** Reads the envelope from the bytes. Only for lines that are known to be sound, since the rest goes unchecked. */
   skim(): boolean {
     const { end } = this
     const typeStart = this.match(this.start, OPENING)
