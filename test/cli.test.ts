@@ -3,7 +3,9 @@ import { spawnSync } from 'node:child_process'
 import { readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import stringWidth from 'fast-string-width'
+import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { json, jsonParts } from '../src/render/text.js'
 import { census, inspect, replay, steps } from '../src/index.js'
 import {
   BIN,
@@ -305,4 +307,12 @@ test("the README's sample is real output", () => {
   const [, args, sample] = /```console\n\$ cutoff (.*)\n([^]*?)```/.exec(readFileSync(join(ROOT, 'README.md'), 'utf8'))
   const { stdout } = cli(args.split(' '), { cwd: ROOT, env: { COLUMNS: '90' } })
   for (const part of sample.split('...\n')) expect(stdout).toContain(part)
+})
+
+test('a document printed in parts is the same text as one printed whole', () => {
+  fc.assert(
+    fc.property(fc.dictionary(fc.string(), fc.option(fc.jsonValue(), { nil: undefined })), (document) => {
+      expect([...jsonParts(document)].join('')).toBe(json(document, 2))
+    }),
+  )
 })

@@ -170,7 +170,11 @@ test('whenever a line can be both skimmed and parsed, the two give one envelope'
 test('the syntax check passes all compact JSON, and nothing that a parse refuses', () => {
   const passes = (text) => {
     const bytes = Buffer.from(`1${text}]}"`)
-    return isCompactJson(bytes, 1, bytes.length - 3)
+    return isCompactJson(
+      { bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) },
+      1,
+      bytes.length - 3,
+    )
   }
   const parses = (text) => {
     try {

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { Page } from '../render/page.js'
-import { json } from '../render/text.js'
+import { jsonParts } from '../render/text.js'
 import { zoneOf, type OutputFlags } from './flags.js'
 
 const PIPED_WIDTH = 100
@@ -17,4 +17,14 @@ export async function print(text: string | Page): Promise<void> {
   if (!process.stdout.write(String(text))) await once(process.stdout, 'drain')
 }
 
-export const printJson = (document: unknown): Promise<void> => print(`${json(document, 2)}\n`)
+const BATCH_CHARS = 1 << 16
+
+export async function printJson(document: object): Promise<void> {
+  let batch = ''
+  for (const part of jsonParts(document)) {
+    if ((batch += part).length < BATCH_CHARS) continue
+    await print(batch)
+    batch = ''
+  }
+  return print(`${batch}\n`)
+}

@@ -1,6 +1,7 @@
 // Checks JSON's syntax on bytes and builds nothing, at several times the speed of a parse. A line that passes can be
 // skimmed, as one under a checksum is. One that fails is parsed, which has the last word.
 import { MAX_DEPTH, MAX_VALUES } from '../session/json.js'
+import type { Slab } from './lines.js'
 
 const QUOTE = 0x22
 const BACKSLASH = 0x5c
@@ -26,13 +27,14 @@ const SCALAR = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)
 const closers = new Uint8Array(MAX_DEPTH)
 
 /** True only for one JSON value, with no space between its tokens and within the limits on a parse. */
-export function isCompactJson(bytes: Buffer, start: number, end: number): boolean {
+export function isCompactJson(slab: Slab, start: number, end: number): boolean {
+  const { bytes } = slab
   if (end - start > MAX_VALUES) return false
   let depth = 0
   let expectsKey = false
   for (let at = start; at < end;) {
     const first = bytes[at]!
-    if (first === QUOTE) at = stringEnd(bytes, at + 1, end)
+    if (first === QUOTE) at = stringEnd(slab, at + 1, end)
     else if (expectsKey) return false
     else if (first !== OPEN_BRACE && first !== OPEN_BRACKET) at = scalarEnd(bytes, at, end)
     else if (depth === MAX_DEPTH - 1) return false
@@ -57,11 +59,21 @@ export function isCompactJson(bytes: Buffer, start: number, end: number): boolea
   return false
 }
 
+const ONES = 0x01010101
+
+/** None of its four bytes is a control, a quote or a backslash. Subtracting sets the top bit of a byte that is less. */
+function isPlainWord(word: number): boolean {
+  const quotes = word ^ (ONES * QUOTE)
+  const backslashes = word ^ (ONES * BACKSLASH)
+  return (((word - ONES * 0x20) | (quotes - ONES) | (backslashes - ONES)) & ~word & (ONES << 7)) === 0
+}
+
 /** Just past the closing quote, or -1. */
-function stringEnd(bytes: Buffer, at: number, end: number): number {
+function stringEnd({ bytes, view }: Slab, at: number, end: number): number {
   while (at < end) {
-    const byte = bytes[at++]!
-    if (PLAIN[byte] === 1) continue
+    while (at + 4 <= end && isPlainWord(view.getInt32(at, true))) at += 4
+    while (at < end - 1 && PLAIN[bytes[at]!] === 1) at++
+    const byte = at < end ? bytes[at++]! : 0
     if (byte === QUOTE) return at
     if (byte !== BACKSLASH || at === end) return -1
     if (SHORT_ESCAPE[bytes[at]!] === 1) at++

@@ -17,6 +17,22 @@ export const safe = (text: string): string => text.replace(/\t/g, '  ').replace(
 export const json = (value: unknown, indent?: number): string =>
   JSON.stringify(value, null, indent).replace(UNSAFE_IN_JSON, escaped)
 
+/** `json(document, 2)`, with each member of a top-level list apart, since a large home would pass a string's limit. */
+export function* jsonParts(document: object): Generator<string> {
+  // Inside two lists, a member is indented as it is inside the document's list.
+  const nested = (member: unknown): string => json([[member]], 2).slice('[\n  ['.length, -'\n  ]\n]'.length)
+  let before = '{'
+  for (const [key, value] of Object.entries(document).filter((entry) => entry[1] !== undefined)) {
+    if (Array.isArray(value) && value.length > 0) {
+      yield `${before}\n  ${json(key)}: [`
+      for (const [index, member] of value.entries()) yield (index > 0 ? ',' : '') + nested(member)
+      yield '\n  ]'
+    } else yield before + json({ [key]: value }, 2).slice('{'.length, -'\n}'.length)
+    before = ','
+  }
+  yield before === '{' ? '{}' : '\n}'
+}
+
 export const UNKNOWN = 'unknown'
 /** For an unknown value in a table. */
 export const BLANK = '?'

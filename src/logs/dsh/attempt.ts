@@ -146,6 +146,8 @@ export class DshAttempt implements Attempt {
   mayHoldSilence(ms: number): boolean {
     const durationMs = elapsed(this.startedAt, this.endedAt) ?? 0
     if (durationMs < ms || this.beforeGap !== null) return false
+    // Once the stream is parsed, its timing costs less than this estimate.
+    if (this.builtReply) return true
     if (this.chunks.length === 0) return durationMs - (this.settling ? busyMs(this.settling, ms) : 0) >= ms
     // A silence within a row, or after it, delays the next row at least as much.
     const times = [this.startedAt, ...this.chunks.map((row) => row.time), this.endedAt]

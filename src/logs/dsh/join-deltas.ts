@@ -1,16 +1,21 @@
 // A response of 32,000 tokens is logged as 32,000 tiny strings, and making each of them is most of the cost of
-// parsing it. Readers only ever want them joined, so they are joined in the bytes first.
+// parsing it. Readers only ever want them joined, and their gaps summed, so that is done in the bytes first.
+import { gapsAt } from './gaps.js'
 
 const LIST = Buffer.from('["')
 /** The end of the keys `args` and `texts`. An opening quote never follows a letter, so this is never inside text. */
 const KEY_END = 's":'
+const GAPS = Buffer.from(',"dt":[')
 const QUOTE = 0x22
 const BACKSLASH = 0x5c
 const COMMA = 0x2c
 const CLOSE_BRACKET = 0x5d
 
-/** The line with each list of deltas as one string, and `members` beside it: how many of them were not empty. */
-export function withJoinedDeltas(line: Buffer): string {
+/**
+ * The line with each list of deltas as one string, and `members` beside it: how many of them were not empty. With
+ * `sumsGaps`, the `dt` before it holds only the longest gap, and `otherGapsMs` the sum of the rest.
+ */
+export function withJoinedDeltas(line: Buffer, sumsGaps: boolean): string {
   const scratch = Buffer.allocUnsafe(line.length)
   let text = ''
   let copied = 0
@@ -18,6 +23,13 @@ export function withJoinedDeltas(line: Buffer): string {
     const start = found + LIST.length
     const list = line.toString('latin1', found - KEY_END.length, found) === KEY_END && joinList(line, start, scratch)
     if (!list) continue
+    const gapsKey = sumsGaps ? line.subarray(copied, found).indexOf(GAPS) : -1
+    const gapsStart = copied + gapsKey + GAPS.length
+    const gaps = gapsKey >= 0 && gapsAt(line, gapsStart)
+    if (gaps) {
+      text += `${line.toString('utf8', copied, gapsStart)}${gaps.longestMs}],"otherGapsMs":${gaps.sumMs - gaps.longestMs}`
+      copied = gaps.end
+    }
     text += `${line.toString('utf8', copied, start)}${scratch.toString('utf8', 0, list.length)}"],"members":${list.members}`
     copied = list.end
   }

@@ -2,6 +2,7 @@
 // The searches are safe from log text for the reason given in `peek.ts`.
 import { asArray, asObject, parseObject, type JsonObject } from '../../session/json.js'
 import type { Usage } from '../../session/reply.js'
+import { gapsAt } from './gaps.js'
 import type { Row } from './row.js'
 import { usageFrom, type StreamEnd } from './stream.js'
 import { captured, template } from './template.js'
@@ -9,7 +10,6 @@ import { captured, template } from './template.js'
 const OPEN_BRACE = 0x7b
 const COMMA = 0x2c
 const CLOSE_BRACKET = 0x5d
-const ZERO = 0x30
 
 /** The plainest ending: usage as the chat-completions adapter reports it, then a normal finish. */
 const USAGE_FORM =
@@ -79,26 +79,13 @@ const ROW_GAPS = template(',"index":#,"dt":[')
 const PACKED_RECORD = Buffer.from('-chunks","time0":')
 const RECORD_GAPS = template('-chunks","time0":#,"index":#,"dt":[')
 
-/** The sum of the gaps under `limitMs` in the `dt` list at `start`; 0 unless all are plain. */
-function shortGapsMs({ slab: { view }, end }: Row, start: number, limitMs: number): number {
-  for (let position = start, gap = 0, sum = 0; position >= 0 && position < end; position++) {
-    const byte = view.getUint8(position)
-    if (byte >= ZERO && byte <= ZERO + 9) gap = gap * 10 + byte - ZERO
-    else if (byte !== COMMA && byte !== CLOSE_BRACKET) break
-    else {
-      if (gap < limitMs) sum += gap
-      if (byte === CLOSE_BRACKET) return sum
-      gap = 0
-    }
-  }
-  return 0
-}
-
 /** A lower bound on the time in which an embedded stream shows deltas arriving less than `limitMs` apart. */
 export function busyMs(row: Row, limitMs: number): number {
   let total = 0
-  for (let found = row.rest; found >= 0 && (found = row.find(PACKED_RECORD, found + 1)) >= 0;)
-    total += shortGapsMs(row, row.match(found, RECORD_GAPS), limitMs)
+  for (let found = row.rest; found >= 0 && (found = row.find(PACKED_RECORD, found + 1)) >= 0;) {
+    const start = row.match(found, RECORD_GAPS)
+    if (start >= 0) total += gapsAt(row.slab.bytes, start, limitMs)?.sumMs ?? 0
+  }
   return total
 }
 

@@ -87,7 +87,7 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
   }
 
   private maySkim({ slab, start, end }: Row, checked: boolean): boolean {
-    return !this.options.parseEverything && (checked || isCompactJson(slab.bytes, start, end))
+    return !this.options.parseEverything && (checked || isCompactJson(slab, start, end))
   }
 
   private begin(text: string, line: number): void {

@@ -158,8 +158,10 @@ export class Row {
 
   /** The whole line, parsed on first use. */
   get event(): JsonObject {
-    const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt' || this.packed
-    this.parsed ??= parseObject(hasStream ? withJoinedDeltas(this.bytes(this.start)) : this.text())
+    const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt'
+    this.parsed ??= parseObject(
+      hasStream || this.packed ? withJoinedDeltas(this.bytes(this.start), hasStream) : this.text(),
+    )
     if (this.parsed) return this.parsed
     refusePastLimit(this.text(), this.line)
     this.problems.damage(`line ${this.line} is not valid JSON`)

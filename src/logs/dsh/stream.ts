@@ -114,7 +114,7 @@ export function timingOf(records: readonly unknown[], startedAt: number | null, 
       time += gap
       if (gap > (timing.longestSilence?.ms ?? -1)) timing.longestSilence = { ms: gap, where }
     }
-    last = time
+    last = time + (asNumber(record.otherGapsMs) ?? 0)
   }
   timing.finalSilence = silenceUntil(endedAt)
   // A normalised log keeps made-up stream times after losing the real ones.
