@@ -27,7 +27,7 @@ await build({
   output: { dir: 'dist', format: 'esm', chunkFileNames: 'chunks/[name]-[hash].js' },
 })
 
-// The CLI starts in half the time as CommonJS with its libraries inside it, so it carries their licences.
+// The CLI starts sooner as CommonJS with its libraries inside it, so it carries their licences.
 const { output } = await build({
   input: { main: 'src/cli/main.ts' },
   platform: 'node',

@@ -2,6 +2,7 @@
 import { readArguments } from '../session/arguments.js'
 import type { Call } from '../session/reply.js'
 import { actionOf } from '../session/tools.js'
+import { sizeOf } from './cuts.js'
 import type { CallFate } from './events.js'
 import { faultOf, type Fault } from './faults.js'
 import { spendOn } from './ledger.js'
@@ -10,7 +11,6 @@ import type { CutContext } from './notices.js'
 import type { NoticeFacts, ToolResult } from './ports.js'
 import type { Response } from './response.js'
 import type { Run } from './run.js'
-import { sizeOf } from './send.js'
 import { Staging, type Write } from './staging.js'
 
 interface Handled extends ToolResult {

@@ -13,7 +13,7 @@ export interface Guards {
 export const DEFAULT_GUARDS: Guards = { idleMs: 240_000, lifetimeMs: 900_000 }
 
 /** A timer with a longer delay fires at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1
+const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 export interface GuardSetting {
   setting?: number

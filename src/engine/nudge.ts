@@ -6,7 +6,7 @@ const BREAKER_AFTER = 3
 const SMALL_GAIN_TOKENS = 500
 
 /** `gains` holds the output of each turn that the engine started. */
-export const hasDiminished = (gains: readonly number[]): boolean =>
+const hasDiminished = (gains: readonly number[]): boolean =>
   gains.length >= BREAKER_AFTER && gains.slice(-2).every((gain) => gain < SMALL_GAIN_TOKENS)
 
 export class BudgetChain {

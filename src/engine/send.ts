@@ -2,10 +2,10 @@
 //
 // Continuations travel beside the history and never in it. So a failed one leaves nothing to roll back, and the
 // history gets one model turn and no synthetic message.
-import { LEAST_REQUEST, estimatePrompt, pieceChars, spentTokens } from './budget.js'
+import { estimatePrompt, spentTokens } from './budget.js'
+import { contextAfter, factsOf, recordCut, sizeOf } from './cuts.js'
 import type { Fault } from './faults.js'
-import type { CutRecord } from './ledger.js'
-import { cutTextNotice, type CutContext } from './notices.js'
+import { cutTextNotice } from './notices.js'
 import { stitch } from './overlap.js'
 import type { Message } from './ports.js'
 import { isTextCut, type Cut, type Response } from './response.js'
@@ -87,38 +87,4 @@ async function continueText(run: Run, first: Answered, asked: number | null): Pr
   const texts = parts.map((part) => part.response.reply.text)
   const text = texts.reduceRight((later, earlier) => stitch(earlier, later, policy.removesWholeLines))
   return { response, pieces: parts.flatMap(({ pieces }) => pieces), text, fault }
-}
-
-export const sizeOf = (call: Response['reply']['calls'][number]): CutRecord['calls'][number] => ({
-  id: call.id,
-  name: call.name,
-  argumentChars: call.arguments.length,
-})
-
-export function recordCut(run: Run, { usage }: Response, { cause, cap }: Cut): CutRecord {
-  const record: CutRecord = { cause, cap, contextWindow: run.contextWindow, usage, calls: [] }
-  run.ledger.cuts.push(record)
-  return record
-}
-
-export const factsOf = ({ cause, pieceChars }: CutContext): Pick<CutContext, 'cause' | 'pieceChars'> => ({
-  cause,
-  pieceChars,
-})
-
-/** Makes room if the window was the cause, and works out how much the next response can hold. */
-export async function contextAfter(run: Run, response: Response, cut: Cut, heldTokens: number): Promise<CutContext> {
-  const { contextWindow, policy } = run
-  const compacts = cut.cause === 'window-filled' && policy.compactsAtWindow
-  const compacted = compacts && (await run.compact(heldTokens))
-  const windowRoom = contextWindow === null || run.usedTokens === null ? Infinity : contextWindow - run.usedTokens
-  const cap = cut.cause === 'server-cap' ? null : run.limitFor(run.ceiling, run.usedTokens ?? undefined).wire
-  const room = Math.min(cap ?? spentTokens(response), windowRoom > 0 ? windowRoom : Infinity)
-  return {
-    ...cut,
-    contextWindow,
-    usage: response.usage,
-    pieceChars: pieceChars(room, response),
-    hasRoom: !compacts || compacted || windowRoom >= LEAST_REQUEST,
-  }
 }

@@ -1,6 +1,7 @@
 // The agent loop for one turn: send, hand out the calls, and decide whether to go on.
 import { LEAST_REQUEST, pieceChars, spentTokens } from './budget.js'
 import { Dispatcher, closed } from './calls.js'
+import { contextAfter, factsOf, recordCut, sizeOf } from './cuts.js'
 import type { Outcome } from './events.js'
 import type { Fault } from './faults.js'
 import type { Ledger } from './ledger.js'
@@ -11,7 +12,7 @@ import type { Policy } from './policy.js'
 import type { Message, Ports } from './ports.js'
 import { isTextCut, type Cut } from './response.js'
 import { Run, type TurnInput } from './run.js'
-import { contextAfter, factsOf, recordCut, send, sizeOf, type Sent } from './send.js'
+import { send, type Sent } from './send.js'
 import { explanationOf, settlementOf, type Settlement } from './settlement.js'
 import type { StagedFile } from './staging.js'
 

@@ -10,8 +10,6 @@ import type { Setup, Tuning } from './play.js'
 import { RecordingFold, type FailureRecording, type Recorder, type Recording } from './recording.js'
 import type { RecordedCut, ReplayReport, Replayed, Subject, Variant } from './report.js'
 
-export type { Figures, RecordedCut, Replay, ReplayReport } from './report.js'
-
 export interface ReplayOptions extends SurveyOptions, Tuning {
   /** By default: each policy, and `corrected` with escalation, side by side. */
   policy?: PolicyName

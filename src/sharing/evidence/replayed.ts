@@ -1,6 +1,6 @@
 // The replay, summed: what was recorded, then each policy.
 import { sumKnown } from '../../analysis/cost.js'
-import type { Figures, Replay, ReplayReport } from '../../replay/replay.js'
+import type { Figures, Replay, ReplayReport } from '../../replay/report.js'
 import { groupBy } from '../../session/group.js'
 import { shownEnding } from './fields.js'
 import type { ReplaySide } from './schema.js'
