@@ -200,11 +200,11 @@ describe('steps and inspect', () => {
     expect(stdout).toContain(`
   write k1
     Path: a.md
-    34 characters; complete; never ran
+    34 characters of JSON; complete; never ran
 
   write k2
     Path: b.py
-    72 characters; not complete: the JSON stops short; never ran
+    72 characters of JSON; not complete: the JSON stops short; never ran
     Stops in "content" at line 4, column 8.
     Apparently inside (line 2): def run():
     1 │ import os
@@ -249,8 +249,26 @@ describe('every command', () => {
   test('suggests a next command that runs', () => {
     for (const args of COMMANDS.slice(0, -1)) {
       const next = /^Next: cutoff (.*)$/m.exec(cli(args).stdout)[1]
-      expect(spawnSync(`"${process.execPath}" "${BIN}" ${next}`, { shell: true }).status).toBe(0)
+      expect(spawnSync(`"${process.execPath}" "${BIN}" ${next}`, { shell: true, cwd: scratch() }).status).toBe(0)
     }
+  })
+
+  test('leads from a lost call to its salvage', () => {
+    const nextOf = (args) => /^Next: cutoff (\w+)/m.exec(cli(args).stdout)[1]
+    expect([COMMANDS[0], COMMANDS[1], COMMANDS[3]].map(nextOf)).toEqual(['replay', 'inspect', 'salvage'])
+  })
+
+  test('says how to go on with no home, or with a path after an id', () => {
+    expect(cli(['census']).stderr).toMatch(/give a path, or set DSH_HOME/)
+    expect(cli(['inspect', '9b9ae011', INCIDENT]).stderr).toMatch(/--in PATH/)
+  })
+
+  test('replaces no stored file by one of another kind', () => {
+    const cwd = scratch()
+    const run = (...args) => cli(args, { cwd }).status
+    expect(run('check', INCIDENT, '--baseline', 'b.json', '--update-baseline', '--junit', './b.json')).toBe(2)
+    expect(run('check', INCIDENT, '--baseline', 'b.json', '--update-baseline')).toBe(0)
+    expect(['b.json', 'c.json', 'c.json'].map((file) => run('compare', INCIDENT, '--save', file))).toEqual([2, 0, 0])
   })
 
   test('keeps text from a log inert', async () => {

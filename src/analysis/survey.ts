@@ -49,6 +49,8 @@ export async function survey<Sink extends SessionSink>(
   if (problemsOf.size === 0) {
     const elsewhere = givenPaths.length === 0 && options.harness === undefined ? await otherHomes() : []
     const hints = elsewhere.map(({ harness, folder }) => note(folder, `--harness ${harness} reads the logs here`))
+    if (givenPaths.length === 0 && (options.harness ?? 'dsh') === 'dsh')
+      hints.unshift(note(paths[0]!, 'this is the default home: give a path, or set DSH_HOME'))
     throw new NothingReadError([...(problems.length > 0 ? problems : paths.map(noLogs)), ...hints])
   }
 

@@ -22,6 +22,8 @@ export async function run(paths: string[], flags: CensusFlags): Promise<void> {
   if (flags.json) return printJson(explained(result))
   if (!flags.quiet) {
     addCensus(page, result, flags.all ?? false)
+    if (flags.parent !== undefined && result.totals.sessions === 0)
+      page.text("--parent keeps a session's descendants, and not that session itself.")
     page.next(nextAfterCensus(result, paths, filterWords(flags)))
     page.gap()
   }

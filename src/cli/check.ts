@@ -1,4 +1,5 @@
 import { existsSync, statSync } from 'node:fs'
+import { resolve } from 'node:path'
 import { baselineText } from '../analysis/check/baseline.js'
 import { check, type CheckSettings } from '../analysis/check/check.js'
 import { checkReport, explainedCheck } from '../render/check.js'
@@ -26,6 +27,8 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
   const settings = { ...stored, ...flags, since, until }
   const { baseline, updateBaseline } = settings
   if (updateBaseline && !baseline) throw new InputError('--update-baseline needs --baseline FILE')
+  if (baseline !== undefined && flags.junit !== undefined && resolve(baseline) === resolve(flags.junit))
+    throw new InputError('--junit and --baseline name the same file')
   const isNew = baseline !== undefined && !statSync(baseline, { throwIfNoEntry: false })?.size
   if (isNew && !updateBaseline) throw new InputError(`${baseline}: no baseline is there; --update-baseline creates it`)
   const { updatedBaseline, ...result } = await withInputs(paths, (files) =>
@@ -37,8 +40,11 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
       reportProblems(result.problems)
       throw new InputError(`${baseline}: not written, since some logs could not be read in full`)
     }
+    const before = isNew ? null : (await import('../analysis/check/stored.js')).readBaseline(baseline).entries.length
     await (await import('./files.js')).replaceFile(baseline, baselineText(updatedBaseline))
-    notes.push(`Wrote ${plural(updatedBaseline.entries.length, 'entry', 'entries')} to ${baseline}.`)
+    notes.push(
+      `Wrote ${plural(updatedBaseline.entries.length, 'entry', 'entries')} to ${baseline}${before === null ? '' : `, in place of ${before}`}.`,
+    )
   }
   return reportGate(checkReport(result, notes), flags.json && explainedCheck(result), flags)
 }

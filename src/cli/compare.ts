@@ -3,6 +3,7 @@ import { compare, compareBy, isSavedResult, type CompareOptions, type Split } fr
 import { fullCensus } from '../analysis/compare/sample.js'
 import { addComparison, comparisonReport } from '../render/compare.js'
 import { command, json, pathArgument, plural, safe } from '../render/text.js'
+import { asObject } from '../session/json.js'
 import { InputError } from '../session/session.js'
 import { reportProblems } from './exit.js'
 import { filtersOf, zoneOf, type FilterFlags } from './flags.js'
@@ -34,10 +35,17 @@ export async function run(paths: string[], flags: CompareFlags): Promise<void> {
   return reportGate(report, result, flags, (page) => addComparison(page, result, report, flags.all ?? false))
 }
 
+/** Evidence and baselines are saved results too, and must not be replaced by this. */
+async function isSavedCensus(file: string): Promise<boolean> {
+  return (
+    isSavedResult(file) && asObject((await import('../logs/document.js')).readJson(file)).schema === 'cutoff.census/1'
+  )
+}
+
 async function save(paths: string[], file: string, flags: CompareFlags): Promise<void> {
   const found = statSync(file, { throwIfNoEntry: false })
-  if (file === '' || (found && !(found.isFile() && found.size === 0) && !isSavedResult(file)))
-    throw new InputError(`--save: "${file}" is not a saved result or a new file, so it was left alone`)
+  if (file === '' || (found && !(found.isFile() && found.size === 0) && !(await isSavedCensus(file))))
+    throw new InputError(`--save: "${file}" is not a saved census or a new file, so it was left alone`)
   const census = await withInputs(paths, (files) =>
     withProgress((onProgress) => fullCensus(files, { ...filtersOf(flags), onProgress })),
   )
@@ -49,6 +57,7 @@ async function save(paths: string[], file: string, flags: CompareFlags): Promise
   const page = newPage(flags)
   const simulated = census.sessions.some((session) => session.simulated) ? ', simulated ones among them,' : ''
   page.text(`Saved the census of ${plural(census.sessions.length, 'session')}${simulated} to ${safe(file)}.`)
+  if (paths.length > 1) page.text(`The ${paths.length} paths were saved as one side, and not compared.`)
   page.next(command(['compare', pathArgument(file), 'NEW_LOGS']))
   return print(page)
 }

@@ -25,6 +25,10 @@ function program(): Command {
   addGateCommands(cutoff)
   addSharingCommands(cutoff)
   addDrillCommands(cutoff)
+  for (const command of cutoff.commands.filter(
+    ({ registeredArguments }) => registeredArguments[0]?.name() === 'session',
+  ))
+    command.showHelpAfterError('(give one session; --in PATH says where to look for its id)')
   return cutoff
 }
 

@@ -150,4 +150,6 @@ function addRemedies(page: Page, entries: readonly Entry[]): void {
   if (remedies.size > 0) page.heading('What to do')
   for (const [remedy, findings] of remedies)
     page.text(`${[...new Set(findings.map(({ kind }) => kind))].join(', ')}: ${remedy}`, 0, 2)
+  if (ranked.some((finding) => finding.calls.some((call) => call.delivery === 'lost' && call.streamedChars)))
+    page.text('cutoff salvage gets the streamed text back, and cutoff tune weighs other caps.')
 }

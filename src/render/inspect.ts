@@ -19,7 +19,13 @@ export function addInspection(page: Page, { session, attempts }: Inspection): vo
     page.text('No attempt has a finding. --all, --turn or --step shows the others.')
   for (const attempt of attempts) addAttempt(page, attempt)
   const hasCut = attempts.some(({ finding }) => finding && isCutKind(finding.kind))
-  page.next(command([hasCut ? 'replay' : 'steps', pathArgument(session.file)]))
+  const lostText =
+    hasCut &&
+    attempts.some(
+      ({ finding, calls }) => finding && calls.some((call) => call.result !== 'succeeded' && call.streamedChars),
+    )
+  const file = pathArgument(session.file)
+  page.next(command(lostText ? ['salvage', file, '--out', 'rescued'] : [hasCut ? 'replay' : 'steps', file]))
 }
 
 function addAttempt(page: Page, attempt: InspectedAttempt): void {

@@ -64,7 +64,7 @@ export function sessionName(session: { id: string; label: string | null; simulat
 
 /** How long a call's arguments are. */
 export const characters = (count: number | null): string =>
-  count === null ? 'size not logged' : plural(count, 'character')
+  count === null ? 'size not logged' : `${plural(count, 'character')} of JSON`
 
 export function place(at: { turn: number | null; step: number | null; attempt: number | null }): string {
   const parts = Object.entries({ turn: at.turn, step: at.step, attempt: at.attempt })

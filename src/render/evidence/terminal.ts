@@ -44,7 +44,7 @@ export function addVerification(page: Page, result: Verification): void {
       `${page.style.red('Not verified:')} ${number(sources.length - others.length)} of ${logs} start with the recorded bytes.`,
     )
   for (const { session, state, file, bytes } of others.slice(0, MOST_SOURCES)) {
-    const cause = `its first ${plural(bytes, 'byte')} are not the recorded ones: it was edited, cut short, recompressed or migrated`
+    const cause = `its first ${plural(bytes, 'byte')} are not the recorded ones: it was edited, cut short, recompressed or migrated, or is an extract`
     page.text(`${shortId(session)}: ${state === 'missing' ? 'no log of this session was found' : cause}`, 2, 2)
     if (file !== null) page.line(`    ${safe(file)}`)
   }
