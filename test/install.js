@@ -33,6 +33,11 @@ function checkInstalled(name, source) {
   run(`npm install --no-audit --no-fund "${source}"`, folder)
   assertIncident(run('npx --no cutoff demo', folder))
   assert.match(run('npx --no cutoff census', folder, { DSH_HOME: join(root, 'fixtures/incident') }), /sessions=18 /)
+  const logs = 'node_modules/agent-cutoff/fixtures/incident'
+  run(`npx --no cutoff evidence ${logs} --include-content --out evidence`, folder)
+  run(`npx --no cutoff extract 0d5e22a7 --in ${logs} --out copy`, folder)
+  assert.match(run('npx --no cutoff census copy', folder), /sessions=18 max_tokens=4 /)
+  assert(readdirSync(join(folder, 'evidence')).includes('budget.svg'))
   writeFileSync(join(folder, 'use.ts'), CONSUMER)
   const types = `--types node --typeRoots "${join(root, 'node_modules/@types')}"`
   run(`node "${join(root, 'node_modules/typescript/bin/tsc')}" --strict --module nodenext ${types} use.ts`, folder)

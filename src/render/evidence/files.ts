@@ -3,7 +3,8 @@ import { json } from '../text.js'
 import { CHART_NAMES, chartOf, type ChartName } from './charts.js'
 import { reportOf } from './html.js'
 import { issueOf } from './markdown.js'
-import { View, type DocumentOptions } from './view.js'
+import type { DocumentOptions } from './options.js'
+import { View } from './view.js'
 
 export interface EvidenceFile {
   path: string

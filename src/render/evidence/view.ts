@@ -6,13 +6,8 @@ import { worst } from '../severity.js'
 import { number, shortId } from '../text.js'
 import { code, t, type Badge, type Text, type Tone } from './blocks.js'
 import { EN, type Words } from './en.js'
+import type { DocumentOptions } from './options.js'
 import { ZH } from './zh.js'
-
-export interface DocumentOptions {
-  lang?: 'en' | 'zh'
-  /** An IANA name or `UTC+8`. By default, the system's. */
-  zone?: string
-}
 
 const TONES = new Map<string, Tone>([
   ...['lost', 'fail', 'max-tokens', 'error'].map((word): [string, Tone] => [word, 'bad']),
