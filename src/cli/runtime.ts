@@ -8,7 +8,7 @@ const FLAGS = [
 ]
 
 /**
- * V8's defaults cost a sixth of a census. Setting a flag makes Node recompile the built-in modules that it loads
+ * V8's defaults cost about a tenth of a census. Setting a flag makes Node recompile the built-in modules that it loads
  * afterwards, so small runs go without. The flags are those of Node 20; later versions gain nothing from them.
  */
 export function tuneForLongRun(): void {
