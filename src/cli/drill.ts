@@ -2,6 +2,7 @@ import { drill, type DrillOptions } from '../drill/drill.js'
 import type { DrillReport } from '../drill/report.js'
 import { addScoreboard, drillGate, invitationText } from '../render/drill.js'
 import { addGate } from '../render/reporters/terminal.js'
+import { SIGNALS } from './cleanup.js'
 import { withInputs } from './inputs.js'
 import { checkReporters, reportGate, type ReporterFlags } from './report.js'
 
@@ -14,8 +15,6 @@ interface DrillFlags
   in?: string
   serve?: boolean
 }
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 
 export async function run(scenarios: string[], command: string[], flags: DrillFlags): Promise<void> {
   checkReporters(flags)

@@ -21,7 +21,8 @@ export interface FoundLogs {
 
 /** `session.v3.jsonl.zstd` and its relatives; upstream's test logs add an ordinal or `.expected`. */
 const LOG_NAME = /^(session(?:\.\d+|\.expected)?)(?:\.v([1-9]\d*))?\.jsonl(\.zstd?)?$/
-const PROJECT_FOLDER = /^--.*--$/
+/** In a DSH home, the folder that holds one project's sessions. */
+export const PROJECT_FOLDER = /^--.*--$|^_no-cwd$/
 const RENAMED_LOG = /\.(?:jsonl|ndjson|zstd?|txt|log|zip)$/i
 /** These surely hold sessions, so the user should hear if one cannot be read. */
 const PACKED_LOG = /^dsh-session-.*\.zip$|^session.*\.jsonl\.gz$/

@@ -1,12 +1,11 @@
 // Finds the logs of a session and of its descendants from their headers alone.
 import { statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
+import { PROJECT_FOLDER } from '../../logs/find.js'
 import { ancestorsOf, linkFamilies } from '../../analysis/family.js'
 import { locate } from '../../analysis/locate.js'
 import { defaultLogFolders } from '../../logs/homes.js'
 import { headersUnder } from '../headers.js'
-
-const PROJECT_FOLDER = /^--.*--$|^_no-cwd$/
 
 /** Children are sibling folders of a session's own, or under another project's folder in the same home. */
 function surroundings(path: string, id: string): string {
