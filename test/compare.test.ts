@@ -251,3 +251,27 @@ describe('two drills', () => {
     await expect(compare(before, good)).rejects.toThrow('only with another drill')
   })
 })
+
+describe('saved results of version 1 always open', () => {
+  const sideOf = (document) => fileWith(JSON.stringify(document), 'saved.json')
+
+  test('a census, with only the fields that its first release had', async () => {
+    const session = { id: 'a', label: null, parent: null, origin: 'root', file: 'a.jsonl', formatVersion: 3 }
+    const times = { createdAt: '2026-09-22T10:00:00.000Z', lastEventAt: '2026-09-22T10:01:00.000Z' }
+    const counts = { models: ['m'], outcome: 'max-tokens', responses: 2, outputTokens: 9, responsesWithoutUsage: 0 }
+    const findings = [{ kind: 'output-cap', calls: [{ delivery: 'lost' }] }]
+    const sessions = [{ ...session, ...times, ...counts, findings }]
+    const saved = sideOf({ schema: 'cutoff.census/1', sessions, problems: [] })
+    const { measures } = (await compare(saved, saved)).pairs[0]
+    expect(measures.find(({ name }) => name === 'lost-work').b).toMatchObject({ count: 1, of: 1 })
+  })
+
+  test('a drill', async () => {
+    const drillWith = (status) => {
+      const checks = [{ rule: 'delivered', status }]
+      const scenarios = [{ name: 'oversized-write', protocol: 'openai', cap: 2048, checks }]
+      return sideOf({ schema: 'cutoff.drill/1', harness: { name: 'dsh', userAgent: null }, from: null, scenarios })
+    }
+    expect((await compare(drillWith('pass'), drillWith('fail'))).verdict).toBe('regression')
+  })
+})
