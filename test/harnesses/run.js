@@ -1,29 +1,15 @@
-// Installs the real DSH and qwen-code in a temporary folder, and drills them and the example harness.
-// They need Node 22.19 or later: HARNESS_NODE names that binary when this one is older.
+// Drills the real DSH and qwen-code, and the example harness.
 import assert from 'node:assert/strict'
-import { execFile, execFileSync } from 'node:child_process'
-import { copyFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
-import { tmpdir } from 'node:os'
-import { delimiter, dirname, join, resolve } from 'node:path'
+import { execFile } from 'node:child_process'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { test } from 'node:test'
 import { fileURLToPath } from 'node:url'
+import { install, temporaryFolder } from './install.js'
 
 const root = fileURLToPath(new URL('../..', import.meta.url))
-const node = resolve(process.env.HARNESS_NODE ?? process.execPath)
-const [major, minor] = execFileSync(node, ['-p', 'process.versions.node'], { encoding: 'utf8' }).split('.').map(Number)
-assert(major > 22 || (major === 22 && minor >= 19), 'Set HARNESS_NODE to a Node binary of version 22.19 or later.')
-
-const folder = mkdtempSync(join(tmpdir(), 'cutoff-harnesses-'))
-process.on('exit', () => rmSync(folder, { recursive: true, force: true }))
-const PATH = [dirname(node), join(folder, 'node_modules/.bin'), process.env.PATH].join(delimiter)
-const env = { ...process.env, PATH }
-
-// npm takes over ten minutes to resolve DSH's dependencies; pnpm takes seconds.
-for (const name of ['package.json', 'pnpm-lock.yaml'])
-  copyFileSync(join(root, 'test/harnesses', name), join(folder, name))
-const install =
-  '--yes pnpm@10.34.11 install --frozen-lockfile --ignore-scripts --config.node-linker=hoisted --reporter=append-only'
-execFileSync('npx', install.split(' '), { cwd: folder, env, encoding: 'utf8', timeout: 600_000 })
+const folder = temporaryFolder()
+const env = { ...process.env, PATH: install('dsh-0.1.0-rc.8').PATH }
 
 function cutoff(command, ...args) {
   const words = ['bin/cutoff.cjs', command, '--json', ...args]
