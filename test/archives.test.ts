@@ -16,12 +16,12 @@ import {
   started,
   textOf,
   write,
-} from './helpers.js'
+ code } from './helpers.js'
 
 const root = started({ id: 'root' }).respond(DONE).endTurn()
 const child = childOf(root, { id: 'first' }).respond(cutWrite()).endTurn()
 const sibling = childOf(root, { id: 'second' }, child)
-  .respond({ calls: [write('src/a.ts')] })
+  .respond({ calls: [write('src/a.ts', code(5000))] })
   .respond(DONE)
   .endTurn()
 const ENTRIES = {

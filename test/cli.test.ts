@@ -102,7 +102,7 @@ describe('census', () => {
         .endTurn(),
     )
     expect(cli(['census', home, '--quiet']).stdout).toMatch(
-      /wasted_output_tokens=unknown wasted_minutes=0\.\d cuts_without_usage=1\n/,
+      /wasted_output_tokens=unknown wasted_minutes=0\.\d cuts_without_usage=1 partial=0\n/,
     )
     const [finding] = JSON.parse(cli(['census', home, '--json']).stdout).sessions[0].findings
     expect(finding).toMatchObject({

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { census } from '../src/index.js'
 import { context } from '../src/analysis/context.js'
 import { DONE, ROOT, cli, code, cutWrite, fileWith, started, textOf } from './helpers.js'
 
@@ -147,16 +148,19 @@ test('the command asks for a window that the log lacks, marks a simulation, and 
 
 const CORPUS = join(ROOT, '../shared/corpus')
 
-describe.skipIf(!existsSync(CORPUS)).each(['recorded', 'converted/v3', 'converted/v4'])('real logs: %s', (folder) => {
+describe.skipIf(!existsSync(CORPUS)).each(['recorded', 'recorded-v3', 'recorded-v4'])('real logs: %s', (folder) => {
   const real = (scenario) => context(join(CORPUS, folder, scenario, 'sessions'))
 
   test('the estimate of a refused request is the size that the server named', async () => {
     const { requests, window, compactions } = await real('11b-context-400-compacted')
     expect(requests[3]).toMatchObject({ estimated: true, finding: 'context-window-exceeded' })
-    // The converted logs leave out the system prompt, which skews the first measure.
-    expect(Math.abs(requests[3].promptTokens - 35_981)).toBeLessThan(folder === 'recorded' ? 100 : 500)
+    const { sessions } = await census([join(CORPUS, folder, '11b-context-400-compacted')])
+    const named = Number(
+      /(\d+) in the messages|(\d+) tokens >/.exec(sessions[0].findings[0].failure.message).findLast(Boolean),
+    )
+    expect(Math.abs(requests[3].promptTokens - named)).toBeLessThan(100)
     expect(window).toMatchObject({ logged: 1_000_000, stated: 40_000 })
-    expect(Math.abs(35_981 - compactions[0].estimatedFreedTokens - requests[4].promptTokens)).toBeLessThan(200)
+    expect(Math.abs(named - compactions[0].estimatedFreedTokens - requests[4].promptTokens)).toBeLessThan(200)
   })
 
   test('a summary that was cut hides nothing, and the next one does', async () => {

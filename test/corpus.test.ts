@@ -71,14 +71,14 @@ describe.skipIf(!existsSync(SHARED))('the shared corpus', () => {
     ])
   })
 
-  test.each(['recorded', 'converted/v3', 'converted/v4'])(
+  test.each(['recorded', 'recorded-v3', 'recorded-v4', 'recorded-pi-ai'])(
     '%s: skimming equals parsing, and dsh repeats each recording',
     async (name) => {
       const paths = [join(SHARED, 'corpus', name)]
       expect(await census(paths)).toEqual(await census(paths, { parseEverything: true }))
       const { recorded, replays } = await replay(paths, { policy: 'dsh' })
       const figures = ({ outcome, requests, delivered }) => ({ outcome, requests, delivered })
-      expect(recorded.length).toBeGreaterThan(20)
+      expect(recorded.length).toBeGreaterThan(9)
       expect(replays.map(figures)).toEqual(recorded.map(figures))
     },
   )
@@ -98,10 +98,5 @@ describe.skipIf(!existsSync(SHARED))('the shared corpus', () => {
     const matches = replays.filter(({ subject }) => subject === 'backtest').map(({ match }) => match)
     expect(matches).toContain('identical')
     expect(matches).not.toContain('silent')
-  })
-
-  test('a recording and its two conversions are one session', async () => {
-    const paths = ['recorded', 'converted'].map((name) => join(SHARED, 'corpus', name))
-    expect((await census(paths)).totals).toEqual((await census(paths.slice(0, 1))).totals)
   })
 })

@@ -29,17 +29,17 @@ const program = (...dispatches) => ({ name: 'run_code', args: { code: 'await too
 describe.each([0, 3, 4])('a cut write of src/a.ts in v%i', (version) => {
   test.each([
     ['nothing', [], 'lost'],
-    ['a write of the same file, spelled otherwise', [write('/srv/app/lib/../src/a.ts')], 'recovered'],
+    ['a write of the same file, spelled otherwise', [write('/srv/app/lib/../src/a.ts', code(5000))], 'recovered'],
     [
       'a create by the editor tool',
-      [{ name: 'str_replace_editor', args: { command: 'create', path: 'src/a.ts', file_text: 'x' } }],
+      [{ name: 'str_replace_editor', args: { command: 'create', path: 'src/a.ts', file_text: code(5000) } }],
       'recovered',
     ],
     ['a patch that adds it', [{ name: 'apply_patch', args: { input: '*** Add File: src/a.ts\n+x\n' } }], 'recovered'],
-    ['a write from code mode', [program(write('src/a.ts'))], 'recovered'],
-    ['a failed write from code mode', [program({ ...write('src/a.ts'), failed: true })], 'lost'],
+    ['a write from code mode', [program(write('src/a.ts', code(5000)))], 'recovered'],
+    ['a failed write from code mode', [program({ ...write('src/a.ts', code(5000)), failed: true })], 'lost'],
     ['a failed write', [write('src/a.ts', 'x', { failed: true })], 'lost'],
-    ['a write of that name elsewhere', [write('test/a.ts')], 'lost'],
+    ['a write of that name elsewhere', [write('test/a.ts', code(5000))], 'lost'],
     ['only an edit', [edit('src/a.ts', 'a', 'b')], 'unknown'],
     ['a subagent that is asked to write it', [{ name: 'subagent', args: { prompt: 'Write src/a.ts' } }], 'lost'],
     ['an unknown tool given its path', [{ name: 'mcp_put', args: { path: 'src/a.ts' } }], 'unknown'],
@@ -96,7 +96,7 @@ test.each([
   ['a cut command, then any command', unclosed(bash('make all')), [bash('ls')], 'unknown'],
   ['a cut command, then an unrelated write', unclosed(bash('make all')), [write('z.ts')], 'lost'],
   ['a cut heredoc, then a write of its file', unclosed(bash('cat > z.ts <<EOF\nx')), [write('z.ts')], 'unknown'],
-  ['a patch of two files, then a write of the first', patch, [write('a.ts')], 'unknown'],
+  ['a patch of two files, then a write of the first', patch, [write('a.ts', code(5000))], 'unknown'],
   ['a patch of two files, then a write of the last', patch, [write('b.ts')], 'unknown'],
   ['a cut read', unclosed({ name: 'read', args: { file_path: 'a.ts' } }), [], null],
   ['a tool that is not known', { name: 'deploy', args: { target: 'x' } }, [], 'lost'],
@@ -105,10 +105,10 @@ test.each([
 })
 
 test('a write before the cut, or beside it, recovers nothing', async () => {
-  const masked = { calls: [write('src/a.ts'), ...cutWrite().calls], usage: { outputTokens: CAP } }
+  const masked = { calls: [write('src/a.ts', code(5000)), ...cutWrite().calls], usage: { outputTokens: CAP } }
   const [finding] = await findingsOf(
     started()
-      .respond({ calls: [write('src/a.ts')] })
+      .respond({ calls: [write('src/a.ts', code(5000))] })
       .respond(masked)
       .respond(DONE)
       .endTurn(),
@@ -129,23 +129,23 @@ test('a retry that ran on repaired arguments is no proof of recovery', async () 
     .respond(cutWrite())
     .input('Again.')
     .respond({ calls: [retry], usage: { outputTokens: CAP } })
-  expect((await findingsOf(log))[0].calls[0]).toMatchObject({ delivery: 'unknown', recoveredChars: null })
+  expect((await findingsOf(log))[0].calls[0]).toMatchObject({ delivery: 'partial', recoveredChars: null })
 })
 
 test('a write that follows in the log is later, even if the clock stepped back', async () => {
   const log = started().respond(cutWrite()).endTurn().wait(-3_600_000).startTurn('Again.')
-  expect((await censusOf(log.respond({ calls: [write('src/a.ts')] }))).totals.recovered).toBe(1)
+  expect((await censusOf(log.respond({ calls: [write('src/a.ts', code(5000))] }))).totals.recovered).toBe(1)
 })
 
 test('Windows paths resolve by Windows rules', async () => {
-  const call = await after(cutWrite('src\\页面.ts'), [write('d:/项目/SRC/页面.ts')], { cwd: 'D:\\项目' })
+  const call = await after(cutWrite('src\\页面.ts'), [write('d:/项目/SRC/页面.ts', code(5000))], { cwd: 'D:\\项目' })
   expect(call.delivery).toBe('recovered')
 })
 
 describe('in a family', () => {
   const writing = (log) =>
     log
-      .respond({ calls: [write('src/a.ts')] })
+      .respond({ calls: [write('src/a.ts', code(5000))] })
       .respond(DONE)
       .endTurn()
   function family() {

@@ -336,7 +336,7 @@ describe('--verify', () => {
   test('holds after the log has grown, moved or been zipped, and new sessions have come', async () => {
     const { log, file, document } = await make()
     const before = textOf(log)
-    appendFileSync(file, textOf(log.startTurn('Again.').respond({ calls: [write('src/a.ts')] })).slice(before.length))
+    appendFileSync(file, textOf(log.startTurn('Again.').respond({ calls: [write('src/a.ts', code(5000))] })).slice(before.length))
     expect((await census([file])).totals.recovered).toBe(1)
     const moved = await homeWith(started().respond(cutWrite()))
     cpSync(file, join(moved, 'renamed.jsonl'))
@@ -370,9 +370,9 @@ describe('--verify', () => {
     expect((await verifyEvidence(saved(document), [file])).verified).toBe(false)
     document.tool.version = '0.0.1'
     const { status, stdout } = cli(['evidence', '--verify', saved(document), file])
-    expect([status, stdout]).toEqual([0, expect.stringMatching(/replay is not verified[^]*replay\[1\]\.requests/)])
-    document.totals.lost += 1
-    expect((await verifyEvidence(saved(document), [file])).verified).toBe(false)
+    expect([status, stdout]).toEqual([3, expect.stringMatching(/Not verified[^]*replay\[1\]\.requests/)])
+    document.totals.responses += 1
+    expect((await verifyEvidence(saved(document), [file])).intact).toBe(false)
   })
 
   test('refuses a file of another kind, with its name', () => {
@@ -406,7 +406,7 @@ describe('the command', () => {
     expect(issue).toMatch(/^# .*\(inferred\)\n[^]*size not logged[^]*1 cut could not be replayed/)
   })
 
-  test.skipIf(!existsSync(CORPUS)).each(['recorded', 'converted/v4', 'upstream', 'qwen-logs'])(
+  test.skipIf(!existsSync(CORPUS)).each(['recorded', 'recorded-v4', 'upstream', 'qwen-logs'])(
     'evidence of the shared corpus validates, verifies and names no folder: %s',
     async (group) => {
       const document = await evidence([join(CORPUS, group)])

@@ -6,7 +6,7 @@ import { census, steps } from '../src/index.js'
 import { compareExtract } from '../src/sharing/extract/compare.js'
 import { extract } from '../src/sharing/extract/extract.js'
 import { LEAKS, canaryFamily } from './canary.js'
-import { CAP, DONE, INCIDENT, ROOT, bash, childOf, cli, cut, cutWrite, fileWith } from './helpers.js'
+import { CAP, DONE, INCIDENT, ROOT, bash, childOf, cli, cut, cutWrite, fileWith , code } from './helpers.js'
 import { homeWith, portable, scratch, started, textOf, unclosed, write } from './helpers.js'
 
 async function copy(source) {
@@ -36,7 +36,7 @@ describe('privacy', () => {
   test('the folder of a child inside its parent’s project is hidden, and paths still meet', async () => {
     const parent = started({ cwd: '/srv/app' })
     const child = childOf(parent, { cwd: '/srv/app/qzcanary' }).respond(cutWrite('a.ts')).endTurn()
-    parent.wait(1e6).respond({ calls: [write('qzcanary/a.ts')] })
+    parent.wait(1e6).respond({ calls: [write('qzcanary/a.ts', code(5000))] })
     const { text, out } = await copy(await homeWith(parent, child))
     expect(text).not.toMatch(LEAKS)
     expect(await callsOf(out)).toMatchObject([{ path: 'a.ts', delivery: 'recovered' }])
@@ -123,7 +123,7 @@ describe('findings', () => {
     ['unknown', [script, bash('python3 gen.py')]],
     ['unknown', [bash('prettier --write src/*.ts')]],
     ['unknown', [bash('git stash pop')]],
-    ['recovered', [write('/srv/app/src/a.ts')]],
+    ['recovered', [write('/srv/app/src/a.ts', code(5000))]],
   ])('a dropped write stays %s after %j', async (delivery, calls) => {
     const { out, text } = await copy(await homeWith(started().respond(cutWrite()).respond({ calls })))
     expect(await callsOf(out)).toMatchObject([{ delivery }])
@@ -176,7 +176,7 @@ describe('findings', () => {
     for (const [folder, response] of Object.entries({ a: cutWrite(), b: DONE })) {
       const parent = started({ id: 'parent' })
       const child = childOf(parent, { id: 'child' }).respond(response).endTurn()
-      parent.wait(1e6).respond({ text: folder, calls: folder === 'b' ? [write('src/a.ts')] : [] })
+      parent.wait(1e6).respond({ text: folder, calls: folder === 'b' ? [write('src/a.ts', code(5000))] : [] })
       for (const log of [parent, child]) fileWith(textOf(log), `${folder}/${log.options.id}.jsonl`, home)
     }
     const { out, differences } = await copy(home)
@@ -192,15 +192,7 @@ describe('findings', () => {
   })
 
   const CORPUS = join(ROOT, '../shared/corpus')
-  const groups = [
-    'recorded',
-    'converted/v3',
-    'converted/v4',
-    'upstream/v0',
-    'upstream/v2',
-    'upstream/v3',
-    'upstream/v4',
-  ]
+  const groups = ['recorded', 'recorded-v3', 'recorded-v4', 'upstream/v0', 'upstream/v2', 'upstream/v3', 'upstream/v4']
   test.skipIf(!existsSync(CORPUS)).each(groups)('equal the original’s in the shared corpus: %s', async (group) => {
     const folders = readdirSync(join(CORPUS, group), { withFileTypes: true }).filter((entry) => entry.isDirectory())
     expect(folders.length).toBeGreaterThan(0)

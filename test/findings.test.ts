@@ -88,8 +88,8 @@ const CASES = [
   [
     'arguments repaired and run, with no cap logged',
     { calls: [{ ...open, repaired: '{"file_path":"a.ts"}' }] },
-    'malformed-arguments',
-    [],
+    'masked-truncation',
+    ['cap-not-logged', 'arguments-unclosed'],
     { cap: null },
   ],
   [

@@ -31,7 +31,7 @@ const sample = (options = {}) =>
     .respond(cutWrite('源\\a.ts', 300))
     .endTurn()
     .startTurn('Again.')
-    .respond({ calls: [write('d:/项目/app/源/a.ts')] })
+    .respond({ calls: [write('d:/项目/app/源/a.ts', code(5000))] })
     .respond(DONE)
     .endTurn()
 
@@ -246,7 +246,7 @@ const JUDGEMENT = [
       log
         .respond(cutWrite())
         .input('Go on.')
-        .respond({ calls: [write('src/a.ts')] })
+        .respond({ calls: [write('src/a.ts', code(5000))] })
         .respond(DONE),
     'output-cap',
   ],
@@ -272,7 +272,7 @@ const JUDGEMENT = [
   [
     'overflow',
     (log) =>
-      log.respond({ calls: [write('a.ts')] }).respond(failure('INVALID_REQUEST', 'Input length exceeds the maximum')),
+      log.respond({ calls: [write('a.ts', code(5000))] }).respond(failure('INVALID_REQUEST', 'Input length exceeds the maximum')),
     'context-window-exceeded',
   ],
   [

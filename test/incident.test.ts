@@ -22,7 +22,7 @@ test("the children's verdict lines", async () => {
   expect(verdictLines((await census([INCIDENT], { parent: '0d5e22a7' })).totals)).toEqual([
     'TRUNCATED_TOOLCALL_CENSUS: sessions=17 max_tokens=4 truncated_toolcall=4 clean=13',
     'SESSION_OUTCOMES: completed=9 max_tokens=4 error=0 aborted=0 open=4 other=0',
-    'DELIVERY_CENSUS: dropped_calls=4 recovered=0 lost=4 unknown=0 wasted_output_tokens=128001 wasted_minutes=19.8',
+    'DELIVERY_CENSUS: dropped_calls=4 recovered=0 lost=4 unknown=0 wasted_output_tokens=128001 wasted_minutes=19.8 partial=0',
     'STREAM_CENSUS: stalls=0 context_overflows=0 failed_attempts=0',
     'READ_CENSUS: logs=17 damaged=0 unreadable=0',
   ])

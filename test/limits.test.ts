@@ -5,7 +5,7 @@ import { zipSync } from 'fflate'
 import { expect, test } from 'vitest'
 import { census } from '../src/index.js'
 import { compressBatches } from '../src/logs/compress.js'
-import { BIN, DONE, cutWrite, fileWith, session, started, textOf, write } from './helpers.js'
+import { BIN, DONE, cutWrite, fileWith, session, started, textOf, write , code } from './helpers.js'
 
 const MIB = 2 ** 20
 const HEADER = textOf(session())
@@ -90,7 +90,7 @@ test('arguments nested past the limit are invalid, and the log is still read', a
   const log = started()
     .respond(cutWrite())
     .respond({ calls: [deep] })
-    .respond({ calls: [write('src/a.ts')] })
+    .respond({ calls: [write('src/a.ts', code(5000))] })
   const { sessions, totals } = await census([fileWith(textOf(log))])
   expect([sessions[0].findings[1].kind, totals.recovered]).toEqual(['malformed-arguments', 1])
 })

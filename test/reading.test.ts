@@ -29,7 +29,7 @@ function sample(options = {}) {
   return log
     .wait(1000)
     .startTurn('Again.')
-    .respond({ calls: [write('a.ts')] })
+    .respond({ calls: [write('a.ts', code(5000))] })
     .respond(DONE)
     .endTurn()
 }

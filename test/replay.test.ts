@@ -96,7 +96,7 @@ test.each([
       started()
         .respond(cutWrite())
         .input('Steer.')
-        .respond({ calls: [write('src/a.ts')] })
+        .respond({ calls: [write('src/a.ts', code(5000))] })
         .endTurn(),
   ],
   [
@@ -104,7 +104,7 @@ test.each([
     () =>
       started()
         .respond({ ...cutWrite(), finish: 'stop' })
-        .respond({ calls: [write('src/a.ts')] })
+        .respond({ calls: [write('src/a.ts', code(5000))] })
         .respond(DONE)
         .endTurn(),
   ],
@@ -128,7 +128,7 @@ test('cut text that the turn went on to finish was delivered', async () => {
 test('dsh does not reproduce a harness that went on by itself', async () => {
   const log = started()
     .respond(cutWrite())
-    .respond({ calls: [write('src/a.ts')] })
+    .respond({ calls: [write('src/a.ts', code(5000))] })
     .respond(DONE)
     .endTurn('completed')
   expect(await replayed(log, { policy: 'dsh' })).toMatchObject({ outcome: 'max-tokens', requests: 1, delivered: 0 })
@@ -169,7 +169,7 @@ test('a write after two cuts of one turn delivers both', async () => {
   const log = started()
     .respond(masked)
     .respond(masked)
-    .respond({ calls: [write('src/a.ts')] })
+    .respond({ calls: [write('src/a.ts', code(5000))] })
     .endTurn()
   const { recorded, replays } = await replay([await homeWith(log)], { policy: 'dsh' })
   expect([...recorded, ...replays].map(({ delivered }) => delivered)).toEqual([1, 1, 1, 1])

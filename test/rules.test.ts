@@ -56,7 +56,7 @@ describe('AC1', () => {
   })
 
   test('a cut call that ran on repaired arguments fails, and a turn that is still open is not judged', async () => {
-    const repaired = { ...unclosed(write('a.ts', code(5000))), repaired: JSON.stringify(write('a.ts').args) }
+    const repaired = { ...unclosed(write('a.ts', code(5000))), repaired: JSON.stringify(write('a.ts', code(5000)).args) }
     const masked = started().respond({ calls: [repaired], usage: { outputTokens: CAP } })
     expect(await reasons('AC1', masked.respond(DONE).endTurn())).toEqual(['cut-call-ran'])
     expect(await reasons('AC1', twoCalls())).toEqual(['still-open'])
@@ -158,7 +158,7 @@ describe('the default gate', () => {
       parent.wait(child.now - parent.now + 10).respond({ calls: [later] })
       return reasons('survived', parent.respond(DONE).endTurn(), child)
     }
-    expect(await fate(write('src/a.ts'))).toEqual(['family-delivered'])
+    expect(await fate(write('src/a.ts', code(5000)))).toEqual(['family-delivered'])
     expect(await fate(edit('src/a.ts', 'a', 'b'))).toEqual(['delivery-unknown'])
     expect(await fate(write('src/other.ts'))).toEqual(['died'])
   })
@@ -219,9 +219,9 @@ test('the incident fails all criteria but AC3, and the check counts as the censu
 
 const CORPUS = join(ROOT, '../shared/corpus')
 
-test.skipIf(!existsSync(CORPUS)).each(['recorded', 'converted/v3', 'converted/v4'])('%s scenarios', async (set) => {
+test.skipIf(!existsSync(CORPUS)).each(['recorded', 'recorded-v3', 'recorded-v4'])('%s scenarios', async (set) => {
   const names = readdirSync(join(CORPUS, set)).filter((name) => /^\d/.test(name))
   const passing = []
   for (const name of names) if ((await check([join(CORPUS, set, name)])).passed) passing.push(name.split('-')[0])
-  expect([names.length, passing.join(' ')]).toEqual([30, '00 04 06a 08a 08c 09b 09c 10a 10b 11b 12b 14b 15 16'])
+  expect([names.length, passing.join(' ')]).toEqual([set === 'recorded-v4' ? 32 : 30, '00 04 06a 08a 08c 09b 09c 10a 10b 11b 12b 14b 16'])
 })

@@ -195,7 +195,7 @@ test('a file that was rewritten much smaller keeps its prompt, and a fork does n
     .respond({ calls: [write('a.ts', 'stub')] })
     .respond(DONE)
   const { files } = await salvageOf(parent, fork)
-  expect(files).toMatchObject([{ delivery: 'recovered', shrunk: true, prompt: expect.any(String) }])
+  expect(files).toMatchObject([{ delivery: 'partial', shrunk: true, prompt: expect.any(String) }])
 })
 
 test('text from the log cannot close its fence in the prompt, or act on a terminal', async () => {

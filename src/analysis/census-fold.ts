@@ -6,7 +6,16 @@ import type { Attempt, LimitNotice, SessionHeader, SessionSink, TurnEnd } from '
 import { elapsed } from '../session/time.js'
 import type { Drop } from './delivery.js'
 import { WatchedKeys, interestOf } from './interests.js'
-import { bareFinding, findingOf, isBadRequest, judge, judgeCalls, lastLineOf, type JudgedCall } from './judge.js'
+import {
+  bareFinding,
+  findingOf,
+  isBadRequest,
+  judge,
+  judgeCalls,
+  lastLineOf,
+  ranInPart,
+  type JudgedCall,
+} from './judge.js'
 import { Watchlist } from './watchlist.js'
 
 export class CensusFold implements SessionSink {
@@ -34,7 +43,7 @@ export class CensusFold implements SessionSink {
 
   constructor(
     private readonly file: string,
-    private readonly header: SessionHeader,
+    header: SessionHeader,
   ) {
     this.watchlist = new Watchlist(file, header, new WatchedKeys())
   }
@@ -57,10 +66,10 @@ export class CensusFold implements SessionSink {
     const finding = (this.latest = findingOf(verdict, attempt, this.file, calls))
     if (finding.kind === 'context-window-exceeded') finding.previousPromptTokens = previousPromptTokens
     if (finding.kind === 'error' && isBadRequest(finding.failure)) finding.causedBy = this.brokenHistory
-    if (finding.kind === 'masked-truncation' && calls.some(({ call }) => !call.complete))
+    if (finding.kind === 'masked-truncation' && !finding.failure && calls.some(({ call }) => !call.complete))
       this.brokenHistory = { turn: finding.turn, step: finding.step, attempt: finding.attempt, line: finding.line }
     this.findings.push(finding)
-    if (isCutKind(finding.kind)) this.addDrops(attempt, finding, calls)
+    this.addDrops(attempt, finding, isCutKind(finding.kind) ? calls : calls.filter(ranInPart))
   }
 
   turnStart(time: number | null): void {
@@ -101,9 +110,10 @@ export class CensusFold implements SessionSink {
 
   protected addDrops(attempt: Attempt, finding: Finding, calls: readonly JudgedCall[]): void {
     const lastLine = lastLineOf(attempt)
-    for (const { call, args, action, finding: called } of calls) {
-      if (called.succeeded || action.kind === 'note') continue
-      const interest = interestOf(call.name, action, call.complete ? args.values : null, this.header.cwd)
+    for (const judged of calls) {
+      const { call, args, action, run, finding: called } = judged
+      if ((called.succeeded && !ranInPart(judged)) || action.kind === 'note') continue
+      const interest = interestOf(call.name, action, call.complete ? args.values : null, run?.cwd ?? attempt.cwd)
       const wholeFile = action.kind === 'write'
       this.drops.push({ ...interest, finding, call: called, wholeFile, time: attempt.endedAt, lastLine })
       this.watchlist.keys.add(interest)

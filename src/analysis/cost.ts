@@ -1,5 +1,5 @@
 import { isCutKind } from '../session/cut.js'
-import type { CallFinding, Finding } from '../session/finding.js'
+import { isFailureKind, type CallFinding, type Finding } from '../session/finding.js'
 
 /** Each figure is a lower bound when some cut lacks it, and null when every cut does. */
 export interface Cost {
@@ -13,8 +13,17 @@ export interface Cost {
 
 export const isCut = (finding: Finding): boolean => isCutKind(finding.kind)
 
+/** The attempt ended in an error that was no cut. An adapter can refuse bad arguments in that way. */
+export const isFailed = (finding: Finding): boolean =>
+  isFailureKind(finding.kind) || (finding.failure !== null && !isCut(finding))
+
+/** The calls of a cut that did not run whole, and any other that ran in part. */
 export const droppedCalls = (finding: Finding): CallFinding[] =>
-  isCut(finding) ? finding.calls.filter((call) => !call.succeeded) : []
+  finding.calls.filter((call) => (call.succeeded ? call.delivery !== null : isCut(finding)))
+
+/** A cut that arrived as an error is not among a session's `responses`, but a rate of cuts must count it. */
+export const responsesWithCuts = ({ responses, findings }: { responses: number; findings: Finding[] }): number =>
+  responses + findings.filter((finding) => isCut(finding) && finding.failure).length
 
 /** The sum of the known values; null if there are values and none is known. */
 export function sumKnown(values: readonly (number | null)[]): number | null {

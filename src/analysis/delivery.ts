@@ -1,10 +1,10 @@
 // Whether each dropped call was made good later, anywhere in its family.
-import type { CallFinding, Finding } from '../session/finding.js'
+import type { CallFinding, Delivery, Finding } from '../session/finding.js'
 import { groupBy } from '../session/group.js'
 import { pathKey, type Interest } from './interests.js'
 import type { Touch, Watchlist } from './watchlist.js'
 
-/** A deliverable call of a cut that did not run to success. */
+/** A deliverable call that a cut dropped, or that ran in part. */
 export interface Drop extends Interest {
   finding: Finding
   call: CallFinding
@@ -15,34 +15,64 @@ export interface Drop extends Interest {
   lastLine: number
 }
 
+/** A place in a family's history. */
+interface Moment {
+  file: string
+  line: number
+  time: number | null
+}
+
+/** The touches of one key, and those of them that can settle a delivery. */
+type Evidence = Record<'all' | 'proofs' | 'parts' | 'unmeasured', Timeline> & { finalSize: number | null }
+
+function evidenceOf(touches: readonly Touch[]): Evidence {
+  const all = new Timeline(touches)
+  const only = (test: (touch: Touch) => boolean): Timeline => new Timeline(all.touches.filter(test))
+  return {
+    all,
+    proofs: only(({ effect }) => effect === 'write' || effect === 'same'),
+    parts: only(({ effect }) => effect === 'part'),
+    unmeasured: only(({ effect, chars }) => effect === 'may' || (effect === 'edit' && chars === null)),
+    finalSize: finalSize(all.touches),
+  }
+}
+
 /** Fills in the delivery of each drop, from the watchlists of its whole family. */
 export function settleDeliveries(drops: readonly Drop[], watchlists: readonly Watchlist[]): void {
-  const evidence = new Map(
-    [
-      ...groupBy(
-        watchlists.flatMap(({ touches }) => [...touches]),
-        ([key]) => key,
-      ),
-    ].map(([key, entries]) => {
-      const all = new Timeline(entries.flatMap(([, touches]) => touches))
-      const proofs = new Timeline(all.touches.filter(({ effect }) => effect === 'write' || effect === 'same'))
-      return [key, { all, proofs, finalSize: finalSize(all.touches) }]
-    }),
+  const byKey = groupBy(
+    watchlists.flatMap(({ touches }) => [...touches]),
+    ([key]) => key,
   )
+  const evidence = new Map([...byKey].map(([key, entries]) => [key, evidenceOf(entries.flatMap(([, own]) => own))]))
   for (const drop of drops) {
-    const proof = drop.proof.map((key) => evidence.get(key)?.proofs.firstAfter(drop)).find(Boolean)
-    const doubts = [...drop.proof, ...drop.doubt].flatMap((key) => evidence.get(key)?.all ?? [])
-    const later = proof ?? doubts.map((all) => all.firstAfter(drop) ?? all.unordered(drop)).find(Boolean)
-    const { call } = drop
-    call.delivery = proof ? 'recovered' : later ? 'unknown' : 'lost'
-    if (later) {
-      const { session, tool, callId, file, line } = later
-      call.laterCall = { session, tool, callId, file, line }
-    }
-    if (proof?.effect === 'write' && drop.target !== null)
-      call.recoveredChars = evidence.get(pathKey(drop.target))?.finalSize ?? null
-    call.shrunk = drop.wholeFile && call.recoveredChars !== null && call.recoveredChars < (call.streamedChars ?? 0) / 2
+    const [delivery, later] = deliveryOf(drop, (keys) => keys.flatMap((key) => evidence.get(key) ?? []))
+    drop.call.delivery = delivery
+    if (!later) continue
+    const { session, tool, callId, file, line } = later
+    drop.call.laterCall = { session, tool, callId, file, line }
   }
+}
+
+function deliveryOf(drop: Drop, under: (keys: readonly string[]) => Evidence[]): [Delivery, Touch | undefined] {
+  const { call } = drop
+  const cut = { file: drop.finding.file, line: drop.lastLine, time: drop.time }
+  const proving = under(drop.proof)
+  const doubtAfter = (moment: Moment, kind: 'all' | 'unmeasured'): Touch | undefined =>
+    [...proving, ...under(drop.doubt)]
+      .map((one) => one[kind].firstAfter(moment) ?? one[kind].unordered(moment))
+      .find(Boolean)
+  const proof = proving.map(({ proofs }) => proofs.firstAfter(cut)).find(Boolean)
+  if (!proof) {
+    const part = proving.flatMap(({ parts }) => (parts.firstAfter(cut) ? parts.touches.slice(-1) : []))[0]
+    const doubt = doubtAfter(part ?? cut, 'all')
+    return doubt ? ['unknown', doubt] : [part || call.succeeded ? 'partial' : 'lost', part]
+  }
+  const [file] = proof.effect === 'write' && drop.target !== null ? under([pathKey(drop.target)]) : []
+  call.recoveredChars = file?.finalSize ?? null
+  call.shrunk = drop.wholeFile && call.recoveredChars !== null && call.recoveredChars < (call.streamedChars ?? 0) / 2
+  if (!file || !call.shrunk) return ['recovered', proof]
+  const doubt = doubtAfter(file.proofs.touches.at(-1)!, 'unmeasured')
+  return doubt ? ['unknown', doubt] : ['partial', proof]
 }
 
 /** The touches of one key. Within a log, lines give their order; between logs only times do. */
@@ -56,7 +86,7 @@ class Timeline {
     this.touches = touches.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0))
   }
 
-  firstAfter({ finding: { file }, lastLine, time }: Drop): Touch | undefined {
+  firstAfter({ file, line: lastLine, time }: Moment): Touch | undefined {
     const ownTouches = this.byFile.get(file) ?? []
     const own = ownTouches[firstIndex(ownTouches, ({ line }) => line > lastLine)]
     if (time === null) return own
@@ -68,7 +98,7 @@ class Timeline {
   }
 
   /** A touch in another log that may have come later, since one of the two has no time. */
-  unordered({ finding: { file }, time }: Drop): Touch | undefined {
+  unordered({ file, time }: Moment): Touch | undefined {
     if (time !== null && this.touches[0]?.time !== null) return undefined
     for (const [other, [touch]] of this.byFile)
       if (other !== file && (time === null || touch?.time === null)) return touch

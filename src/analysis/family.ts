@@ -1,4 +1,4 @@
-// Links sessions into families. Only the header's parent id links them: children are not nested on disk.
+// Links sessions into families. Children are not nested on disk: the header's parent id links them, or a fork's history.
 import { resolve, sep } from 'node:path'
 import type { ReadSession } from '../logs/read.js'
 import { groupBy } from '../session/group.js'
@@ -19,7 +19,10 @@ export function* ancestorsOf<Sink>(member: Member<Sink>): Generator<Member<Sink>
 export function linkFamilies<Sink>(members: readonly Member<Sink>[]): void {
   // A simulated session stands alone: nothing in it happened, so it must not recover a cut, nor be recovered.
   const byId = groupBy(members, ({ header }) => (header.simulated ? null : header.id))
+  const byOpening = groupBy(members, ({ header, opening }) => (header.simulated ? null : opening))
   for (const member of members) {
+    const sources = member.copiedOpenings?.map((opening) => byOpening.get(opening)).findLast(Boolean)
+    member.header.parent ??= nearest(member.file, sources?.filter((other) => other !== member) ?? [])?.header.id ?? null
     const { parent } = member.header
     const candidates = (parent === null || member.header.simulated ? undefined : byId.get(parent)) ?? []
     // Headers are untrusted, and could name each other.

@@ -35,7 +35,8 @@ export function sameCallKey(name: string, action: Action, values: JsonObject, cw
   const entries = Object.entries(values).filter(([key]) => !INCIDENTAL.has(key))
   const path = action.path ?? asString(values.path)
   const sorted = entries.sort(([a], [b]) => (a < b ? -1 : 1))
-  return `${SAME}${JSON.stringify([name, path === null ? null : resolvedPath(path, cwd), sorted])}`
+  const place = path ?? (action.kind === 'command' ? '.' : null)
+  return `${SAME}${JSON.stringify([name, place === null ? null : resolvedPath(place, cwd), sorted])}`
 }
 
 const fileKeys = (target: string): string[] => [

@@ -1,9 +1,9 @@
 // Judges one attempt by its own stream. The turn's ending can hide a cut, or cover several, so it plays no part.
 import { readArguments, type Arguments } from '../session/arguments.js'
-import { cutOf, type Inference } from '../session/cut.js'
+import { cutInError, cutOf, isUnclosed, type Inference } from '../session/cut.js'
 import type { CallFinding, FailureKind, Finding, FindingKind } from '../session/finding.js'
 import { soundsLikeOverflow } from '../session/overflow.js'
-import { streamedToEnd, type Call, type NormalFinish } from '../session/reply.js'
+import { streamedChars, streamedToEnd, type Call, type NormalFinish } from '../session/reply.js'
 import type { Attempt, Failure, Locator, ToolRun } from '../session/session.js'
 import { LONG_SILENCE_MS, elapsed, isoTime, type Silence } from '../session/time.js'
 import { actionOf, type Action } from '../session/tools.js'
@@ -28,13 +28,20 @@ export function judge(attempt: Attempt): Verdict | null {
 function judgeResponse(attempt: Attempt, finish: NormalFinish): Verdict | null {
   const cut = cutOf({ finish, usage: attempt.usage, limits: attempt.limits, reply: () => attempt.reply() })
   if (cut) return { ...cut, inferredFrom: [...(attempt.signs?.inferredFrom ?? []), ...cut.inferredFrom] }
-  if (attempt.mayHaveBadArguments() && hasBadArguments(attempt)) return stated('malformed-arguments')
+  if (attempt.mayHaveBadArguments() && hasBadArguments(attempt))
+    return attempt.limits.cap === null && callsWithRuns(attempt).some(ranInPart)
+      ? { kind: 'masked-truncation', inferredFrom: ['cap-not-logged', 'arguments-unclosed'] }
+      : stated('malformed-arguments')
   if (!attempt.answered()) return stated('empty-response')
   const paused = attempt.mayHoldSilence(LONG_SILENCE_MS) && isLong(attempt.timing().longestSilence)
   return paused ? stated('pause') : null
 }
 
 const hasBadArguments = (attempt: Attempt): boolean => attempt.reply().calls.some((call) => !call.complete)
+
+/** Its arguments never closed, and it ran to success on a copy that was closed for it. */
+export const ranInPart = ({ call, run }: Pick<JudgedCall, 'call' | 'run'>): boolean =>
+  run?.result === 'succeeded' && isUnclosed(call)
 
 const isLong = (silence: Silence | null): boolean => silence !== null && silence.ms >= LONG_SILENCE_MS
 
@@ -54,8 +61,20 @@ const STREAM_BROKE_OFF: Failure = { code: 'STREAM_CLOSED', message: '', status: 
 export const isBadRequest = (failure: Failure | null): boolean =>
   failure?.status === 400 || failure?.code === 'INVALID_REQUEST' || failure?.code === 'HTTP_400'
 
+export const SAYS_BAD_JSON = /(?:input|arguments) (?:is|are) (?:invalid|not (?:a |valid )?)/i
+
+/** The same code is given for a stream that broke in other ways, which leaves a sound call unclosed too. */
+const refusedArguments = (attempt: Attempt, message: string): boolean =>
+  SAYS_BAD_JSON.test(message) || attempt.reply().calls.some((call) => !call.complete && !isUnclosed(call))
+
 function judgeFailure(attempt: Attempt): Verdict {
-  const { code, message, status } = attempt.failure ?? STREAM_BROKE_OFF
+  const { usage, limits } = attempt
+  const failure = attempt.failure ?? STREAM_BROKE_OFF
+  const { code, message, status } = failure
+  const cut = cutInError(failure, { usage, limits, reply: () => attempt.reply() })
+  if (cut) return cut
+  if (code === 'MALFORMED_RESPONSE' && hasBadArguments(attempt) && refusedArguments(attempt, message))
+    return stated('malformed-arguments')
   if (code === 'TIMEOUT' && message.includes('stream idle timeout')) return stated('stall')
   if (SILENT_CODES.has(code) && isLong(attempt.timing().finalSilence))
     return { kind: 'stall', inferredFrom: ['silence-before-failure'] }
@@ -115,22 +134,25 @@ export function judgeCalls(attempt: Attempt): JudgedCall[] {
 /** A finding about which nothing is known but its kind and place. */
 export function bareFinding({ kind, inferredFrom }: Verdict, at: Locator, time: number | null): Finding {
   const figures = { cap: null, contextWindow: null, promptTokens: null, outputTokens: null, reasoningTokens: null }
-  const details = { durationMs: null, endedIn: null, silence: null, failure: null }
+  const details = { reasoningShare: null, durationMs: null, endedIn: null, silence: null, failure: null }
   const causes = { statedWindow: null, previousPromptTokens: null, causedBy: null }
   const { file, line, turn, step, attempt } = at
-  const place = { turn, step, attempt, file, line, time: isoTime(time), model: null }
+  const place = { turn, step, attempt, file, line, time: isoTime(time), cwd: null, model: null }
   return { kind, inferredFrom, ...place, ...figures, ...details, ...causes, endedTurn: false, turnMs: null, calls: [] }
 }
 
 export function findingOf(verdict: Verdict, attempt: Attempt, file: string, calls: readonly JudgedCall[]): Finding {
   const { line, turn, step, failure } = attempt
+  const reply = attempt.reply()
   return {
     ...bareFinding(verdict, { file, line, turn, step, attempt: attempt.attempt }, attempt.endedAt),
+    cwd: attempt.cwd,
     model: attempt.model,
     ...attempt.limits,
     ...attempt.usage,
     durationMs: elapsed(attempt.startedAt, attempt.endedAt),
-    endedIn: attempt.reply().endedIn,
+    reasoningShare: Math.round((100 * reply.reasoning.length) / (streamedChars(reply) || 1)) / 100,
+    endedIn: reply.endedIn,
     silence: silenceOf(verdict.kind, attempt),
     failure,
     statedWindow: verdict.kind === 'context-window-exceeded' ? statedWindow(failure) : null,

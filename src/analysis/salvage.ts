@@ -159,7 +159,7 @@ function stoppedCall({ header }: Member<unknown>, { finding, call }: Kept): Stop
     tool: call.name,
     complete: call.complete,
     path: call.path,
-    cwd: header.cwd,
+    cwd: finding.cwd,
     cause: finding.kind,
     causeInferred: finding.inferredFrom.length > 0,
     delivery: call.delivery,
@@ -178,7 +178,7 @@ function filesOf(member: Member<SalvageFold>, folders: Set<string>): SalvagedFil
     return {
       ...stoppedCall(member, kept),
       file: textName(folder, index + 1, call.path ?? call.name, SUFFIXES[form], !call.complete),
-      prompt: call.delivery === 'recovered' && !call.shrunk ? null : promptName(folder, index + 1),
+      prompt: call.delivery === 'recovered' ? null : promptName(folder, index + 1),
       chars: text.length,
       bytes: Buffer.byteLength(text),
       sha256: hash('sha256', text),

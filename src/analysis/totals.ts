@@ -1,7 +1,7 @@
-import { isFailureKind, type Delivery } from '../session/finding.js'
+import type { Delivery } from '../session/finding.js'
 import type { Problem } from '../session/session.js'
 import type { SessionReport } from './census.js'
-import { costOf, droppedCalls, isCut, sumKnown, type Cost } from './cost.js'
+import { costOf, droppedCalls, isCut, isFailed, sumKnown, type Cost } from './cost.js'
 
 export interface Outcomes {
   completed: number
@@ -26,6 +26,7 @@ export interface Totals extends Cost {
   responsesWithoutUsage: number
   droppedCalls: number
   recovered: number
+  partial: number
   lost: number
   unknown: number
   stalls: number
@@ -67,12 +68,13 @@ export function totalsOf(sessions: readonly SessionReport[], problems: readonly 
     responsesWithoutUsage: sessions.reduce((sum, session) => sum + session.responsesWithoutUsage, 0),
     droppedCalls: dropped.length,
     recovered: deliveries('recovered'),
+    partial: deliveries('partial'),
     lost: deliveries('lost'),
     unknown: deliveries('unknown'),
     ...costOf(findings),
     stalls: count(findings, ({ kind }) => kind === 'stall'),
     contextOverflows: count(findings, ({ kind }) => kind === 'context-window-exceeded'),
-    failedAttempts: count(findings, ({ kind }) => isFailureKind(kind)),
+    failedAttempts: count(findings, isFailed),
     simulated: count(sessions, (session) => session.simulated),
     logs: sessions.length + unreadable,
     damaged: count(sessions, (session) => session.damaged),

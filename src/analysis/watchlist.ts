@@ -1,7 +1,7 @@
 // Looks through a session's tool runs for ones that bear on a dropped call, and keeps only those.
 import type { LaterCall } from '../session/finding.js'
 import type { Attempt, SessionHeader, ToolRun } from '../session/session.js'
-import { actionOf, isNoteTool } from '../session/tools.js'
+import { changesOf, type Extent, type RunEffect } from './changes.js'
 import {
   ANY_COMMAND,
   ANY_EDIT,
@@ -13,20 +13,22 @@ import {
   toolKey,
   type WatchedKeys,
 } from './interests.js'
-import { judge } from './judge.js'
 import { fileName, resolvedPath } from './paths.js'
 import { namesIn, shellEffects } from './shell.js'
 
 export interface Touch extends LaterCall {
   time: number | null
-  /** A successful `write` or `edit` of the path, the `same` call again, or something that `may` have done it. */
-  effect: 'write' | 'edit' | 'same' | 'may'
+  /** A successful `write` or `edit` of the path, the `same` call again, a `part` of either, or what `may` be one. */
+  effect: 'write' | 'edit' | 'same' | 'part' | 'may'
   /** The size after a write; the growth from an edit. */
   chars: number | null
 }
 
 export const WRITES_FILES =
   /writeFile|appendFile|createWriteStream|write_text|write_bytes|\bopen\(|\btee\b|\bcat\b.{0,200}>/
+
+const effectOf = (extent: Extent, whole: Touch['effect']): Touch['effect'] =>
+  extent === 'whole' ? whole : extent === 'part' ? 'part' : 'may'
 
 export class Watchlist {
   /** Under a proof key, every touch. Under the others, the latest is enough. */
@@ -44,32 +46,24 @@ export class Watchlist {
 
   observe(attempt: Attempt): void {
     if (this.keys.all.size === 0 || attempt.lastRunAt === undefined) return
-    // A call that ran on repaired arguments did only part of its work, whatever its result says.
-    const broken = judge(attempt) ? attempt.reply().calls.filter((call) => !call.complete) : []
-    for (const run of attempt.runs()) {
-      if (run.time !== null) this.time = Math.max(this.time ?? 0, run.time)
-      const whole = run.result === 'succeeded' && !broken.some(({ id }) => id === run.callId)
-      if (!isNoteTool(run.name)) this.observeRun(run, whole)
-    }
+    for (const effect of changesOf(attempt)) this.observeRun(effect)
   }
 
-  private observeRun(run: ToolRun, whole: boolean): void {
-    const values = run.arguments()
-    if (!values) return
-    const { cwd } = this.header
-    const action = actionOf(run.name, { state: 'complete', values, open: null })
+  private observeRun({ run, values, action, extent, changes }: RunEffect): void {
+    if (run.time !== null) this.time = Math.max(this.time ?? 0, run.time)
     const text = action.payload ?? ''
     // A command or a program can do its work and then fail.
     if (action.kind === 'command') for (const key of this.commandKeys(text)) this.touch(key, run)
     if (action.kind === 'program') for (const key of [ANY_COMMAND, ...this.writtenBy(text)]) this.touch(key, run)
-    if (run.result === 'failed' || action.kind === 'note') return
+    if (extent === 'failed') return
     this.touch(toolKey(run.name), run)
     if (action.kind !== 'write' && this.keys.hasCalls)
-      this.touch(sameCallKey(run.name, action, values, cwd), run, whole ? 'same' : 'may')
-    if (action.kind === 'unknown' && action.path !== null) this.touch(pathKey(resolvedPath(action.path, cwd)), run)
-    const written = action.changes.length > 0 ? this.writtenBy(text) : []
-    for (const { kind, path, chars } of action.changes) {
-      this.touch(pathKey(resolvedPath(path, cwd)), run, whole ? kind : 'may', chars)
+      this.touch(sameCallKey(run.name, action, values, run.cwd), run, effectOf(extent, 'same'))
+    if (action.kind === 'unknown' && action.path !== null) this.touch(pathKey(resolvedPath(action.path, run.cwd)), run)
+    const written = changes.length > 0 ? this.writtenBy(text) : []
+    for (const { kind, path, target, chars, extent: reached } of changes) {
+      if (reached === 'failed') continue
+      this.touch(pathKey(target), run, effectOf(reached, kind), chars)
       this.touch(kind === 'write' ? ANY_WRITE : ANY_EDIT, run)
       if (written.length > 0) this.generators.set(fileName(path), written)
     }

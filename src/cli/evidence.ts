@@ -56,7 +56,7 @@ async function verify(file: string, paths: string[], flags: EvidenceFlags): Prom
   const page = newPage(flags)
   const result = await withInputs(paths, (files) => verifyEvidence(file, files))
   reportProblems(result.problems)
-  if (!result.verified) process.exitCode = EXIT.gateFailed
+  if (!result.verified) process.exitCode = result.intact ? EXIT.partlyRead : EXIT.gateFailed
   if (flags.json) return printJson(result)
   addVerification(page, result)
   return print(page)

@@ -1,5 +1,5 @@
 // Token arithmetic: how much room a request has, and how large a piece should be to fit it.
-import type { Reply, Usage } from '../session/reply.js'
+import { streamedChars, type Reply, type Usage } from '../session/reply.js'
 import type { Message } from './ports.js'
 
 /** For a response that reports no usage. Source code runs from about 2.7 to 4. */
@@ -20,9 +20,6 @@ export interface Measured {
   reply: Reply
   usage: Usage | null
 }
-
-export const streamedChars = ({ reasoning, text, calls }: Reply): number =>
-  calls.reduce((sum, call) => sum + call.arguments.length, reasoning.length + text.length)
 
 /** As reported, or else estimated from the length. */
 export const spentTokens = ({ reply, usage }: Measured): number =>

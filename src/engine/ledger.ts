@@ -1,7 +1,7 @@
 // The running account of a turn: what was spent, and what came to nothing.
 import type { CutKind } from '../session/cut.js'
-import type { Call, Limits, Usage } from '../session/reply.js'
-import { spentTokens, streamedChars, type Measured } from './budget.js'
+import { streamedChars, type Call, type Limits, type Usage } from '../session/reply.js'
+import { spentTokens, type Measured } from './budget.js'
 
 export interface CutRecord extends Limits {
   cause: CutKind

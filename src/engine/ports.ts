@@ -30,7 +30,8 @@ export interface ModelRequest {
 export type ModelChunk =
   | Delta
   | { type: 'usage'; usage: Usage }
-  | { type: 'finish'; reason: NormalFinish | 'error' | 'cancelled' }
+  /** `windowFilled`: the provider said that the window, and not the cap, ended a `max-tokens` response. */
+  | { type: 'finish'; reason: NormalFinish | 'error' | 'cancelled'; windowFilled?: boolean }
   /** Holds nothing, but shows that the provider is there. */
   | { type: 'keep-alive' }
 

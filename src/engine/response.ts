@@ -28,7 +28,9 @@ export async function request(run: Run, messages: readonly Message[], limit: Req
   const { ledger, policy, ports, input } = run
   const builder = new ReplyBuilder()
   const end: Pick<Response, 'finish' | 'usage' | 'fault'> = { finish: null, usage: null, fault: null }
+  let windowFilled = false
   const take = (chunk: ModelChunk): void => {
+    if (chunk.type === 'finish') windowFilled = chunk.windowFilled === true
     if (chunk.type === 'usage') end.usage = chunk.usage
     else if (chunk.type === 'keep-alive') return
     else if (chunk.type !== 'finish') builder.add(chunk)
@@ -55,7 +57,8 @@ export async function request(run: Run, messages: readonly Message[], limit: Req
   const { finish, usage } = end
   const reply = builder.build(mayHaveStoppedEarly(finish ?? 'error', usage, { cap: limit.wire, contextWindow: null }))
   ledger.outputTokens += spentTokens({ reply, usage })
-  return { ...end, reply, cut: finish && cutIn(run, finish, usage, reply, limit) }
+  const stated = windowFilled && finish === 'max-tokens' ? { cause: 'window-filled' as const, cap: limit.wire } : null
+  return { ...end, reply, cut: stated ?? (finish && cutIn(run, finish, usage, reply, limit)) }
 }
 
 function cutIn(run: Run, finish: NormalFinish, usage: Usage | null, reply: Reply, limit: RequestLimit): Cut | null {

@@ -18,6 +18,9 @@ export interface SessionFacts<Sink> {
   lastEventAt: number | null
   /** Where a harness copies history from log to log unmarked: the line of each response, by keys that copies share. */
   responseLines?: ReadonlyMap<string, number>
+  /** A digest of its first own message, and of each one's whose history it starts with, oldest first. */
+  opening?: string | null
+  copiedOpenings?: string[]
   /** The sink that received the session's own events. */
   sink: Sink
 }

@@ -1,6 +1,7 @@
 // One row for each affected session, under its parent.
 import type { SessionReport } from '../analysis/census.js'
 import { droppedCalls } from '../analysis/cost.js'
+import { DELIVERIES } from '../session/finding.js'
 import { groupBy } from '../session/group.js'
 import type { Page } from './page.js'
 import { severityOf, worst, worstFinding } from './severity.js'
@@ -77,7 +78,7 @@ function droppedCell({ findings }: SessionReport): string {
   const [only] = calls
   if (only && calls.length === 1) return `${safe(only.name)} ${only.delivery ?? ''}`
   const groups = groupBy(calls, (call) => call.delivery ?? 'other')
-  return ['lost', 'unknown', 'recovered', 'other']
+  return [...DELIVERIES, 'other']
     .flatMap((delivery) => [...groups].filter(([key]) => key === delivery))
     .map(([delivery, group]) => `${group.length} ${delivery}`)
     .join(', ')

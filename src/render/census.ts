@@ -1,7 +1,7 @@
 import type { Census, SessionReport } from '../analysis/census.js'
 import { isCut, type Cost } from '../analysis/cost.js'
 import type { Incident } from '../analysis/incidents.js'
-import type { Finding } from '../session/finding.js'
+import { DELIVERIES, type Finding } from '../session/finding.js'
 import { groupBy } from '../session/group.js'
 import { addSessionTable } from './census-table.js'
 import type { Page } from './page.js'
@@ -78,15 +78,14 @@ function addHeadline(page: Page, { totals, sessions }: Census): void {
         `${plural(totals.simulated, 'session is', 'sessions are')} simulated: written by replay --emit, not by a harness.`,
       ),
     )
-  const fates = (['lost', 'unknown', 'recovered'] as const).flatMap((fate) =>
-    totals[fate] ? `${number(totals[fate])} ${fate}` : [],
-  )
+  const fates = DELIVERIES.flatMap((fate) => (totals[fate] ? `${number(totals[fate])} ${fate}` : []))
   const dropped = `, dropping ${plural(totals.droppedCalls, 'tool call')}${fates.length > 0 ? ` (${fates.join(', ')})` : ''}. Wasted: ${costSummary(totals)}`
   const cut = `${plural(totals.maxTokens, 'session was', 'sessions were')} cut${totals.droppedCalls > 0 ? dropped : ''}.`
   const unread = totals.damaged + totals.unreadable
   page.text(
     page.style.bold(totals.maxTokens > 0 ? cut : `No response was cut${unread > 0 ? ' in what could be read' : ''}.`),
   )
+  if (totals.maxTokens === 0 && totals.partial > 0) page.text(`${plural(totals.partial, 'call')} ran only in part.`)
   if (unread > 0)
     page.text(page.style.yellow(`${plural(unread, 'log')} could not be read in full, so counts may be low.`))
 }
@@ -106,7 +105,7 @@ function addFinding(page: Page, { session, finding }: Entry, told: string | unde
     page.text(`- ${callSummary(call)}${delivery && `; ${delivery}`}.`, 2, 2)
   }
   const missing = session.missingRelatives
-  if (missing.length > 0 && finding.calls.some(({ delivery }) => delivery === 'lost' || delivery === 'unknown')) {
+  if (missing.length > 0 && finding.calls.some(({ delivery }) => delivery !== null && delivery !== 'recovered')) {
     const names = `${missing.slice(0, 3).map(shortId).join(', ')}${missing.length > 3 ? ', ...' : ''}`
     page.text(`Part of its family was not read (${names}), and may have recovered this.`, 2)
   }
@@ -150,6 +149,10 @@ function addRemedies(page: Page, entries: readonly Entry[]): void {
   if (remedies.size > 0) page.heading('What to do')
   for (const [remedy, findings] of remedies)
     page.text(`${[...new Set(findings.map(({ kind }) => kind))].join(', ')}: ${remedy}`, 0, 2)
-  if (ranked.some((finding) => finding.calls.some((call) => call.delivery === 'lost' && call.streamedChars)))
+  if (
+    ranked.some((finding) =>
+      finding.calls.some((call) => (call.delivery === 'lost' || call.delivery === 'partial') && call.streamedChars),
+    )
+  )
     page.text('cutoff salvage gets the streamed text back, and cutoff tune weighs other caps.')
 }

@@ -78,8 +78,9 @@ const SENTENCES: Record<Reason, (words: Words) => string> = {
   'parent-not-read': ({ event }) => `Its parent's log, which would hold the report of ${event}, was not read.`,
   'no-report': ({ event }) => `Its parent's log holds no report from after ${event}.`,
   'nothing-dropped': () => 'No cut dropped a deliverable.',
-  recovered: ({ event, calls, result }) =>
-    `Dropped by ${event}, and delivered later${result.shrunk ? ' at under half the size that had streamed' : ''}: ${calls}.`,
+  recovered: ({ event, calls }) => `Dropped by ${event}, and delivered later: ${calls}.`,
+  partial: ({ event, calls, result }) =>
+    `Delivered only in part after ${event}${result.shrunk ? ', at under half the size that had streamed' : ''}: ${calls}.`,
   lost: ({ event, calls }) => `Lost to ${event}: ${calls}.`,
   'delivery-unknown': ({ event, calls }) => `Dropped by ${event}, and only perhaps delivered later: ${calls}.`,
   'child-not-read': () => 'It was told that a subagent hit a limit, and no log that was read shows what that cost.',

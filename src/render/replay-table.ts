@@ -9,7 +9,7 @@ import { BLANK, duration, number, percent, safe } from './text.js'
 export const titleOf = ({ policy, escalate }: Replay): string =>
   escalate ? `${policy === 'corrected' ? '' : policy}+escalate` : policy
 
-type Entry = Figures & Partial<Replay>
+type Entry = Figures & Partial<Replay & RecordedCut>
 type Cell = (side: readonly Entry[]) => string
 
 const sum = (side: readonly Entry[], valueOf: (entry: Entry) => number | undefined): number =>
@@ -61,7 +61,8 @@ const costs = {
 }
 const basis = { Basis: tally((one) => one.basis ?? 'recorded') }
 const calls = {
-  'Calls half run': counted((one) => one.repairedCalls?.length),
+  'Calls half run': (side: readonly Entry[]): string =>
+    number(sum(side, (one) => one.repairedCalls?.length ?? one.halfRun)),
   'Calls reported': counted((one) => one.reportedCalls?.length),
   'Arguments lost': argumentsThrownAway,
 }

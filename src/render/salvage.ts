@@ -28,7 +28,7 @@ const rowOf = (file: SalvagedFile): string[] => [
   number(file.chars),
   file.stoppedAt ? `line ${number(file.stoppedAt.line)}` : 'its end',
   `${file.cause}${file.causeInferred ? ' (inferred)' : ''}`,
-  `${file.ranRepaired ? 'ran in part' : file.shrunk ? 'shrunk' : file.delivery}${file.simulated ? ' (simulated)' : ''}`,
+  `${file.delivery ?? 'ran in part'}${file.simulated ? ' (simulated)' : ''}`,
 ]
 
 /** `fresh` is false when the folder held all of it already. */

@@ -1,12 +1,13 @@
 import type { SessionReport } from '../analysis/census.js'
-import { isCut } from '../analysis/cost.js'
-import { isFailureKind, type Finding } from '../session/finding.js'
+import { isCut, isFailed } from '../analysis/cost.js'
+import type { Finding } from '../session/finding.js'
 
 /** Higher is worse. It decides what is shown when not everything can be. */
 export function severityOf(finding: Finding): number {
   const delivered = (delivery: string): boolean => finding.calls.some((call) => call.delivery === delivery)
-  if (isCut(finding)) return delivered('lost') ? 6 : delivered('unknown') ? 5 : 3
-  return isFailureKind(finding.kind) ? (finding.endedTurn ? 4 : 2) : 1
+  if (delivered('lost') || delivered('partial')) return 6
+  if (isCut(finding)) return delivered('unknown') ? 5 : 3
+  return isFailed(finding) ? (finding.endedTurn ? 4 : 2) : 1
 }
 
 /** The latest of its worst findings. */

@@ -28,6 +28,7 @@ export function verdictLines(totals: Totals): string[] {
       // These mark a sum as a lower bound.
       cuts_without_usage: totals.cutsWithoutUsage || undefined,
       cuts_without_times: totals.cutsWithoutTimes || undefined,
+      partial: totals.partial,
     }),
     line('STREAM_CENSUS', {
       stalls,

@@ -30,6 +30,7 @@ const SIGNS: Record<Inference, string> = {
   'window-disproved': 'the prompt was well past the declared window, which must be wrong',
   'output-at-cap': 'the output reached the cap',
   'deltas-at-cap': 'as many deltas streamed as the cap has tokens',
+  'characters-at-cap': 'at least as many characters streamed as the cap has tokens',
   'arguments-unclosed': 'the arguments never close',
   'text-mid-sentence': 'the text ends mid-sentence',
   'text-in-open-fence': 'the text ends in an open code fence',
@@ -66,12 +67,16 @@ function statement(finding: Judged): string {
     case 'output-cap':
       return `The output cap${ofCap} cut the response${where}${spent}${window && `, with ${window}`}`
     case 'window-filled':
+      if (failure)
+        return `The provider said that the context window cut the response${where}${spent}, and the harness took that for an error${reported}`
       return `The context window cut the response${where}${spent}${cap === null ? '' : `, below its cap${ofCap}`}: the prompt took ${number(promptTokens)}${contextWindow === null ? '' : ` of ${number(contextWindow)}`}`
     case 'server-cap':
       return `The server cut the response${where}${spent}, although the request allowed ${number(cap)}${window && `, with ${window}`}`
     case 'masked-truncation':
-      return `The provider reported a normal finish, but the output cap${ofCap} cut the response${where}${spent}`
+      return `The ${failure ? `harness reported an error${reported}` : 'provider reported a normal finish'}, but the output cap${ofCap} cut the response${where}${spent}`
     case 'malformed-arguments':
+      if (failure && cap !== null)
+        return `The model sent arguments that are not valid JSON, and the harness refused the whole reply${reported}`
       return cap === null || outputTokens === null
         ? 'The model sent arguments that are not valid JSON; the log lacks the cap or the usage, so a cut cannot be ruled out'
         : `The model sent arguments that are not valid JSON, and was not cut: it used ${number(outputTokens)} tokens${ofCap}`
@@ -141,11 +146,13 @@ const REMEDIES: Record<FindingKind, string> = {
   unfinished: 'Run the census again once the session has ended. If it was killed, resume it.',
 }
 
-function remedyOf({ kind, causedBy, endedIn, outputTokens, reasoningTokens }: Judged): string {
+function remedyOf({ kind, causedBy, endedIn, outputTokens, reasoningTokens, reasoningShare }: Judged): string {
   if (causedBy) return 'Fork the session from before the cut, or compact it: every request will fail until then.'
   const atCap = kind === 'output-cap' || kind === 'masked-truncation'
-  const mostlyReasoning = endedIn === 'reasoning' || (reasoningTokens ?? 0) > (outputTokens ?? Infinity) / 2
-  if (atCap && mostlyReasoning) return 'Reasoning used most of the cap: lower reasoningEffort, or raise maxTokens.'
+  const isCounted = reasoningTokens !== null && outputTokens !== null
+  const share = isCounted ? reasoningTokens / outputTokens : (reasoningShare ?? 0)
+  if (atCap && (endedIn === 'reasoning' || share > 0.5))
+    return `Reasoning used most of the cap${isCounted ? '' : ', going by its length'}: lower reasoningEffort, or raise maxTokens.`
   if (atCap && endedIn === 'text') return 'The text so far is kept: ask the model to continue, or raise maxTokens.'
   return REMEDIES[kind]
 }
@@ -154,21 +161,22 @@ export function callSummary(call: CallFinding): string {
   const target = call.path === null ? '' : ` ${safe(call.path)}`
   const state = call.complete ? 'complete' : 'not complete'
   const run = call.succeeded ? 'ran' : call.executed ? 'ran without success' : 'never ran'
-  const partial = call.succeeded && !call.complete ? ' on repaired arguments, so its result is probably partial' : ''
+  const partial = call.succeeded && !call.complete ? ' on repaired arguments' : ''
   return `${safe(call.name) || 'unnamed call'}${target}: ${characters(call.argumentChars)}, ${state}, ${run}${partial}`
 }
 
 export function deliverySummary({ delivery, laterCall, streamedChars, recoveredChars, shrunk }: CallFinding): string {
   const by = laterCall && `${safe(laterCall.tool)} in ${shortId(laterCall.session)} (line ${laterCall.line})`
   if (delivery === 'unknown') return `unknown: a later ${by} may have done it`
-  if (delivery !== 'recovered') return delivery ?? ''
+  if (delivery === 'partial' && !shrunk) return `partial${by ? `: a later ${by} did only a part` : ''}`
+  if (delivery === null || delivery === 'lost') return delivery ?? ''
   const sizes =
     recoveredChars === null
       ? ''
       : streamedChars === null
         ? `: it ended up at ${plural(recoveredChars, 'character')}`
         : `: ${number(streamedChars)} characters had streamed, and it ended up at ${number(recoveredChars)}`
-  return `recovered by ${by}${sizes}${shrunk ? '. Warning: that is under half, so work is probably missing' : ''}`
+  return `${shrunk ? 'partial, as rewritten' : 'recovered'} by ${by}${sizes}`
 }
 
 const LIMITS: Partial<Record<FindingKind, string>> = {

@@ -1,11 +1,11 @@
 // Ports that play a recorded response, and then stand in for a model that does what the engine's notices ask.
 //
 // Where the log ends at the cut, the rest of the work is only a count. It travels through the engine as filler.
-import { charsPerToken, escapeFactor, spentTokens, streamedChars } from '../engine/budget.js'
+import { charsPerToken, escapeFactor, spentTokens } from '../engine/budget.js'
 import type { EngineEvent } from '../engine/events.js'
 import type { Compacted, Message, ModelChunk, ModelRequest, Ports, ToolResult } from '../engine/ports.js'
 import { readArguments } from '../session/arguments.js'
-import type { Call, Reply } from '../session/reply.js'
+import { streamedChars, type Call, type Reply } from '../session/reply.js'
 import { chunksOf, type RecordedResponse, type Recording } from './recording.js'
 import { StandIn, fit, type Part } from './stand-in.js'
 import { VirtualClock } from './virtual-clock.js'

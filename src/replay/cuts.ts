@@ -11,8 +11,7 @@ import type { RecordedResponse, Recording } from './recording.js'
 import type { Figures, Replayed } from './report.js'
 import { workOf, type Work } from './work.js'
 
-/** A call that ran on repaired arguments has no delivery, but did only part of its work. */
-const isOwed = (call: CallFinding): boolean => call.delivery !== null || (call.succeeded && !call.complete)
+const isOwed = (call: CallFinding): boolean => call.delivery !== null
 
 export const argumentChars = (calls: readonly Call[]): number =>
   calls.reduce((sum, call) => sum + call.arguments.length, 0)
@@ -53,13 +52,20 @@ export async function replayCut(recording: Recording, setup: Setup): Promise<Rep
   if (policy.onCut !== 'drop' || !isAsRecorded(recording, setup)) return simulate(recording, setup, policy)
   const ports = new RecordedPorts(recording)
   const result = await play(recording, recording.cut, setup, policy, ports, () => ports.exhausted)
+  const { calls } = recording.cut.reply
+  // Where the adapter repaired a cut call, the tool ran on half of it.
+  const repairedCalls = calls
+    .filter(({ id, complete }) => !complete && recording.cut.succeeded.get(id))
+    .map(({ id }) => id)
+  const executedCalls = ports.ranFromCut.filter((id) => !repairedCalls.includes(id))
+  const discardedArguments = recording.cut.failure ? calls : result.discardedArguments
   const reach = ports.exhausted ? recording.turn.line : (ports.played.at(-1)?.lastLine ?? 0)
   const figures = recordedFigures(recording, ports.played, reach)
   return {
     ...engineFigures(result, setup),
     ...figures,
     outcome: ports.exhausted ? figures.outcome : result.outcome,
-    ...callFigures(recording, recording.cut.reply.calls, { ...result, executedCalls: ports.ranFromCut }),
+    ...callFigures(recording, calls, { ...result, executedCalls, repairedCalls, discardedArguments }),
   }
 }
 
@@ -67,7 +73,13 @@ const isAsRecorded = ({ finding, limits }: Recording, { tuning }: Setup): boolea
   finding !== null && (tuning.cap ?? limits.cap) === limits.cap
 
 /** `sent` is the calls of the first response that was played. */
-function callFigures({ finding, cut }: Recording, sent: readonly Call[], result: Performance): Partial<Replayed> {
+function callFigures(
+  { finding, cut }: Recording,
+  sent: readonly Call[],
+  result: Pick<Performance, 'executedCalls' | 'repairedCalls' | 'reportedCalls'> & {
+    discardedArguments: { id: string }[]
+  },
+): Partial<Replayed> {
   const idsIn = (ids: readonly string[]): string[] =>
     cut.reply.calls.flatMap(({ id }, index) => (ids.includes(id) ? (finding?.calls[index]?.id ?? id) : []))
   const isDiscarded = ({ id }: Call): boolean => result.discardedArguments.some((one) => one.id === id)

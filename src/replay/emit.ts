@@ -97,19 +97,25 @@ class Family {
     /** What the engine's steps have added to the session's times. */
     let delayMs = 0
     let outcome: string | null = null
+    let { cwd } = header
+    /** The recorded turn's latest attempt was a cut, which is then what ended it, whatever the harness called that. */
+    let endsOnCut = false
     for (const [index, entry] of entries.entries()) {
       log.wait(Math.max(0, (entry.time ?? 0) + delayMs - log.now))
       const simulation = entry.type === 'attempt' && this.simulations.get(member)?.get(entry.line)
       if (entry.type === 'attempt') log.route({ model: entry.model ?? undefined, ...entry.limits })
+      if (entry.type === 'attempt') endsOnCut = Boolean(simulation)
+      if (entry.type === 'attempt' && entry.cwd !== cwd)
+        log.event('working-directory/change', { cwd: (cwd = entry.cwd) })
       if (simulation) {
         const next = entries.find(({ type }, at) => at > index && (type === 'attempt' || type === 'turn-end'))
         addSteps(log, simulation, next?.type === 'turn-end')
         delayMs += addedMs(simulation)
         if (outcome === null || outcome === 'completed') outcome = simulation.result.outcome
       } else if (entry.type === 'turn-end') {
-        log.endTurn(
-          entry.ending === 'max-tokens' || entry.ending === 'completed' ? (outcome ?? entry.ending) : entry.ending,
-        )
+        const { ending } = entry
+        const isReplaced = ending === 'max-tokens' || ending === 'completed' || (ending === 'error' && endsOnCut)
+        log.endTurn(isReplaced ? (outcome ?? ending) : ending)
         outcome = null
       } else this.copy(log, entry, file)
     }

@@ -1,8 +1,7 @@
 // Replays one step that stalled, overflowed or paused.
 import { sumKnown } from '../analysis/cost.js'
-import { streamedChars } from '../engine/budget.js'
 import type { Policy } from '../engine/policy.js'
-import { streamedToEnd } from '../session/reply.js'
+import { streamedChars, streamedToEnd } from '../session/reply.js'
 import { elapsed } from '../session/time.js'
 import { FailurePorts } from './failure-ports.js'
 import { engineFigures, play, policyOf, type Setup } from './play.js'

@@ -24,7 +24,11 @@ export class RecordedPorts implements Ports {
     if (!response) return [{ type: 'finish', reason: 'cancelled' }]
     this.played.push(response)
     this.timers.time += response.durationMs ?? 0
-    return chunksOf(response)
+    if (!response.failure) return chunksOf(response)
+    // The adapter refused the whole reply. Whether that code is retried is a setting, which only the log's next attempt shows.
+    if (this.responses.length > this.played.length)
+      throw Object.assign(new Error(response.failure.message), { status: 500 })
+    return [...chunksOf(response).slice(0, -1), { type: 'finish', reason: 'error' }]
   }
 
   tool(call: Call): ToolResult {

@@ -60,6 +60,12 @@ export interface FailureRecording extends Scene {
 
 const REPLAYED_FAILURES = new Set<FindingKind>(['stall', 'context-window-exceeded', 'pause'])
 
+/** What the provider had sent, where the adapter logged a cut as an error. */
+const finishBehindError = ({ kind, calls }: Finding): NormalFinish =>
+  kind === 'masked-truncation' && calls.some((call) => !call.complete && call.argumentChars)
+    ? 'tool-calls'
+    : 'max-tokens'
+
 /** Follows a `CensusFold`, which gives it each attempt's finding. */
 export class Recorder {
   readonly recordings: Recording[] = []
@@ -90,15 +96,16 @@ export class Recorder {
       this.failures.push((this.failing = { ...this.sceneOf(attempt), finding, attempts: [] }))
     this.failing?.attempts.push(recorded(attempt, attempt.finish, finding))
     const { finish } = attempt
-    if (!streamedToEnd(finish)) return
-    this.failing = null
     if (finding && isCut(finding)) {
-      this.current = null
+      this.current = this.failing = null
       if (attempt.reply().calls.some((call) => call.abridged)) return void this.abridged.push(this.sceneOf(attempt).at)
-      this.current = { ...this.sceneOf(attempt), finding, cut: recorded(attempt, finish, finding), sequel: [] }
+      const cut = recorded(attempt, streamedToEnd(finish) ? finish : finishBehindError(finding), finding)
+      this.current = { ...this.sceneOf(attempt), finding, cut, sequel: [] }
       this.recordings.push(this.current)
       return
     }
+    if (!streamedToEnd(finish)) return
+    this.failing = null
     // Another harness's input after a cut is its own continuation, which DSH would not have sent.
     const afterInput = attempt.afterInput && this.header.harness === 'dsh'
     this.current?.sequel.push({ ...recorded(attempt, finish, finding), afterInput })
@@ -201,12 +208,20 @@ export function blocksOf(reply: Reply): Block[] {
   return [...prose, ...calls].sort((a, b) => Number(a.type === reply.endedIn) - Number(b.type === reply.endedIn))
 }
 
-export function chunksOf({ reply, usage, finish }: Pick<RecordedResponse, 'reply' | 'usage' | 'finish'>): ModelChunk[] {
+export function chunksOf(
+  response: Pick<RecordedResponse, 'reply' | 'usage' | 'finish'> & Partial<RecordedResponse>,
+): ModelChunk[] {
+  const { reply, usage, finish, kind, failure } = response
+  const windowFilled = kind === 'window-filled' && Boolean(failure)
   const blocks = blocksOf(reply)
   // With no usage, the number of deltas is the evidence of a masked cut, so it has to survive.
   const density = reply.deltas / blocks.reduce((sum, { text }) => sum + text.length, 0)
   const deltas = blocks.flatMap((block) => (usage ? [block] : split(block, Math.ceil(block.text.length * density))))
-  return [...deltas, ...(usage ? [{ type: 'usage' as const, usage }] : []), { type: 'finish', reason: finish }]
+  return [
+    ...deltas,
+    ...(usage ? [{ type: 'usage' as const, usage }] : []),
+    { type: 'finish', reason: finish, windowFilled },
+  ]
 }
 
 export function split(block: Block, count: number): Block[] {

@@ -69,7 +69,7 @@ export async function replayOf(
     for (const one of [...recordings, ...backtests])
       await add(one.finding ? 'cut' : 'backtest', one, loggedCut(one), (setup) => replayCut(one, setup))
     for (const one of failures.filter((failure) => isReplayed(failure, setups))) {
-      const logged = { ...recordedFailure(one, one.attempts), argumentChars: 0, recoveredLater: 0 }
+      const logged = { ...recordedFailure(one, one.attempts), argumentChars: 0, recoveredLater: 0, halfRun: 0 }
       await add('failure', one, logged, (setup) => replayFailure(one, setup))
     }
   }
@@ -84,7 +84,9 @@ function loggedCut(recording: Recording): Logged {
   const recovered = finding ? droppedCalls(finding).filter(({ delivery }) => delivery === 'recovered').length : null
   const recoveredLater =
     recovered === null ? 0 : recovered - figures.delivered + Number(isTextFinished([cut, ...sequel]))
-  return { ...figures, argumentChars: argumentChars(cut.reply.calls), recoveredLater }
+  const halfRun =
+    finding?.calls.filter((call) => call.delivery === 'partial' || (call.succeeded && !call.complete)).length ?? 0
+  return { ...figures, argumentChars: argumentChars(cut.reply.calls), recoveredLater, halfRun }
 }
 
 const SIDE_BY_SIDE: readonly Variant[] = [

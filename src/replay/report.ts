@@ -38,6 +38,8 @@ export interface RecordedCut extends Locator, Figures {
   argumentChars: number
   /** Deliverables that the family made good after the turn had ended. */
   recoveredLater: number
+  /** Calls that ran on repaired arguments, or whose delivery is `partial`. */
+  halfRun: number
 }
 
 export interface ReplayedWork extends Pick<Work, 'kind' | 'path' | 'basis'> {

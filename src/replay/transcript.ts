@@ -1,8 +1,8 @@
 // A session as a script that `SessionBuilder` can play again: its inputs, attempts and turns, in log order.
 import { callsWithRuns, judge } from '../analysis/judge.js'
-import { spentTokens, streamedChars } from '../engine/budget.js'
+import { spentTokens } from '../engine/budget.js'
 import type { ScriptedCall, ScriptedResponse } from '../logs/dsh/script.js'
-import { streamedToEnd, type Limits } from '../session/reply.js'
+import { streamedChars, streamedToEnd, type Limits } from '../session/reply.js'
 import type { Attempt, Input, SessionSink, Settlement, TurnEnd } from '../session/session.js'
 import type { Played } from './cooperative-ports.js'
 import { recorded } from './recording.js'
@@ -16,6 +16,7 @@ export type Entry = { line: number; time: number | null } & (
       type: 'attempt'
       model: string | null
       limits: Limits
+      cwd: string | null
       script: ScriptedResponse
       resultLines: (number | undefined)[]
     }
@@ -86,6 +87,7 @@ export class TranscriptFold implements SessionSink {
       time,
       model,
       limits,
+      cwd: attempt.cwd,
       script,
       resultLines: matched.map(({ output }) => output?.line),
     })

@@ -1,6 +1,6 @@
 // Decides whether a response was cut, and by which limit. The census and the engine both ask here.
 import { readArguments } from './arguments.js'
-import type { Call, Limits, NormalFinish, Reply, Usage } from './reply.js'
+import { streamedChars, type Call, type Limits, type NormalFinish, type Reply, type Usage } from './reply.js'
 
 const CUT_KINDS = ['output-cap', 'window-filled', 'server-cap', 'masked-truncation'] as const
 export type CutKind = (typeof CUT_KINDS)[number]
@@ -15,6 +15,7 @@ export type Inference =
   | 'window-disproved'
   | 'output-at-cap'
   | 'deltas-at-cap'
+  | 'characters-at-cap'
   | 'arguments-unclosed'
   | 'text-mid-sentence'
   | 'text-in-open-fence'
@@ -59,7 +60,37 @@ export function cutOf(ending: Ending): Cut | null {
   return ending.finish === 'max-tokens' ? reportedCut(ending) : maskedCut(ending)
 }
 
-function reportedCut({ usage, limits: { cap, contextWindow } }: Ending): Cut {
+/** A finish reason that the adapter did not know, as the error's code or in its message. */
+export const STOP_REASON =
+  /\b(?:(?:stop|finish)[ _]?reason|stopped|incomplete)\W{1,4}(max_(?:output_)?tokens|length|model_context_window_exceeded)\b/i
+export const BLOCK_LEFT_OPEN = /without settled blocks/
+
+/** For an attempt that ended in an error. A request that was refused has a status, and streamed nothing. */
+export function cutInError(
+  { code, message, status }: { code: string | null; message: string; status: number | null },
+  ending: Omit<Ending, 'finish'>,
+): Cut | null {
+  if ((status ?? 200) >= 400) return null
+  const reason = (STOP_REASON.exec(`stopped: ${code}`) ?? STOP_REASON.exec(message))?.[1]
+  if (reason) return /window/i.test(reason) ? { kind: 'window-filled', inferredFrom: [] } : reportedCut(ending)
+  const { cap } = ending.limits
+  if (code !== 'MALFORMED_RESPONSE' || cap === null) return null
+  // There is no usage, and a delta can hold many tokens; but each token is at least a character.
+  const reply = ending.reply()
+  if (streamedChars(reply) < cap) return null
+  const size = isAtCap(reply.deltas, cap) ? 'deltas-at-cap' : 'characters-at-cap'
+  if (reply.calls.some(isUnclosed)) return { kind: 'masked-truncation', inferredFrom: [size, 'arguments-unclosed'] }
+  if (!BLOCK_LEFT_OPEN.test(message)) return null
+  const sign = reply.endedIn === 'tool-call' ? null : textStopsShort(reply)
+  return sign || size === 'deltas-at-cap'
+    ? { kind: 'masked-truncation', inferredFrom: sign ? [size, sign] : [size] }
+    : null
+}
+
+/** Its arguments are the start of valid JSON. */
+export const isUnclosed = (call: Call): boolean => !call.complete && readArguments(call.arguments).state === 'open'
+
+function reportedCut({ usage, limits: { cap, contextWindow } }: Pick<Ending, 'usage' | 'limits'>): Cut {
   const unlogged: Inference[] = cap === null ? ['cap-not-logged'] : []
   if (!usage) return { kind: 'output-cap', inferredFrom: [...unlogged, 'usage-not-logged'] }
   if (isAtCap(usage.outputTokens, cap)) return { kind: 'output-cap', inferredFrom: [] }
@@ -88,7 +119,7 @@ function maskedCut(ending: Ending): Cut | null {
 
 /** Closed but invalid JSON is the model's mistake, wherever it ends. */
 const stopsShort = (call: Call): boolean =>
-  !call.complete && (!call.arguments.trimEnd().endsWith('}') || readArguments(call.arguments).state === 'open')
+  !call.complete && (!call.arguments.trimEnd().endsWith('}') || isUnclosed(call))
 
 const FENCE = /^ {0,3}(?:```|~~~)/gm
 const SENTENCE_END = /(?:[.!?。!?…|]|```|~~~|\p{Extended_Pictographic}\uFE0F?)[*_`"'”’)\])」』]*$/u

@@ -22,7 +22,10 @@ export const isFailureKind = (kind: string): kind is FailureKind => (FAILURE_KIN
 export type FindingKind =
   CutKind | FailureKind | 'malformed-arguments' | 'pause' | 'summary-cut' | 'cancelled' | 'unfinished'
 
-export type Delivery = 'recovered' | 'lost' | 'unknown'
+/** Worst first. `partial`: something reached the file, and the log shows that it is not the whole. */
+export const DELIVERIES = ['lost', 'partial', 'unknown', 'recovered'] as const
+
+export type Delivery = (typeof DELIVERIES)[number]
 
 /** The later call that delivered a dropped one, or that may have. */
 export interface LaterCall {
@@ -44,14 +47,14 @@ export interface CallFinding {
   succeeded: boolean
   /** As spelled; null unless it streamed whole. */
   path: string | null
-  /** Null unless it is a deliverable of a cut that did not run to success. */
+  /** Null unless it is a deliverable that a cut dropped, or that ran in part. */
   delivery: Delivery | null
   /** The decoded length of the call's main text, as far as it streamed. */
   streamedChars: number | null
   laterCall: LaterCall | null
   /** The size that a recovered file ended up with, by the writes and edits in the logs. */
   recoveredChars: number | null
-  /** The recovered file ended up under half of what had already streamed. */
+  /** The rewritten file ended up under half of what had already streamed. */
   shrunk: boolean
 }
 
@@ -59,6 +62,8 @@ export interface Finding extends Locator {
   kind: FindingKind
   /** When the attempt ended, in ISO 8601. */
   time: string | null
+  /** What its calls' relative paths start from. */
+  cwd: string | null
   model: string | null
   /** Empty when the log states the kind; otherwise the signs that it rests on. */
   inferredFrom: Inference[]
@@ -67,6 +72,8 @@ export interface Finding extends Locator {
   promptTokens: number | null
   outputTokens: number | null
   reasoningTokens: number | null
+  /** Of the characters that streamed, from 0 to 1. It stands in where no reasoning tokens are counted. */
+  reasoningShare: number | null
   durationMs: number | null
   endedIn: BlockKind | null
   silence: Silence | null

@@ -54,6 +54,9 @@ export interface Reply {
   deltas: number
 }
 
+export const streamedChars = ({ reasoning, text, calls }: Reply): number =>
+  calls.reduce((sum, call) => sum + call.arguments.length, reasoning.length + text.length)
+
 interface Block {
   type: BlockKind
   id: string

@@ -48,6 +48,10 @@ export interface ToolRun {
   time: number | null
   /** `unknown` when no result was logged. */
   result: 'succeeded' | 'failed' | 'unknown'
+  /** What its relative paths start from. */
+  cwd: string | null
+  /** For a patch that stopped partway with no error: how many operations surely completed, and how many may have. */
+  stopped?: { completed: number; reached: number }
   /** As dispatched; null when they are not a JSON object. */
   arguments(): JsonObject | null
 }
@@ -71,6 +75,7 @@ export interface Attempt {
   /** Counted from 1 within the step. */
   readonly attempt: number
   readonly model: string | null
+  readonly cwd: string | null
   readonly limits: Limits
   readonly startedAt: number | null
   readonly endedAt: number | null

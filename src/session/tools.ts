@@ -23,7 +23,7 @@ const named = (names: string, tool: Tool): [string, Tool][] => names.split(/\s+/
 const TOOLS = new Map<string, Tool>([
   ...named(
     `read read_image grep glob ls lsp web_search web_fetch skill todo_write todo_read get_goal create_goal
-    update_goal job_list job_output list_agents ask_user_question exit_plan_mode
+    update_goal job_list job_output list_agents working_directory ask_user_question exit_plan_mode
     read_file read_many_files list_directory grep_search search_file_content save_memory tool_search enter_plan_mode
     task_create task_update task_list task_get cron_list
     Read NotebookRead Grep Glob LS LSP WebSearch WebFetch Skill TodoWrite TodoRead ToolSearch AskUserQuestion
@@ -54,6 +54,8 @@ export interface FileChange {
   path: string
   /** The size after a write; the growth from an edit. Null when the call does not show it. */
   chars: number | null
+  /** Its place among a patch's operations, from 0. */
+  operation?: number
 }
 
 /** What a call sets out to do, as far as its arguments streamed. */
@@ -100,8 +102,6 @@ function editorTool(args: Arguments): Tool {
 }
 
 const patchChanges = (patch: string): FileChange[] =>
-  [...patch.matchAll(/^\*\*\* (Add|Update) File: (.+)\r?\n/gm)].map(([, verb, path]) => ({
-    kind: verb === 'Add' ? 'write' : 'edit',
-    path: path ?? '',
-    chars: null,
-  }))
+  [...patch.matchAll(/^\*\*\* (Add|Update|Delete) File: (.+)\r?\n/gm)].flatMap(([, verb, path = ''], operation) =>
+    verb === 'Delete' ? [] : { kind: verb === 'Add' ? 'write' : 'edit', path, chars: null, operation },
+  )

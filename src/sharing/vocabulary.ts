@@ -32,7 +32,7 @@ export const KEYS: ReadonlySet<string> = new Set([
     stream chunk block texts args argumentsDelta arguments usage replayState response failure code requestId
     interrupted callId toolCallId isError error rootCallId parentCallId subCallId retryId policyKey compactionId
     sourceCommandId summary shadowedRange rawOutput label agentProvider agentModel childId senderSessionId title
-    goal goalId objective sections`),
+    goal goalId objective sections meta stopped`),
 ])
 
 /** How a turn can end, and `open` for one that has not. */
@@ -43,7 +43,7 @@ export const WORDS: ReadonlySet<string> = new Set([
   ...setOf(`
     chunk block-start block-end text reasoning tool-call tool-result image text-delta reasoning-delta tool-call-delta
     text-chunks reasoning-chunks tool-call-chunks usage finish stop tool-calls pi-ai deepseek-messages
-    user assistant system developer tool model plugin goal subagent subagent-settled side coordinator system-prompt
+    user assistant system developer tool model plugin goal subagent subagent-settled subagent-report agent-message team-message side coordinator system-prompt
     runtime-context agent-instructions fallback provider parent hook disposed legacy compact
     append replace next-turn next-step snapshot notice instructions relay initial resume change series
     normal always one-shot continuable external unknown spawn fork off low medium high max

@@ -1,9 +1,9 @@
 // The census's fold, which also keeps what happened after each cut and failure.
-import { isFailureKind, type Finding } from '../../session/finding.js'
+import type { Finding } from '../../session/finding.js'
 import { streamedToEnd } from '../../session/reply.js'
 import type { Attempt, Input, SessionHeader, TurnEnd } from '../../session/session.js'
 import { CensusFold } from '../census-fold.js'
-import { isCut } from '../cost.js'
+import { isCut, isFailed } from '../cost.js'
 import type { Drop } from '../delivery.js'
 import { judgeCalls } from '../judge.js'
 import { taskDigest } from '../task.js'
@@ -38,7 +38,7 @@ interface Message extends Input {
 }
 
 /** Sources that wake a session for reasons of their own. */
-const NEWS = /^(?:subagent|agent|coordinator|team)\b/
+export const NEWS = /^(?:subagent|agent|coordinator|team)\b/
 
 /** Whether `word` is in `text`, and not as a part of a longer name. */
 export const mentions = (text: string, word: string): boolean =>
@@ -84,7 +84,7 @@ export class CheckFold extends CensusFold {
     }
     if (this.messages.length > 0) this.messages = this.messages.filter(({ line }) => line > attempt.line)
     const finding = this.latest
-    const isSetback = finding !== null && (isCut(finding) || isFailureKind(finding.kind))
+    const isSetback = finding !== null && (isCut(finding) || isFailed(finding))
     this.wentNormally = !isSetback && streamedToEnd(attempt.finish)
     if (this.previous) this.previous.nextWentNormally = this.wentNormally
     this.previous = isSetback ? this.addSetback(attempt, finding, firstDrop) : null

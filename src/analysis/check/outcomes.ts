@@ -1,18 +1,23 @@
 // The rules on what became of a session and its work.
 import type { CallFinding, FindingKind } from '../../session/finding.js'
 import type { Census } from '../census.js'
-import { isCut } from '../cost.js'
+import { isCut, responsesWithCuts } from '../cost.js'
 import { factsOf, lineIn, orElse, type Subject } from './criteria.js'
 import type { Setback } from './fold.js'
 import type { Reason, Ruling } from './result.js'
 
-const DELIVERY_REASONS = { recovered: 'recovered', lost: 'lost', unknown: 'delivery-unknown' } as const
+const DELIVERY_REASONS = {
+  recovered: 'recovered',
+  partial: 'partial',
+  lost: 'lost',
+  unknown: 'delivery-unknown',
+} as const
 
 export function delivered({ member, missingRelatives, unseenCuts }: Subject): Ruling[] {
   const rulings = member.sink.findings.flatMap((finding) =>
     finding.calls.flatMap((call): Ruling[] => {
       if (call.delivery === null) return []
-      const more = call.delivery === 'recovered' ? { shrunk: call.shrunk } : { missingRelatives }
+      const more = { shrunk: call.shrunk, ...(call.delivery !== 'recovered' && { missingRelatives }) }
       return [{ reason: DELIVERY_REASONS[call.delivery], ...factsOf(finding, [call]), ...more }]
     }),
   )
@@ -32,7 +37,7 @@ function fateOf(last: Setback, { member, missingRelatives }: Subject): Ruling {
   if (outlived) return { reason: 'went-on', ...factsOf(finding) }
   // A retry that fails before its first token holds no call, but the attempts before it show what the work was.
   const calls = workOf(member.sink.setbacks.filter((one) => !one.outlived && one.turnEnd === turnEnd))
-  const owed = calls.filter((call) => !call.succeeded && call.delivery !== 'recovered')
+  const owed = calls.filter((call) => !(call.succeeded && call.complete) && call.delivery !== 'recovered')
   const ruling = (reason: Reason): Ruling => ({ reason, ...factsOf(finding, owed.length > 0 ? owed : calls) })
   if (calls.length > 0 && owed.length === 0) return ruling('family-delivered')
   if (turnEnd === null && member.outcome === 'open') return ruling('still-open')
@@ -54,9 +59,10 @@ export function closed({ member: { file, outcome, sink } }: Subject): Ruling[] {
   return [{ reason: outcome === 'open' ? 'open' : 'ended', ending: outcome, locator: lineIn(file, sink.lastLine) }]
 }
 
-export function cutRate({ sessions, totals }: Census, limit: number): Ruling {
+export function cutRate({ sessions }: Census, limit: number): Ruling {
+  const responses = sessions.reduce((sum, session) => sum + responsesWithCuts(session), 0)
   const cuts = sessions.reduce((sum, { findings }) => sum + findings.filter(isCut).length, 0)
-  return ceiling(totals.responses === 0 ? null : cuts / totals.responses, limit, false)
+  return ceiling(responses === 0 ? null : cuts / responses, limit, false)
 }
 
 export const wastedTokens = ({ totals }: Census, limit: number): Ruling =>

@@ -62,6 +62,7 @@ export const REASONS = {
   'nothing-dropped': 'pass',
   recovered: 'pass',
   lost: 'fail',
+  partial: 'fail',
   'delivery-unknown': 'unknown',
   'child-not-read': 'unknown',
   'no-setback': 'pass',
@@ -93,7 +94,7 @@ export interface Facts {
   atLeast?: boolean
   /** Part of the family was not read, and may have delivered the calls. */
   missingRelatives?: string[]
-  /** A recovered file ended up under half of what had streamed. */
+  /** A rewritten file ended up under half of what had streamed. */
   shrunk?: boolean
 }
 

@@ -107,7 +107,7 @@ export function membersOf(sessions: readonly Observed[], filters: Filters = {}):
 export const cutsIn = ({ findings }: Observed): number => findings.filter(({ kind }) => isCutKind(kind)).length
 
 export const lostWork = ({ findings }: Observed): boolean =>
-  findings.some(({ calls }) => calls.some(({ delivery }) => delivery === 'lost' || delivery === 'unknown'))
+  findings.some(({ calls }) => calls.some(({ delivery }) => delivery !== null && delivery !== 'recovered'))
 
 /** A harness that hangs or is killed logs no loss and no error, and must not look the better for it. */
 export const unfinished = ({ outcome }: Observed): boolean => outcome === 'open' || outcome === 'interrupted'

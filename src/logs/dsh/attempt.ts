@@ -1,6 +1,6 @@
 // One attempt, held as unparsed rows until something asks for its content.
 import { mayHaveStoppedEarly } from '../../session/cut.js'
-import { asArray, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
+import { asArray, asNumber, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
 import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolOutput, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
@@ -11,7 +11,10 @@ import type { Row } from './row.js'
 import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type StreamEnd } from './stream.js'
 
 /** What is known of an attempt when its request goes out. */
-type Request = Pick<Attempt, 'line' | 'turn' | 'step' | 'attempt' | 'model' | 'limits' | 'startedAt' | 'afterInput'>
+type Request = Pick<
+  Attempt,
+  'line' | 'turn' | 'step' | 'attempt' | 'model' | 'cwd' | 'limits' | 'startedAt' | 'afterInput'
+>
 
 const FOREGROUND_LIMIT = 'hit its token limit'
 const FOREGROUND_BYTES = Buffer.from(FOREGROUND_LIMIT)
@@ -28,6 +31,7 @@ export class DshAttempt implements Attempt {
   readonly step: number | null
   readonly attempt: number
   readonly model: string | null
+  readonly cwd: string | null
   readonly limits: Limits
   readonly startedAt: number | null
   readonly afterInput: boolean
@@ -42,6 +46,8 @@ export class DshAttempt implements Attempt {
   private settling: Row | null = null
   private readonly toolRows: Row[] = []
   private readonly failedResults: Row[] = []
+  /** Changes of directory among its tool rows. */
+  private moves: { cwd: string | null; line: number }[] | undefined
   private builtReply: Reply | null = null
   private builtTiming: Timing | null = null
 
@@ -54,6 +60,7 @@ export class DshAttempt implements Attempt {
     this.step = request.step
     this.attempt = request.attempt
     this.model = request.model
+    this.cwd = request.cwd
     this.limits = request.limits
     this.startedAt = request.startedAt
     this.afterInput = request.afterInput
@@ -129,6 +136,10 @@ export class DshAttempt implements Attempt {
     else if (resultFailed(row)) this.failedResults.push(row)
   }
 
+  moveTo(cwd: string | null, line: number): void {
+    ;(this.moves ??= []).push({ cwd, line })
+  }
+
   mayHaveBadArguments(): boolean {
     if (this.throughPiAi && this.runs().some((run) => !isNoteTool(run.name))) return true
     if (this.failedResults.length === 0) return false
@@ -172,9 +183,11 @@ export class DshAttempt implements Attempt {
         const code = this.failedResults.includes(row) ? (asObject(row.data.error).code ?? 'failed') : null
         if (run && code === 'ABORTED_BEFORE_DISPATCH') runs.delete(run)
         else if (run && code !== 'TOOL_OUTCOME_UNKNOWN') run.result = code === null ? 'succeeded' : 'failed'
+        if (run?.name === 'apply_patch') run.stopped = stopOf(row.data.meta, resultBody(row).content)
         continue
       }
-      const run = row.type === 'tool/call' ? modelRun(row) : programRun(row)
+      const { cwd } = this.moves?.findLast(({ line }) => line < row.line) ?? this
+      const run = row.type === 'tool/call' ? modelRun(row, cwd) : programRun(row, cwd)
       runs.add(run)
       waiting.set(run.callId, [...(waiting.get(run.callId) ?? []), run])
     }
@@ -240,7 +253,18 @@ function noteEmbeddedEnd(end: StreamEnd, row: Row): void {
 
 const argumentsOf = (row: Row): JsonObject | null => parseObject(asString(row.data.arguments) ?? '')
 
-function modelRun(row: Row): ToolRun {
+export const PATCH_STOPPED = /^Patch stopped after (\d+) of \d+ operations/
+const PATCH_IN_DOUBT = /^Outcome unknown:$/m
+
+/** Operations run in order, and are not rolled back. */
+function stopOf(meta: unknown, content: unknown): ToolRun['stopped'] {
+  const text = textOfBlocks(content)
+  const completed = asNumber(PATCH_STOPPED.exec(text)?.[1])
+  if (completed !== null) return { completed, reached: completed + Number(PATCH_IN_DOUBT.test(text)) }
+  return asObject(meta).stopped === true ? { completed: 0, reached: Infinity } : undefined
+}
+
+function modelRun(row: Row, cwd: string | null): ToolRun {
   const { callId, name } = callIdentity(row)
   const { line, time } = row
   return {
@@ -248,17 +272,20 @@ function modelRun(row: Row): ToolRun {
     name,
     line,
     time,
+    cwd,
     result: 'unknown',
     arguments: () => argumentsOf(row),
   }
 }
 
-function programRun({ data, line, time }: Row): ToolRun {
+function programRun({ data, line, time }: Row, cwd: string | null): ToolRun {
   return {
     callId: asString(data.subCallId) ?? '',
     name: asString(data.name) ?? '',
     line,
     time,
+    cwd,
+    stopped: data.name === 'apply_patch' ? stopOf(data.meta, data.content) : undefined,
     result: data.isError === true ? 'failed' : 'succeeded',
     arguments: () => (isObject(data.arguments) ? data.arguments : null),
   }

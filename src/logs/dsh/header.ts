@@ -30,7 +30,8 @@ export function readHeader(
   if (formatVersion > NEWEST_FORMAT || !Number.isInteger(formatVersion))
     throw new InputError(`log format v${formatVersion} is not known; this release reads v0 to v${NEWEST_FORMAT}`)
   const parent = asString(first.parentSession)
-  const origin = first.origin === 'subagent' ? 'subagent' : parent === null ? 'root' : 'fork'
+  const inherited = first.isSeeded === true ? 'marked' : (asNumber(first.seedLength) ?? 0)
+  const origin = first.origin === 'subagent' ? 'subagent' : parent === null && inherited === 0 ? 'root' : 'fork'
   const writer = { harness: 'dsh', harnessVersion: null, simulated: first.simulated === true } as const
   return {
     header: {
@@ -43,6 +44,6 @@ export function readHeader(
       origin,
     },
     record: first,
-    inherited: first.isSeeded === true ? 'marked' : (asNumber(first.seedLength) ?? 0),
+    inherited,
   }
 }

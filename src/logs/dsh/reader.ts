@@ -1,4 +1,5 @@
 // A DSH log's records to one session: the header, the order of events, and which of them are the session's own.
+import { hash } from 'node:crypto'
 import { asNumber, asString, isEpochSeconds, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
 import { BadLines } from '../bad-lines.js'
@@ -6,6 +7,7 @@ import type { LogReader, SessionFacts } from '../harness.js'
 import type { Slab } from '../lines.js'
 import { NotALog, type ProblemList } from '../problems.js'
 import { isCompactJson } from '../syntax.js'
+import { textOfBlocks } from './attempt.js'
 import { readHeader, type Inherited } from './header.js'
 import { eventCount } from './peek-stream.js'
 import { requestConfig } from './peek.js'
@@ -30,9 +32,11 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
   private header: SessionHeader | null = null
   private own: { sink: Sink; turns: TurnFold } | null = null
   private inherited: Inherited = 0
-  private readonly route: Route = { model: null, provider: null, limits: { cap: null, contextWindow: null } }
+  private readonly route: Route = { model: null, provider: null, cwd: null, limits: { cap: null, contextWindow: null } }
   private title: string | null = null
   private lastEventAt: number | null = null
+  private opening: string | null = null
+  private readonly copiedOpenings: string[] = []
   private nextSeq = 0
   private seqIsKnown = true
   /** How far the log had come when its `seq` stepped back. */
@@ -83,7 +87,16 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
     const { sink, turns } = this.own ?? this.startOwn(header)
     turns.flush()
     const labels = { label: turns.label ?? this.title, subagentLabel: turns.label }
-    return { header, ...labels, outcome: turns.ending ?? 'open', models: [...turns.models], lastEventAt, sink }
+    const lineage = { opening: this.opening, copiedOpenings: this.copiedOpenings }
+    return {
+      header,
+      ...labels,
+      ...lineage,
+      outcome: turns.ending ?? 'open',
+      models: [...turns.models],
+      lastEventAt,
+      sink,
+    }
   }
 
   private maySkim({ slab, start, end }: Row, checked: boolean): boolean {
@@ -95,6 +108,7 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
     const { header, inherited, record } = readHeader(text, line)
     this.options.onDshHeader?.(record, line)
     this.header = header
+    this.route.cwd = header.cwd
     this.inherited = inherited
   }
 
@@ -104,6 +118,8 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
   }
 
   private startOwn(header: SessionHeader): { sink: Sink; turns: TurnFold } {
+    if (this.opening !== null) this.copiedOpenings.push(this.opening)
+    this.opening = null
     const sink = this.newSink(header)
     return (this.own = { sink, turns: new TurnFold(sink, this.route) })
   }
@@ -136,6 +152,10 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
       route.limits = { ...route.limits, cap: asNumber(config.maxTokens) || null }
     } else if (row.type === 'request/context') {
       route.limits = { ...route.limits, contextWindow: asNumber(row.data.contextWindow) || null }
+    } else if (row.type === 'working-directory/change') {
+      route.cwd = asString(row.data.cwd) ?? route.cwd
+    } else if (row.type === 'user/message') {
+      this.opening ??= hash('sha1', JSON.stringify([row.time, row.data.id, textOfBlocks(row.data.content)]), 'base64')
     } else if (row.type === 'session/title') {
       this.title = asString(row.data.title) ?? this.title
     } else if (row.type === 'session/end-seed' && this.inherited === 'marked' && row.data.inherited === true) {

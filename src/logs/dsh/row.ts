@@ -35,6 +35,7 @@ const TYPES = [
   'session/title',
   'subagent/descriptor',
   'subagent/catalog',
+  'working-directory/change',
 ] as const
 
 export type RowType = (typeof TYPES)[number] | 'other'

@@ -12,6 +12,7 @@ export interface Route {
   model: string | null
   provider: string | null
   limits: Limits
+  cwd: string | null
 }
 
 const BACKGROUND_LIMIT = 'ran out of room'
@@ -52,6 +53,8 @@ export class TurnFold {
       case 'tool/code-dispatch':
       case 'tool/ptc-dispatch':
         return this.current?.addToolRow(row)
+      case 'working-directory/change':
+        return this.current?.moveTo(this.route.cwd, row.line)
       case 'tool/result':
         return isReplacement(row) ? undefined : this.current?.addToolRow(row)
       case 'step/start':
@@ -132,12 +135,12 @@ export class TurnFold {
   private open(line: number): DshAttempt {
     this.deliver()
     const { turn, step, afterInput, requestAt: startedAt } = this
-    const { model, provider, limits } = this.route
+    const { model, provider, limits, cwd } = this.route
     if (model !== null) this.models.add(model)
     this.awaitedSince = null
     this.afterInput = false
     const attempt = ++this.attempts
-    this.current = new DshAttempt({ line, turn, step, attempt, model, limits, startedAt, afterInput }, provider)
+    this.current = new DshAttempt({ line, turn, step, attempt, model, cwd, limits, startedAt, afterInput }, provider)
     return this.current
   }
 

@@ -32,6 +32,7 @@ export class TranscriptAttempt implements Attempt {
   attempt = 1
   afterInput = false
   model: string | null = null
+  cwd: string | null = null
   limits: Limits = { cap: null, contextWindow: null }
   startedAt: number | null = null
   failure: Failure | null = null
@@ -108,6 +109,7 @@ export class TranscriptAttempt implements Attempt {
       name,
       line,
       time,
+      cwd: this.cwd,
       result: result ? (result.outcome === 'succeeded' ? 'succeeded' : 'failed') : 'unknown',
       arguments: () => (unparsed ? null : input),
     }))

@@ -97,7 +97,9 @@ class TranscriptReader<Sink extends SessionSink> implements LogReader<Sink> {
       this.own = null
       this.forkedFrom = origin
     } else if (this.own || this.dialect.opensHistory(record)) {
-      ;(this.own ??= this.startOwn(record)).fold.take(record, line, time)
+      const { timeline, fold } = (this.own ??= this.startOwn(record))
+      timeline.cwd = asString(record.cwd) ?? timeline.cwd
+      fold.take(record, line, time)
     }
   }
 

@@ -11,6 +11,8 @@ export class Timeline {
   /** The last turn's ending; null while one is open, or before the first. */
   ending: string | null = null
   title: string | null = null
+  /** As the latest record gave it. */
+  cwd: string | null = null
   readonly models = new Set<string>()
   /** The open turn's latest attempt. */
   last: TranscriptAttempt | null = null
@@ -62,6 +64,7 @@ export class Timeline {
   /** A subagent's attempt that only this log holds. It has no step. */
   aside(attempt: TranscriptAttempt): void {
     attempt.turn = this.turn || null
+    attempt.cwd = this.cwd
     this.hold(attempt)
   }
 

@@ -115,7 +115,12 @@ export const EN = {
   characters,
   call: { complete: 'complete', open: 'not complete', ran: 'ran', outside: 'a path outside the project' },
   shrunk: 'at under half the size that had streamed',
-  deliveries: table({ lost: 'lost', unknown: 'not known to be delivered', recovered: 'recovered' }),
+  deliveries: table({
+    lost: 'lost',
+    partial: 'delivered only in part',
+    unknown: 'not known to be delivered',
+    recovered: 'recovered',
+  }),
   shownOf: (shown: number, all: number): string =>
     `${number(shown)} of ${number(all)} are shown; evidence.json has them all.`,
   others: { kind: 'Finding', count: 'Count', ended: 'Ended the turn', codes: 'Error codes', first: 'First at' },
@@ -174,6 +179,7 @@ export const EN = {
     'nothing-dropped': 'no deliverable was dropped',
     recovered: 'delivered later',
     lost: 'nothing later delivered the call',
+    partial: 'only a part of the call was delivered',
     'delivery-unknown': 'something later may have delivered the call',
   }),
 

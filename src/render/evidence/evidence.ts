@@ -2,7 +2,8 @@
 import { createRequire } from 'node:module'
 import { defaultLogFolders } from '../../logs/homes.js'
 import type { Problem } from '../../session/session.js'
-import { differences, type Difference } from '../../sharing/differences.js'
+import type { Difference } from '../../sharing/differences.js'
+import { changesSince } from '../../sharing/evidence/changes.js'
 import { collect, type EvidenceOptions, type Figures } from '../../sharing/evidence/collect.js'
 import { matchSources, type MatchedSource } from '../../sharing/evidence/match.js'
 import type { Evidence } from '../../sharing/evidence/schema.js'
@@ -33,7 +34,7 @@ function documentOf({ options, harnesses, ...figures }: Figures): Evidence {
     command: commandOf(options),
     options,
     harnesses,
-    verdict: verdictLines(figures.totals),
+    verdict: verdictLines({ partial: 0, ...figures.totals }),
     ...figures,
   }
 }
@@ -65,13 +66,13 @@ export interface Verification {
   unreadable: number
   /** Null when a source is missing, so that nothing could be recomputed. */
   differences: Difference[] | null
-  /** Where this release replays otherwise than the one that made the file. That is no fault of the logs or the file. */
+  /** The sources and the measurements are as recorded, whether or not the judgements are. */
+  intact: boolean
+  /** Where this release judges, or replays, otherwise than the one that made the file. Only that one can check these. */
+  judgementChanges: Difference[]
   replayChanges: Difference[]
   problems: Problem[]
 }
-
-/** The sources have been compared already. */
-const NOT_COMPARED = new Set(['tool', 'command', 'sources'])
 
 /** Recomputes stored evidence from the logs under `paths`, as far as they had been written when it was made. */
 export async function verifyEvidence(file: string, paths: readonly string[] = []): Promise<Verification> {
@@ -82,19 +83,21 @@ export async function verifyEvidence(file: string, paths: readonly string[] = []
   )
   const problems: Problem[] = []
   const complete = sources.length > 0 && sources.every(({ state }) => state !== 'missing')
-  const all = complete ? differences(stored, await recomputed(stored, sources, problems), NOT_COMPARED) : null
-  const isRemodelled = ({ at }: Difference): boolean => stored.tool.version !== TOOL.version && at.startsWith('replay[')
-  const found = all && all.filter((one) => !isRemodelled(one))
+  const changes = complete ? changesSince(stored, await recomputed(stored, sources, problems)) : null
+  const { differences = null, judgementChanges = [], replayChanges = [] } = changes ?? {}
+  const intact = differences?.length === 0 && sources.every(({ state }) => state === 'same')
   return {
     schema: 'cutoff.verify/1',
-    verified: found?.length === 0 && sources.every(({ state }) => state === 'same'),
+    verified: intact && judgementChanges.length + replayChanges.length === 0,
     madeBy: stored.tool.version,
     checkedBy: TOOL.version,
     simulated: stored.sessions.some(({ simulated }) => simulated),
     sources,
     unreadable: stored.totals.unreadable,
-    differences: found,
-    replayChanges: all?.filter(isRemodelled) ?? [],
+    differences,
+    intact,
+    judgementChanges,
+    replayChanges,
     problems,
   }
 }

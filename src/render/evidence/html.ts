@@ -30,7 +30,7 @@ import {
 } from './sections.js'
 import { budgetCuts, timelineSessions } from './lanes.js'
 import { STYLE } from './style.js'
-import { setupOf, summaryOf, titleOf, wasteOf } from './summary.js'
+import { setupOf, lostIn, summaryOf, titleOf, wasteOf } from './summary.js'
 import { weightOf, type View } from './view.js'
 
 const MOST_CUTS = 40
@@ -90,7 +90,7 @@ function tilesOf(view: View): string {
       )
     : [
         tile(`${view.number(totals.maxTokens)} / ${view.number(totals.sessions)}`, tiles.cut, totals.maxTokens > 0),
-        tile(`${totals.unknown > 0 ? '≥' : ''}${view.number(totals.lost)}`, tiles.lost, totals.lost > 0),
+        tile(`${totals.unknown > 0 ? '≥' : ''}${view.number(lostIn(totals))}`, tiles.lost, lostIn(totals) > 0),
         tile(waste.tokens, tiles.tokens, false),
         tile(waste.minutes, tiles.minutes, false),
       ]

@@ -1,4 +1,5 @@
 // The title, the summary and the environment.
+import { DELIVERIES } from '../../session/finding.js'
 import { groupBy } from '../../session/group.js'
 import { minutes, number } from '../text.js'
 import { code, joined, note, paragraph, present, t, type Block, type Text } from './blocks.js'
@@ -22,13 +23,16 @@ export function titleOf(view: View): string {
   const limit = cuts.every(({ kind }) => AT_OUTPUT_LIMIT.has(kind)) ? words.limit.cap : words.limit.other
   const inferred = cuts.length > 0 && cuts.every(({ inferredFrom }) => inferredFrom.length > 0)
   const titles = present(
-    totals.droppedCalls > 0 && words.droppedTitle(limit, totals.droppedCalls, totals.lost),
+    totals.droppedCalls > 0 && words.droppedTitle(limit, totals.droppedCalls, lostIn(totals)),
     cuts.length > 0 && words.cutTitle(limit, cuts.length),
     totals.failedAttempts > 0 && words.failedTitle(totals.failedAttempts, totals.sessions),
     cleanTitleOf(view),
   )
   return `${sessions.some(({ simulated }) => simulated) ? words.simulated + words.colon : ''}${titles[0]}${inferred ? ` (${words.inferred})` : ''}`
 }
+
+/** A deliverable that arrived only in part is lost too. */
+export const lostIn = ({ lost, partial = 0 }: View['evidence']['totals']): number => lost + partial
 
 /** Each is marked when it is a lower bound. */
 export function wasteOf(
@@ -49,8 +53,8 @@ export function summaryOf(view: View): Block[] {
   const { evidence, cuts, words } = view
   const { totals, sessions } = evidence
   const unread = totals.damaged + totals.unreadable
-  const fates = (['lost', 'unknown', 'recovered'] as const).filter((fate) => totals[fate] > 0)
-  const tally = fates.map((fate) => words.fate(totals[fate], words.deliveries[fate]!))
+  const fates = DELIVERIES.filter((fate) => totals[fate])
+  const tally = fates.map((fate) => words.fate(totals[fate]!, words.deliveries[fate]!))
   const waste = wasteOf(view, words.atLeast, words.uncounted)
   const what = present(
     cuts.length > 0 ? words.cutSessions(totals.maxTokens, totals.sessions) : cleanTitleOf(view) + words.stop,
@@ -72,7 +76,7 @@ export function summaryOf(view: View): Block[] {
   const simulated = sessions.filter((session) => session.simulated).length
 
   const inDoubt =
-    totals.lost + totals.unknown > 0 && sessions.some(({ missingRelatives }) => missingRelatives.length > 0)
+    lostIn(totals) + totals.unknown > 0 && sessions.some(({ missingRelatives }) => missingRelatives.length > 0)
   return present(
     simulated > 0 && note(words.simulatedNote(simulated)),
     paragraph(joined(what, words.space)),

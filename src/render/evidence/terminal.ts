@@ -30,15 +30,17 @@ export function addEvidence(
 }
 
 export function addVerification(page: Page, result: Verification): void {
-  const { verified, sources, differences, madeBy, checkedBy, unreadable, replayChanges } = result
+  const { verified, intact, sources, differences, madeBy, checkedBy, unreadable } = result
+  const changes = [...result.judgementChanges, ...result.replayChanges]
   const others = sources.filter(({ state }) => state !== 'same')
   const logs = plural(
     sources.length,
     result.simulated ? 'log (some simulated)' : 'log',
     `logs${result.simulated ? ' (some simulated)' : ''}`,
   )
-  const same = `the same figures${replayChanges.length > 0 ? ', but for the replay' : ''}`
-  if (verified) page.text(`${page.style.green('Verified:')} the recorded bytes of ${logs} are there, and give ${same}.`)
+  const same = `the same ${changes.length > 0 ? 'measurements' : 'figures'}`
+  const headline = verified ? page.style.green('Verified:') : page.style.yellow('Partly verified:')
+  if (intact) page.text(`${headline} the recorded bytes of ${logs} are there, and give ${same}.`)
   else
     page.text(
       `${page.style.red('Not verified:')} ${number(sources.length - others.length)} of ${logs} start with the recorded bytes.`,
@@ -51,14 +53,12 @@ export function addVerification(page: Page, result: Verification): void {
   if (others.length > MOST_SOURCES) page.text('--json lists them all.', 2)
   if (differences === null) page.text('Without all its logs, the figures cannot be recomputed.')
   else if (differences.length > 0) page.text(`${plural(differences.length, 'figure differs', 'figures differ')}:`)
-  else if (!verified) page.text(`The logs as they are now give ${same}.`)
+  else if (!intact) page.text(`The logs as they are now give ${same}.`)
   addDifferences(page, differences ?? [], 'from the logs')
-  if (differences?.length && madeBy !== checkedBy)
-    page.text(`It was made by version ${safe(madeBy)}, and this is ${checkedBy}, which may judge differently.`)
-  if (replayChanges.length > 0)
+  if (changes.length > 0)
     page.text(
-      `The replay is not verified: only version ${safe(madeBy)} can check it, and ${checkedBy} gives other figures:`,
+      `Not verified: ${plural(changes.length, 'judgement')} that only version ${safe(madeBy)} can check, since ${checkedBy} judges or replays otherwise:`,
     )
-  addDifferences(page, replayChanges, 'in this version')
+  addDifferences(page, changes, 'in this version')
   if (unreadable > 0) page.text(`It also counts ${plural(unreadable, 'unreadable log')}, which cannot be checked.`)
 }

@@ -10,7 +10,7 @@ import type { DocumentOptions } from './options.js'
 import { ZH } from './zh.js'
 
 const TONES = new Map<string, Tone>([
-  ...['lost', 'fail', 'max-tokens', 'error'].map((word): [string, Tone] => [word, 'bad']),
+  ...['lost', 'partial', 'fail', 'max-tokens', 'error'].map((word): [string, Tone] => [word, 'bad']),
   ...['recovered', 'pass', 'completed'].map((word): [string, Tone] => [word, 'good']),
   ['unknown', 'doubt'],
 ])
@@ -20,6 +20,7 @@ export const toneOf = (word: string): Tone => TONES.get(word) ?? 'plain'
 const MORE_THAN_ANY_OUTPUT = 1e7
 const WEIGHTS = new Map<string | null, number>([
   ['lost', 3],
+  ['partial', 3],
   ['unknown', 2],
   ['recovered', 1],
 ])

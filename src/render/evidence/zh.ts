@@ -105,7 +105,7 @@ export const ZH: Words = {
   characters: (count) => (count === null ? '日志未记录大小' : `${figure(count)} 字符`),
   call: { complete: '完整', open: '不完整', ran: '已执行', outside: '项目之外的路径' },
   shrunk: '大小不足已流出内容的一半',
-  deliveries: { lost: '丢失', unknown: '交付情况不明', recovered: '已补回' },
+  deliveries: { lost: '丢失', partial: '只交付了一部分', unknown: '交付情况不明', recovered: '已补回' },
   shownOf: (shown, all) => `共 ${figure(all)} 项，此处显示 ${figure(shown)} 项；全部内容见 evidence.json。`,
   others: { kind: '发现', count: '次数', ended: '导致轮次结束', codes: '错误码', first: '首次出现' },
 
@@ -166,6 +166,7 @@ export const ZH: Words = {
     'nothing-dropped': '没有交付物被丢弃',
     recovered: '后来已交付',
     lost: '此后没有任何操作补上该调用',
+    partial: '该调用只交付了一部分',
     'delivery-unknown': '此后的操作可能补上了该调用',
   },
 

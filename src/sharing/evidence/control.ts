@@ -1,17 +1,16 @@
 // A control is a session that got its file written under the conditions in which others lost theirs.
 import { CensusFold } from '../../analysis/census-fold.js'
+import { changesOf } from '../../analysis/changes.js'
 import { isCut } from '../../analysis/cost.js'
 import type { Member } from '../../analysis/family.js'
 import { resolveId } from '../../analysis/filters.js'
 import { callsWithRuns } from '../../analysis/judge.js'
 import { locate } from '../../analysis/locate.js'
-import { resolvedPath } from '../../analysis/paths.js'
 import { familiesOf, survey, type SurveyOptions } from '../../analysis/survey.js'
 import { readLog } from '../../logs/read.js'
 import type { Finding } from '../../session/finding.js'
 import { asString } from '../../session/json.js'
 import { InputError, type Attempt, type SessionHeader, type SessionSink } from '../../session/session.js'
-import { actionOf, isNoteTool } from '../../session/tools.js'
 import { shownName, shownPath } from './fields.js'
 import type { EvidenceFold } from './fold.js'
 import type { EvidenceControl } from './schema.js'
@@ -35,16 +34,12 @@ class WritesFold implements SessionSink {
   attempt(attempt: Attempt): void {
     if (attempt.attempt === 1) this.steps++
     this.cap = attempt.limits.cap
-    for (const run of attempt.runs()) {
-      const values = run.result === 'succeeded' && !isNoteTool(run.name) ? run.arguments() : null
-      if (!values) continue
-      const { changes, payload } = actionOf(run.name, { state: 'complete', values, open: null })
+    for (const { run, values, action, changes } of changesOf(attempt)) {
       const call =
         changes.length > 0 ? callsWithRuns(attempt).find((one) => one.run?.line === run.line)?.call : undefined
-      for (const { kind, path, chars } of call?.complete === false ? [] : changes) {
-        const target = resolvedPath(path, this.header.cwd)
+      for (const { kind, path, target, chars } of changes.filter(({ extent }) => extent === 'whole')) {
         const file = this.files.get(target)
-        const bytes = chars === null ? null : bytesOf(payload)
+        const bytes = chars === null ? null : bytesOf(action.payload)
         if (file && kind === 'write') file.finalBytes = bytes
         else if (file) {
           const removed = bytesOf(asString(values.old_string ?? values.old_str))
@@ -58,7 +53,7 @@ class WritesFold implements SessionSink {
             turn,
             step,
             attempt: attempt.attempt,
-            ...shownPath(path, this.header.cwd),
+            ...shownPath(path, run.cwd, this.header.cwd),
             tool: shownName(run.name),
             outputTokens: usage?.outputTokens ?? null,
             reasoningTokens: usage?.reasoningTokens ?? null,

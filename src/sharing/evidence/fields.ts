@@ -2,6 +2,7 @@
 import type { Census, SessionReport } from '../../analysis/census.js'
 import { isCut } from '../../analysis/cost.js'
 import type { Member } from '../../analysis/family.js'
+import { resolvedPath } from '../../analysis/paths.js'
 import type { CallFinding } from '../../session/finding.js'
 import { isoTime } from '../../session/time.js'
 import { hidden, projectPath, publicLabel, publicModel, publicName } from '../allowlist.js'
@@ -18,8 +19,13 @@ export const shownModel = (name: string): string =>
 
 export const shownEnding = (ending: string): string => (ENDINGS.has(ending) ? ending : 'other')
 
-export function shownPath(spelled: string | null, cwd: string | null): Pick<EvidenceCall, 'path' | 'outsideProject'> {
-  const path = spelled === null ? null : projectPath(spelled, cwd)
+/** `cwd` is where the call was made, and `project` where its session began. */
+export function shownPath(
+  spelled: string | null,
+  cwd: string | null,
+  project: string | null,
+): Pick<EvidenceCall, 'path' | 'outsideProject'> {
+  const path = spelled === null ? null : projectPath(cwd === project ? spelled : resolvedPath(spelled, cwd), project)
   return { path, outsideProject: spelled !== null && path === null }
 }
 
@@ -54,12 +60,12 @@ export async function sessionOf(member: Member<EvidenceFold>, report: SessionRep
   }
 }
 
-function callOf(call: CallFinding, cwd: string | null): EvidenceCall {
+function callOf(call: CallFinding, cwd: string | null, project: string | null): EvidenceCall {
   const { argumentChars, streamedChars, complete, executed, succeeded, delivery, laterCall, recoveredChars } = call
   return {
     id: shownName(call.id),
     name: shownName(call.name),
-    ...shownPath(call.path, cwd),
+    ...shownPath(call.path, cwd, project),
     argumentChars,
     streamedChars,
     complete,
@@ -122,7 +128,7 @@ export function findingsIn({ notices, incidents }: Census): (member: Member<Evid
         turnSeconds: turnMs === null ? null : Math.round(turnMs / 1000),
         parentWasTold: told.get(place) ?? null,
         redispatchOf: orNull(earlier.get(place), shownName),
-        calls: finding.calls.map((call) => callOf(call, header.cwd)),
+        calls: finding.calls.map((call) => callOf(call, finding.cwd, header.cwd)),
       }
     })
   }

@@ -20,7 +20,7 @@ export async function judgementOf(surveyed: Survey<CheckFold>, options: SurveyOp
 }
 
 /** Text that an extract replaces, or may; and the names of its files. */
-const REPLACED = new Set(['file', 'parentFile', 'cutFile', 'label', 'path', 'message', 'model', 'models'])
+const REPLACED = new Set(['file', 'parentFile', 'cutFile', 'label', 'cwd', 'path', 'message', 'model', 'models'])
 
 const compared = ({ census: { sessions, incidents, notices }, results }: Judgement): unknown => ({
   sessions,

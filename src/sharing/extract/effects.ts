@@ -2,6 +2,7 @@
 // therefore opens with a stub that has the same bearing on the dropped files, and names nothing else.
 import { posix } from 'node:path'
 import { quote } from 'shell-quote'
+import { changesOf } from '../../analysis/changes.js'
 import { CheckFold } from '../../analysis/check/fold.js'
 import type { Member } from '../../analysis/family.js'
 import { BULK, nameKey, pathKey } from '../../analysis/interests.js'
@@ -9,14 +10,14 @@ import { fileName, resolvedPath } from '../../analysis/paths.js'
 import { namesIn, shellEffects } from '../../analysis/shell.js'
 import { WRITES_FILES } from '../../analysis/watchlist.js'
 import type { Attempt } from '../../session/session.js'
-import { actionOf, isNoteTool, type Action } from '../../session/tools.js'
+import type { Action } from '../../session/tools.js'
 import type { PathAliases } from './paths.js'
 
 const namesWrittenBy = (code: string): string[] => (WRITES_FILES.test(code) ? [...new Set(namesIn(code))] : [])
 
 /** Also keeps each file that a tool changed, as spelled, with the names that its text may write. */
 export class ChangesFold extends CheckFold {
-  readonly changes: { path: string; writes: string[] }[] = []
+  readonly changes: { path: string; cwd: string | null; writes: string[] }[] = []
 
   /** The resolved path of each file that a dropped call was to change. */
   get droppedTargets(): string[] {
@@ -26,13 +27,11 @@ export class ChangesFold extends CheckFold {
 
   override attempt(attempt: Attempt): void {
     super.attempt(attempt)
-    for (const run of attempt.runs()) {
-      const values = isNoteTool(run.name) ? null : run.arguments()
-      if (!values) continue
-      const { path, changes, payload } = actionOf(run.name, { state: 'complete', values, open: null })
+    for (const { run, action } of changesOf(attempt)) {
+      const { path, changes, payload } = action
       const writes = changes.length > 0 ? namesWrittenBy(payload ?? '') : []
       for (const changed of new Set([path, ...changes.map((change) => change.path)]))
-        if (changed !== null) this.changes.push({ path: changed, writes })
+        if (changed !== null) this.changes.push({ path: changed, cwd: run.cwd, writes })
     }
   }
 }
@@ -59,11 +58,11 @@ export class EffectStubs {
         if (posix.extname(name)) add(this.dropped, `*${posix.extname(name)}`, `*${posix.extname(alias)}`)
       }
     }
-    for (const { header, sink } of members) {
-      for (const { path, writes } of sink.changes) {
-        this.changed.add(resolvedPath(path, header.cwd))
+    for (const { sink } of members) {
+      for (const { path, cwd, writes } of sink.changes) {
+        this.changed.add(resolvedPath(path, cwd))
         if (aliasesOf(this.dropped, writes).length > 0)
-          add(this.generators, fileName(path), fileName(paths.of(path, header.cwd)))
+          add(this.generators, fileName(path), fileName(paths.of(path, cwd)))
       }
     }
   }
@@ -80,7 +79,10 @@ export class EffectStubs {
     const writesCode = this.dropped.size > 0 && (kind === 'program' || changes.length > 0)
     const names = writesCode ? aliasesOf(this.dropped, namesWrittenBy(payload)) : []
     const headings = (payloadKey === 'input' ? changes : [])
-      .map(({ kind: how, path }) => `*** ${how === 'write' ? 'Add' : 'Update'} File: ${this.paths.of(path, cwd)}\n`)
+      .map(({ kind: how, path, operation = 0 }, index) => {
+        const deletions = '*** Delete File: x\n'.repeat(operation - (changes[index - 1]?.operation ?? -1) - 1)
+        return `${deletions}*** ${how === 'write' ? 'Add' : 'Update'} File: ${this.paths.of(path, cwd)}\n`
+      })
       .join('')
     const given = new Set(namesIn(headings))
     return names.length === 0

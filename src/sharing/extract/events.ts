@@ -2,6 +2,10 @@
 // harness's own words. Everything else becomes filler: unknown types, unknown keys and all that they hold.
 import { asArray, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
 import { readArguments } from '../../session/arguments.js'
+import { SAYS_BAD_JSON } from '../../analysis/judge.js'
+import { NEWS } from '../../analysis/check/fold.js'
+import { PATCH_STOPPED } from '../../logs/dsh/attempt.js'
+import { BLOCK_LEFT_OPEN, STOP_REASON } from '../../session/cut.js'
 import { soundsLikeOverflow } from '../../session/overflow.js'
 import { actionOf } from '../../session/tools.js'
 import { publicModel, publicName } from '../allowlist.js'
@@ -19,6 +23,11 @@ class Choice {
   constructor(readonly shapeOf: (value: JsonObject) => Shape) {}
 }
 
+const everywhere = (...patterns: RegExp[]): RegExp[] =>
+  patterns.map(({ source, flags }) => new RegExp(source, `${flags}g`))
+const CUT_PHRASES = everywhere(STOP_REASON, BLOCK_LEFT_OPEN, SAYS_BAD_JSON)
+const PATCH_PHRASES = everywhere(PATCH_STOPPED, /\nOutcome unknown:\n/)
+
 export class EventFiller {
   private readonly shapes: ReadonlyMap<string, Shape>
   private stream: FilledStream | null = null
@@ -26,7 +35,7 @@ export class EventFiller {
   private readonly delegations = new Set<unknown>()
 
   constructor(
-    private readonly cwd: string | null,
+    private cwd: string | null,
     private readonly disguise: Disguise,
   ) {
     const { filler, labels, ruled, paths } = disguise
@@ -34,26 +43,33 @@ export class EventFiller {
     const model: Rule = (text) => publicModel(text) ?? filler.word(text)
     const label: Rule = (text) => labels.get(text) ?? filler.text(text)
     const told: Rule = (text) => filler.keeping(text, [...NOTICE_PHRASES, ...ruled])
-    const noticed: Rule = (text) => filler.keeping(text, NOTICE_PHRASES)
+    const noticed: Rule = (text) => filler.keeping(text, [...NOTICE_PHRASES, ...PATCH_PHRASES])
     const message: Rule = (text) => this.errorMessage(text)
     const args: Rule = (text, owner) => this.args(asString(owner.name) ?? '', text)
     const piece: Rule = (text, owner) => this.stream?.next(owner.index, text) ?? filler.word(text)
+
+    // Of a source that we do not know, the rules ask only whether it is news from another session.
+    const origin: Rule = (text) => (WORDS.has(text) ? text : filler.keeping(text, everywhere(NEWS)))
 
     const failure = { code: name, message }
     const block = { id: name, name, arguments: args, text: (text: string): string => filler.prose(text) }
     const chunk = { id: name, name, text: piece, argumentsDelta: piece, block, reason: { failure } }
     const record = { id: name, name, texts: piece, args: piece, chunk }
     const response = { message: { content: block, source: { model } }, stream: record }
-    const injected = { content: { text: told }, source: { summary: told, senderSessionId: name, callId: name } }
+    const injected = {
+      content: { text: told },
+      source: { kind: origin, summary: told, senderSessionId: name, callId: name },
+    }
     const input = new Choice(({ source }) => ((asObject(source).kind ?? 'user') === 'user' ? {} : injected))
     const result = new Choice(({ source }) => {
       const text = this.delegations.has(asObject(source).callId) ? told : noticed
       return { source: { callId: name }, toolCallId: name, content: { toolCallId: name, text, content: { text } } }
     })
-    const dispatch = { rootCallId: name, parentCallId: name, subCallId: name, name }
+    const dispatch = { rootCallId: name, parentCallId: name, subCallId: name, name, content: { text: noticed } }
     const sharing = (types: string, shape: Shape): [string, Shape][] => types.split(' ').map((type) => [type, shape])
     this.shapes = new Map<string, Shape>([
       ['session', { id: name, parentSession: name, cwd: (text): string => paths.of(text, null) }],
+      ['working-directory/change', { cwd: (text): string => paths.of((this.cwd = text), null) }],
       ['request/header', { header: { config: { model }, tools: { name } } }],
       ...sharing('request/context compaction/summary', { model }),
       ...sharing('assistant/chunk text-chunks reasoning-chunks tool-call-chunks', record),
@@ -138,7 +154,7 @@ export class EventFiller {
 
   /** A provider's wording for an overflow is too free to keep, so the shortest one stands in for it. */
   private errorMessage(text: string): string {
-    const filled = this.disguise.filler.keeping(text, ERROR_PHRASES)
+    const filled = this.disguise.filler.keeping(text, [...ERROR_PHRASES, ...CUT_PHRASES])
     if (!soundsLikeOverflow(text) || soundsLikeOverflow(filled)) return filled
     const standIn = text.length < 'context size '.length ? '输入超' : 'context size '
     const marked = filled.replace(new RegExp(`[x\\n]{${standIn.length}}`), standIn)
