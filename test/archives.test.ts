@@ -16,7 +16,8 @@ import {
   started,
   textOf,
   write,
- code } from './helpers.js'
+  code,
+} from './helpers.js'
 
 const root = started({ id: 'root' }).respond(DONE).endTurn()
 const child = childOf(root, { id: 'first' }).respond(cutWrite()).endTurn()

@@ -145,7 +145,7 @@ test('Windows paths resolve by Windows rules', async () => {
 describe('in a family', () => {
   const writing = (log) =>
     log
-      .respond({ calls: [write('src/a.ts', code(5000))] })
+      .respond({ calls: [write('src/a.ts', code(5000), { tokens: 1 })] })
       .respond(DONE)
       .endTurn()
   function family() {

@@ -336,7 +336,10 @@ describe('--verify', () => {
   test('holds after the log has grown, moved or been zipped, and new sessions have come', async () => {
     const { log, file, document } = await make()
     const before = textOf(log)
-    appendFileSync(file, textOf(log.startTurn('Again.').respond({ calls: [write('src/a.ts', code(5000))] })).slice(before.length))
+    appendFileSync(
+      file,
+      textOf(log.startTurn('Again.').respond({ calls: [write('src/a.ts', code(5000))] })).slice(before.length),
+    )
     expect((await census([file])).totals.recovered).toBe(1)
     const moved = await homeWith(started().respond(cutWrite()))
     cpSync(file, join(moved, 'renamed.jsonl'))

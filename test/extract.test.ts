@@ -6,7 +6,7 @@ import { census, steps } from '../src/index.js'
 import { compareExtract } from '../src/sharing/extract/compare.js'
 import { extract } from '../src/sharing/extract/extract.js'
 import { LEAKS, canaryFamily } from './canary.js'
-import { CAP, DONE, INCIDENT, ROOT, bash, childOf, cli, cut, cutWrite, fileWith , code } from './helpers.js'
+import { CAP, DONE, INCIDENT, ROOT, bash, childOf, cli, cut, cutWrite, fileWith, code } from './helpers.js'
 import { homeWith, portable, scratch, started, textOf, unclosed, write } from './helpers.js'
 
 async function copy(source) {

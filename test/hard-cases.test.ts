@@ -272,7 +272,9 @@ const JUDGEMENT = [
   [
     'overflow',
     (log) =>
-      log.respond({ calls: [write('a.ts', code(5000))] }).respond(failure('INVALID_REQUEST', 'Input length exceeds the maximum')),
+      log
+        .respond({ calls: [write('a.ts', code(5000))] })
+        .respond(failure('INVALID_REQUEST', 'Input length exceeds the maximum')),
     'context-window-exceeded',
   ],
   [

@@ -5,7 +5,7 @@ import { zipSync } from 'fflate'
 import { expect, test } from 'vitest'
 import { census } from '../src/index.js'
 import { compressBatches } from '../src/logs/compress.js'
-import { BIN, DONE, cutWrite, fileWith, session, started, textOf, write , code } from './helpers.js'
+import { BIN, DONE, cutWrite, fileWith, session, started, textOf, write, code } from './helpers.js'
 
 const MIB = 2 ** 20
 const HEADER = textOf(session())

@@ -56,7 +56,10 @@ describe('AC1', () => {
   })
 
   test('a cut call that ran on repaired arguments fails, and a turn that is still open is not judged', async () => {
-    const repaired = { ...unclosed(write('a.ts', code(5000))), repaired: JSON.stringify(write('a.ts', code(5000)).args) }
+    const repaired = {
+      ...unclosed(write('a.ts', code(5000))),
+      repaired: JSON.stringify(write('a.ts', code(5000)).args),
+    }
     const masked = started().respond({ calls: [repaired], usage: { outputTokens: CAP } })
     expect(await reasons('AC1', masked.respond(DONE).endTurn())).toEqual(['cut-call-ran'])
     expect(await reasons('AC1', twoCalls())).toEqual(['still-open'])
@@ -223,5 +226,8 @@ test.skipIf(!existsSync(CORPUS)).each(['recorded', 'recorded-v3', 'recorded-v4']
   const names = readdirSync(join(CORPUS, set)).filter((name) => /^\d/.test(name))
   const passing = []
   for (const name of names) if ((await check([join(CORPUS, set, name)])).passed) passing.push(name.split('-')[0])
-  expect([names.length, passing.join(' ')]).toEqual([set === 'recorded-v4' ? 32 : 30, '00 04 06a 08a 08c 09b 09c 10a 10b 11b 12b 14b 16'])
+  expect([names.length, passing.join(' ')]).toEqual([
+    set === 'recorded-v4' ? 32 : 30,
+    '00 04 06a 08a 08c 09b 09c 10a 10b 11b 12b 14b 16',
+  ])
 })

@@ -25,10 +25,7 @@ export interface RunEffect {
 /** One for each run that does more than read. */
 export function changesOf(attempt: Attempt): RunEffect[] {
   const runs = attempt.runs().filter(({ name }) => !isNoteTool(name))
-  const broken =
-    runs.length > 0 && judge(attempt)
-      ? callsWithRuns(attempt).filter(({ call }) => !call.complete)
-      : []
+  const broken = runs.length > 0 && judge(attempt) ? callsWithRuns(attempt).filter(({ call }) => !call.complete) : []
   return runs.flatMap((run) => {
     const values = run.arguments()
     const action = values && actionOf(run.name, { state: 'complete', values, open: null })
