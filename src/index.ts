@@ -18,14 +18,16 @@ export type { Salvage, SalvageForm, SalvagedFile } from './analysis/salvage.js'
 export { steps, type Ledger, type SessionSteps, type Step } from './analysis/steps.js'
 export { NothingReadError, type SurveyOptions } from './analysis/survey.js'
 export type { Outcomes, Totals } from './analysis/totals.js'
-export type { ModelTuning, Tuning } from './analysis/tune.js'
+export type { ModelTuning } from './analysis/tune-model.js'
+export { settingsOf, type Setting } from './analysis/tune-settings.js'
+export type { TuneOptions, TunedFile, Tuning } from './analysis/tune.js'
 export type { DrillOptions } from './drill/drill.js'
 export type { DrillCheck, DrillReport, ScenarioResult } from './drill/report.js'
+export type { Change as SettingChange } from './logs/dsh/settings/plan.js'
 export { resultSentence } from './render/check.js'
 export type { Verification } from './render/evidence/evidence.js'
 export type { EvidenceFile } from './render/evidence/files.js'
 export { resumePrompt } from './render/resume-prompt.js'
-export { settingsOf, type Setting } from './render/settings.js'
 export { verdictLines } from './render/verdict.js'
 export { explain, type Explanation } from './render/wording.js'
 export type { ReplayOptions } from './replay/replay.js'
@@ -48,6 +50,7 @@ export const inspect = onDemand('inspect', () => import('./analysis/inspect.js')
 export const context = onDemand('context', () => import('./analysis/context.js'))
 export const salvage = onDemand('salvage', () => import('./analysis/salvage.js'))
 export const tune = onDemand('tune', () => import('./analysis/tune.js'))
+export const applyTuning = onDemand('applyTuning', () => import('./cli/tune-apply.js'))
 export const replay = onDemand('replay', () => import('./replay/replay.js'))
 export const check = onDemand('check', () => import('./analysis/check/check.js'))
 export const compare = onDemand('compare', () => import('./analysis/compare/compare.js'))

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { cutShares } from '../src/analysis/sizes.js'
 import { adviseCap } from '../src/analysis/tune-advice.js'
 import { tune } from '../src/analysis/tune.js'
-import { settingsOf } from '../src/render/settings.js'
+import { settingsOf } from '../src/index.js'
 import { INCIDENT, T0, cli, homeWith, started } from './helpers.js'
 
 const whole = (tokens) => ({ tokens, cut: false })

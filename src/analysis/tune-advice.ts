@@ -1,5 +1,6 @@
 // From what the logs show to one cap and one idle timeout. A cut costs a whole deliverable and a spare token costs
 // little, so a limit is raised on one case, and lowered only on many and for a gain that the logs show.
+import { DEFAULT_IDLE_MS } from '../logs/dsh/settings/keys.js'
 
 export const CANDIDATE_CAPS = [4096, 8192, 16_384, 32_000, 64_000, 128_000, 256_000] as const
 export const CANDIDATE_TIMEOUTS_MS = [30_000, 60_000, 120_000, 240_000, 300_000, 600_000] as const
@@ -18,7 +19,7 @@ export interface CapFacts {
   /** The highest cap that cut one. */
   cutAt: number | null
   /** The most that it is any use asking for. */
-  ceiling: { tokens: number; source: 'server' | 'model' | 'window' } | null
+  ceiling: { tokens: number; source: 'server' | 'model' | 'window' | 'compaction' } | null
   measured: number
   /** Requests whose prompt left less room in the window than the current cap. */
   crowded: number
@@ -31,7 +32,7 @@ export interface Advice<Reason> {
   reason: Reason
 }
 
-export type CapAdvice = Advice<'cut' | 'near' | 'ceiling' | 'crowded' | 'fits' | 'not-logged'>
+export type CapAdvice = Advice<'cut' | 'default' | 'near' | 'ceiling' | 'crowded' | 'fits' | 'not-logged'>
 
 const capFor = (tokens: number): number =>
   CANDIDATE_CAPS.find((cap) => cap >= tokens) ?? Math.ceil(tokens / 1000) * 1000
@@ -57,6 +58,32 @@ export function adviseCap({ current, largest, cutAt, ceiling, measured, crowded 
   return isWorthIt ? { action: 'lower', value: lower, reason: 'crowded' } : keep('fits')
 }
 
+/** Models that share a setting get the highest value that any needs, and a lower one only if all can bear it. */
+export function sharedValue(advice: readonly Advice<unknown>[]): number | null {
+  const changes = advice.some(({ action }) => action === 'raise') || advice.every(({ action }) => action === 'lower')
+  return changes ? Math.max(...advice.map(({ value }) => value ?? 0)) : null
+}
+
+export interface SummaryFacts {
+  /** Compaction summaries that hit their own cap. */
+  cuts: number
+  /** That cap, and how it is known; null if no summary was cut. */
+  current: number | null
+  source: 'log' | 'settings' | 'assumed' | null
+  /** The most that the window and the model have room for. */
+  ceiling: number | null
+}
+
+export type SummaryAdvice = Advice<'cut' | 'ceiling' | 'fits'>
+
+export function adviseSummary({ current, ceiling }: SummaryFacts): SummaryAdvice {
+  if (current === null) return { action: 'keep', value: null, reason: 'fits' }
+  const value = Math.min(capFor(current * WIDE_HEADROOM * 0.97), ceiling ?? Infinity)
+  return value > current
+    ? { action: 'raise', value, reason: 'cut' }
+    : { action: 'keep', value: current, reason: 'ceiling' }
+}
+
 export interface IdleFacts {
   /** Responses whose silences the log shows. */
   timed: number
@@ -69,8 +96,6 @@ export interface IdleFacts {
 
 export type IdleAdvice = Advice<'silence' | 'short' | 'stalls' | 'too-few' | 'fits' | 'not-logged'>
 
-/** DSH's own, which is assumed when no stall shows another. */
-const DEFAULT_IDLE_MS = 300_000
 const LEAST_IDLE_MS = 60_000
 
 export function adviseIdle({ timed, longestMs, stalls, currentMs }: IdleFacts): IdleAdvice {

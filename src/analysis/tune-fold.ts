@@ -1,4 +1,5 @@
 // Gathers, for each model, the figures that `tune` weighs. A stream is parsed only if it may hold a long silence.
+import { PI_AI, adapterOf } from '../logs/dsh/settings/keys.js'
 import { isCutKind, type CutKind } from '../session/cut.js'
 import { streamedToEnd } from '../session/reply.js'
 import type { Attempt, SessionHeader, SessionSink } from '../session/session.js'
@@ -9,8 +10,12 @@ export const LEAST_SILENCE_MS = 30_000
 
 export interface Route extends Pick<SessionHeader, 'harness' | 'simulated'> {
   model: string | null
+  /** As DSH's request named it. */
+  provider: string | null
   /** The provider's name in DSH's pi-ai adapter, which has settings of its own. */
   piAiRoute: string | null
+  /** The harness's home that the logs lie in, if it has settings that `tune` can read. */
+  home: string | null
 }
 
 export interface Response {
@@ -33,6 +38,12 @@ export interface Stall {
 
 export interface Observed {
   route: Route
+  formatVersion: number
+  /** The latest attempt's, as the harness was told it. */
+  declaredWindow: number | null
+  /** Of the latest attempt. */
+  time: number | null
+  summaryCuts: { file: string; line: number; time: number | null }[]
   responses: Response[]
   stalls: Stall[]
   /** The windows that overflow errors name. */
@@ -42,15 +53,22 @@ export interface Observed {
 export class TuneFold implements SessionSink {
   readonly observed: Observed[] = []
 
-  constructor(private readonly header: SessionHeader) {}
+  private latest: Observed | undefined
+
+  constructor(
+    private readonly file: string,
+    private readonly header: SessionHeader,
+    private readonly home: string | null,
+  ) {}
 
   attempt(attempt: Attempt): void {
     const { finish, usage, limits, endedAt: time } = attempt
     const verdict = judge(attempt)
-    if (streamedToEnd(finish)) {
+    const cut = verdict && isCutKind(verdict.kind) ? verdict.kind : null
+    if (cut || streamedToEnd(finish)) {
       this.observedFor(attempt).responses.push({
         outputTokens: usage?.outputTokens ?? null,
-        cut: verdict && isCutKind(verdict.kind) ? verdict.kind : null,
+        cut,
         cap: limits.cap,
         contextWindow: limits.contextWindow,
         promptTokens: usage?.promptTokens ?? null,
@@ -71,6 +89,10 @@ export class TuneFold implements SessionSink {
     }
   }
 
+  summaryCut(line: number, _turn: number | null, time: number | null): void {
+    this.latest?.summaryCuts.push({ file: this.file, line, time })
+  }
+
   private silenceOf(attempt: Attempt): number | null {
     // Only DSH logs the time of each chunk.
     if (this.header.harness !== 'dsh' || attempt.startedAt === null || attempt.endedAt === null) return null
@@ -78,11 +100,20 @@ export class TuneFold implements SessionSink {
     return ms < LEAST_SILENCE_MS ? 0 : ms
   }
 
-  private observedFor({ model, piAiRoute = null }: Attempt): Observed {
-    const found = this.observed.findLast(({ route }) => route.model === model && route.piAiRoute === piAiRoute)
-    if (found) return found
-    const { harness, simulated } = this.header
-    const observed = { route: { harness, simulated, model, piAiRoute }, responses: [], stalls: [], statedWindows: [] }
+  private observedFor({ model, provider = null, limits, endedAt }: Attempt): Observed {
+    const found = this.observed.findLast(({ route }) => route.model === model && route.provider === provider)
+    const observed = (this.latest = found ?? this.begin(model, provider))
+    observed.declaredWindow = limits.contextWindow
+    observed.time = endedAt
+    return observed
+  }
+
+  private begin(model: string | null, provider: string | null): Observed {
+    const { harness, simulated, formatVersion } = this.header
+    const piAiRoute = adapterOf({ provider }) === PI_AI ? provider : null
+    const route = { harness, simulated, model, provider, piAiRoute, home: this.home }
+    const lists = { responses: [], stalls: [], statedWindows: [], summaryCuts: [] }
+    const observed = { route, formatVersion, declaredWindow: null, time: null, ...lists }
     this.observed.push(observed)
     return observed
   }

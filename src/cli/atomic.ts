@@ -7,8 +7,12 @@ import { systemErrorMessage } from '../logs/problems.js'
 import { InputError } from '../session/session.js'
 import { withCleanup } from './cleanup.js'
 
-/** Afterwards `path` holds all of `content`, or is as it was. */
-export async function writeAtomically(path: string, content: string | Buffer): Promise<void> {
+/** Afterwards `path` holds all of `content`, or is as it was. `prepare` is given the new file while it is empty. */
+export async function writeAtomically(
+  path: string,
+  content: string | Buffer,
+  prepare?: (descriptor: number) => void,
+): Promise<void> {
   try {
     const earlier = statSync(path, { throwIfNoEntry: false })
     // A device or a pipe, such as /dev/stdout, must not be replaced.
@@ -18,7 +22,12 @@ export async function writeAtomically(path: string, content: string | Buffer): P
     const discard = (): void => rmSync(draft, { force: true })
     await withCleanup(discard, async () => {
       const descriptor = openSync(draft, 'wx', earlier?.mode)
-      await promisify(writeFile)(descriptor, content, { flush: true }).finally(() => closeSync(descriptor))
+      try {
+        prepare?.(descriptor)
+        await promisify(writeFile)(descriptor, content, { flush: true })
+      } finally {
+        closeSync(descriptor)
+      }
       renameSync(draft, target)
     })
   } catch (error) {

@@ -1,12 +1,13 @@
 import { ENOUGH_RESPONSES, type Advice } from '../analysis/tune-advice.js'
 import { LEAST_SILENCE_MS } from '../analysis/tune-fold.js'
-import type { CapCandidate, ModelTuning, Tuning } from '../analysis/tune.js'
+import type { CapCandidate, ModelTuning } from '../analysis/tune-model.js'
+import type { Tuning } from '../analysis/tune.js'
+import { COMPACTION, DEFAULT_IDLE_MS } from '../logs/dsh/settings/keys.js'
 import type { Page } from './page.js'
-import { settingsOf } from './settings.js'
+import { addRecommendations, modelName } from './settings.js'
 import { addTable } from './table.js'
 import { BLANK, duration, number, percent, plural, safe } from './text.js'
 
-const modelName = (model: string | null): string => safe(model ?? 'unknown model')
 const seconds = (ms: number): string => `${ms < 10_000 ? ms / 1000 : number(ms / 1000)} s`
 
 /** A share that is not nothing never reads as 0.0%. */
@@ -17,28 +18,23 @@ function mark(value: number, current: number | null, { action, value: advised }:
   return value === current ? 'now' : action !== 'keep' && value === advised ? 'advised' : ''
 }
 
-export function addTuning(page: Page, { models }: Tuning): void {
+export function addTuning(page: Page, all: Tuning): void {
+  const { models } = all
   if (models.length === 0) return page.text('No response passes the filters, so there is nothing to tune from.')
+  const hasHomes = new Set(models.map(({ home }) => home)).size > 1
   for (const tuning of models) {
-    const { model, harness, piAiRoute, simulated, responses, cuts, idle } = tuning
-    const source = [harness, piAiRoute && safe(piAiRoute), simulated && 'simulated'].filter(Boolean).join(', ')
+    const { model, harness, provider, home, simulated, responses, cuts, idle, summary } = tuning
+    const source = safe([harness, provider, hasHomes && home, simulated && 'simulated'].filter(Boolean).join(', '))
     page.heading(
       `${modelName(model)} (${source}): ${plural(responses, 'response')}, ${number(cuts)} cut, ${plural(idle.stalls, 'stall')}`,
     )
     addCaps(page, tuning)
     addTimeouts(page, tuning)
-  }
-  const settings = settingsOf(models)
-  if (settings.length === 0) {
-    page.heading('Recommendation')
-    page.text(`Change nothing${models.some(({ simulated }) => simulated) ? ': simulated sessions do not count' : ''}.`)
-  }
-  for (const { models: names, instructions, text } of settings) {
-    page.heading(`Recommendation for ${names.map(modelName).join(', ')}`)
-    page.text(instructions)
+    if (summary.cuts === 0) continue
     page.gap()
-    for (const line of text.split('\n')) page.line(line)
+    page.text(summaryAdvice(summary))
   }
+  addRecommendations(page, all)
 }
 
 function wouldCut({ least, most, share: estimate }: CapCandidate, measured: number): string[] {
@@ -71,6 +67,10 @@ function addCaps(page: Page, { cap, contextWindow, responses, windowCuts }: Mode
     page.text(page.style.dim(notes.filter(Boolean).join(' ')))
   }
   page.text(capAdvice(cap))
+  if (cap.betterDefault !== null && advice.reason !== 'default')
+    page.text(
+      `Deleting maxTokens, wherever it is set, gives DSH's default of ${number(cap.betterDefault)}. That is the better value on DeepSeek's own API; another server may refuse it.`,
+    )
   if (windowCuts > 0)
     page.text(`The context window cut ${plural(windowCuts, 'response')}, which no cap prevents: compact sooner.`)
 }
@@ -79,6 +79,7 @@ const CEILINGS = {
   server: 'the server cuts responses at',
   model: "this model's limit is believed to be",
   window: 'half the window is',
+  compaction: 'under its present headroomTokens, compaction has no room with a cap above',
 }
 
 function capAdvice({ advice, largest, cutAt, ceiling, crowded }: ModelTuning['cap']): string {
@@ -88,10 +89,12 @@ function capAdvice({ advice, largest, cutAt, ceiling, crowded }: ModelTuning['ca
   switch (advice.reason) {
     case 'cut':
       return `Raise the cap to ${value}${advice.value === ceiling?.tokens ? ` (${limit})` : ', if the model allows it'}. A cap of ${number(cutAt)} cut work whose full size the logs do not show, so they cannot tell whether this is enough. Ask for large files in pieces too.`
+    case 'default':
+      return `Raise the cap to DSH's default of ${value}, which the model is believed to allow and every request had room for. A cap of ${number(cutAt)} cut work whose full size the logs do not show.`
     case 'near':
       return `Raise the cap to ${value}, if the model allows it: the ${whole}, which leaves too little to spare.`
     case 'ceiling':
-      return `Do not raise the cap: ${limit}. Ask for large files in pieces.`
+      return `Do not raise the cap: ${limit}. Ask for large files in pieces${ceiling?.source === 'compaction' ? `, or first lower headroomTokens in your agent preset's ${COMPACTION}` : ''}.`
     case 'crowded':
       return `Lower the cap to ${value}: the ${whole}, and the window had no room for the present cap in ${plural(crowded, 'request')}.`
     case 'fits':
@@ -101,7 +104,16 @@ function capAdvice({ advice, largest, cutAt, ceiling, crowded }: ModelTuning['ca
   }
 }
 
-function addTimeouts(page: Page, { idle }: ModelTuning): void {
+const SOURCES = { log: 'as logged', settings: 'going by the settings', assumed: 'the default, assumed' }
+
+function summaryAdvice({ advice, cuts, current, source, ceiling }: ModelTuning['summary']): string {
+  const cause = `${plural(cuts, 'compaction summary', 'compaction summaries')} hit the summary's own cap, maxTokens in ${COMPACTION}: ${number(current)} (${SOURCES[source!]}).`
+  return advice.action === 'raise'
+    ? `${cause} Raise it to ${number(advice.value)}.`
+    : `${cause} The window and the model have room for no more than ${number(ceiling)}, so compact sooner, with a lower thresholdRatio there.`
+}
+
+function addTimeouts(page: Page, { idle, harness }: ModelTuning): void {
   const { candidates, timed, stalls, currentMs, advice } = idle
   page.gap()
   if (candidates.length > 0) {
@@ -125,10 +137,10 @@ function addTimeouts(page: Page, { idle }: ModelTuning): void {
     ].filter(Boolean)
     if (notes.length > 0) page.text(page.style.dim(notes.join(' ')))
   }
-  page.text(idleAdvice(idle))
+  page.text(idleAdvice(idle, harness))
 }
 
-function idleAdvice({ advice, longestMs, stalls, timed, currentMs }: ModelTuning['idle']): string {
+function idleAdvice({ advice, longestMs, stalls, timed, currentMs }: ModelTuning['idle'], harness: string): string {
   const value = seconds(advice.value ?? 0)
   const silence =
     longestMs === null
@@ -139,7 +151,7 @@ function idleAdvice({ advice, longestMs, stalls, timed, currentMs }: ModelTuning
     case 'silence':
       return `Raise the idle timeout to ${value}: ${silence}.${assumed}`
     case 'short':
-      return `Raise the idle timeout to ${value}: at ${seconds(currentMs ?? 0)}, the logs cannot tell a stall from a healthy silence.`
+      return `Raise the idle timeout to ${value}: at ${seconds(currentMs ?? 0)}, the logs cannot tell a stall from a healthy silence.${harness === 'dsh' ? ` DSH's default is ${seconds(DEFAULT_IDLE_MS)}.` : ''}`
     case 'stalls':
       return `Lower the idle timeout to ${value}: ${silence}, and ${plural(stalls, 'stall')} would have ended sooner.${assumed}`
     case 'too-few':

@@ -84,8 +84,8 @@ export interface Attempt {
   readonly usage: Usage | null
   /** From a harness that logs no finish or has its own errors: the signs of this one, and the kind if it is stated. */
   readonly signs?: { kind?: FindingKind; inferredFrom: Inference[] }
-  /** The provider that DSH's request named, when the response came through its pi-ai adapter. */
-  readonly piAiRoute?: string | null
+  /** The provider that DSH's request named. */
+  readonly provider?: string | null
   /** A message entered the history between the previous step and this attempt. */
   readonly afterInput: boolean
   /** When the last of its calls was dispatched; undefined if none was, null if the log has no times. */

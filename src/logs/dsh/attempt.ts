@@ -53,7 +53,7 @@ export class DshAttempt implements Attempt {
 
   constructor(
     request: Request,
-    private readonly provider: string | null,
+    readonly provider: string | null,
   ) {
     this.line = request.line
     this.turn = request.turn
@@ -76,10 +76,6 @@ export class DshAttempt implements Attempt {
 
   get usage(): Usage | null {
     return this.end.usage
-  }
-
-  get piAiRoute(): string | null {
-    return this.throughPiAi ? this.provider : null
   }
 
   /** Only pi-ai leaves the cap out of the log. */
