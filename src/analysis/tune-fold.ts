@@ -51,9 +51,10 @@ export interface Observed {
 }
 
 export class TuneFold implements SessionSink {
-  readonly observed: Observed[] = []
-
+  private readonly observed: Observed[] = []
   private latest: Observed | undefined
+  /** A summary is cut between two attempts, and the reader may still hold the first. */
+  private readonly summaryCuts: Observed['summaryCuts'] = []
 
   constructor(
     private readonly file: string,
@@ -90,7 +91,16 @@ export class TuneFold implements SessionSink {
   }
 
   summaryCut(line: number, _turn: number | null, time: number | null): void {
-    this.latest?.summaryCuts.push({ file: this.file, line, time })
+    this.summaryCuts.push({ file: this.file, line, time })
+  }
+
+  result(): Observed[] {
+    this.placeSummaryCuts()
+    return this.observed
+  }
+
+  private placeSummaryCuts(): void {
+    if (this.summaryCuts.length > 0) this.latest?.summaryCuts.push(...this.summaryCuts.splice(0))
   }
 
   private silenceOf(attempt: Attempt): number | null {
@@ -105,6 +115,7 @@ export class TuneFold implements SessionSink {
     const observed = (this.latest = found ?? this.begin(model, provider))
     observed.declaredWindow = limits.contextWindow
     observed.time = endedAt
+    this.placeSummaryCuts()
     return observed
   }
 

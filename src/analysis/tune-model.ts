@@ -105,7 +105,9 @@ function capTuning(responses: readonly Response[], route: Route, bounds: CapBoun
   const isBetter = least.reason === 'cut' && least.value! <= DEFAULT_CAP && allowed >= DEFAULT_CAP
   const betterDefault = hasDefault && isBetter && crowdedAt(DEFAULT_CAP) === 0 ? DEFAULT_CAP : null
   const advice: CapAdvice =
-    betterDefault && believed && bounds?.takesDefault ? { action: 'raise', value: betterDefault, reason: 'default' } : least
+    betterDefault && believed && bounds?.takesDefault
+      ? { action: 'raise', value: betterDefault, reason: 'default' }
+      : least
   const usual = CANDIDATE_CAPS.filter((cap) => cap < (contextWindow ?? Infinity))
   const caps = [...new Set([...usual, current, advice.value])].filter((cap) => cap !== null).sort((a, b) => a - b)
   const candidates = cutShares(sizes, caps).map((share, index) => {

@@ -60,7 +60,7 @@ export async function draftTuning(
   const newFold = (file: string, header: SessionHeader): TuneFold =>
     new TuneFold(file, header, header.harness === 'dsh' && !header.simulated ? homeOf(file) : null)
   const { selected, problems } = await survey(paths, options, newFold)
-  const observed = selected.flatMap(({ sink }) => sink.observed)
+  const observed = selected.flatMap(({ sink }) => sink.result())
   const homes = await openHomes(observed, options.profile)
   const wanted = options.model?.toLowerCase() ?? ''
   const models: ModelTuning[] = []

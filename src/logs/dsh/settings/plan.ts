@@ -49,10 +49,17 @@ function hasMoved(wish: Wish, found: InForce): boolean {
   return logged === null ? found.winner !== null : isPast(wish, found.value, logged)
 }
 
-/** A provider that is spelled out in full has no catalog to take a cap from. */
-function unloggedCap({ profile }: InForce, wish: Wish): number {
-  const isSpelledOut = ['api', 'baseURL', 'models'].every((name) => profile.value(routeKey(wish, name)) !== null)
-  return isSpelledOut ? (profile.number(routeKey(wish, 'defaultMaxTokens')) ?? DEFAULT_PI_AI_CAP) : 0
+/** pi-ai logs no cap that it picks by itself: its catalog's for the model, or else the provider's default. */
+function checkUnloggedCap({ profile, keys }: InForce, wish: Wish): void {
+  const has = (name: string): boolean => profile.value(routeKey(wish, name)) !== null
+  if (!has('baseURL')) {
+    const cause = "The cap comes from pi-ai's catalog, as the most that this provider allows"
+    throw new Undecided('catalog', `${cause}. If you know that it allows more, set ${keyName(keys.own!)}.`)
+  }
+  const sent =
+    has('api') && has('models') ? (profile.number(routeKey(wish, 'defaultMaxTokens')) ?? DEFAULT_PI_AI_CAP) : 0
+  if (sent >= wish.value)
+    throw new Undecided('server', `The settings ask for ${figure(sent)} tokens, so the cut was the server's own.`)
 }
 
 const described = (found: readonly InForce[]): string => [...new Set(found.map(describe))].join('; ')
@@ -74,9 +81,8 @@ function targetsOf(home: Home, wish: Wish): InForce[] | string {
     const cause = `The logs show ${shown}, which matches no file: the settings give ${described(considered)}`
     throw new Undecided('unmatched', `${cause.replace(/,$/, '')}. It may have come from ${ELSEWHERE}.`)
   }
-  const sent = limit === 'cap' && logged === null ? Math.max(...matches.map((found) => unloggedCap(found, wish))) : 0
-  if (sent < wish.value) return home.affected(wish, limit, matches)
-  throw new Undecided('unmatched', `The settings ask for ${figure(sent)} tokens, so the cut was the server's own.`)
+  if (limit === 'cap' && logged === null) for (const found of matches) checkUnloggedCap(found, wish)
+  return home.affected(wish, limit, matches)
 }
 
 /** All of the edits, or none. */

@@ -1,5 +1,6 @@
 /** Why a change that the logs call for cannot be made. */
-export type Obstacle = 'profiles' | 'unmatched' | 'unreadable' | 'uneditable' | 'shared' | 'preset'
+export type Obstacle =
+  'profiles' | 'unmatched' | 'unreadable' | 'uneditable' | 'shared' | 'preset' | 'catalog' | 'server'
 
 /** Its message never quotes a settings file, which may hold keys. */
 export class Undecided extends Error {

@@ -23,5 +23,5 @@ export function withLeaf(value: unknown, [step, ...rest]: readonly Step[], leaf:
   const list = asArray(value)
   const position = positionIn(list, step)
   if (position < 0) return [...list, withLeaf(step, rest, leaf)]
-  return list.with(position, withLeaf(list[position], rest, leaf))
+  return list.toSpliced(position, 1, withLeaf(list[position], rest, leaf))
 }
