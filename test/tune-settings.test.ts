@@ -187,7 +187,7 @@ describe('where the winner cannot be told', () => {
   test.each([
     ['profiles', { [PATCH]: LOW, [WEB_PATCH]: deepseek({ maxTokens: 8192 }) }, 'headless 2,048; web 8,192'],
     ['unmatched', { [PATCH]: deepseek({ maxTokens: 8192 }) }, 'The logs show 2,048, which matches no file'],
-    ['unmatched', { [PATCH]: FRESH, [`${YAML}.imported`]: SECTION }, '256,000, the default'],
+    ['unmatched', { [PATCH]: FRESH, [`${YAML}.imported`]: SECTION }, 'the default of 256,000'],
     ['unreadable', { [PATCH]: `${FRESH}${LOW}` }, 'cordis.patch.yml:3: not valid YAML'],
     ['unreadable', { [PATCH]: LOW, [WEB_PATCH]: '- *nowhere' }, 'not valid YAML (bad alias)'],
     ['unreadable', { [PATCH]: SECTION }, 'not a list of entries'],

@@ -4,12 +4,13 @@ import { cutShares } from '../src/analysis/sizes.js'
 import { adviseCap } from '../src/analysis/tune-advice.js'
 import { tune } from '../src/analysis/tune.js'
 import { settingsOf } from '../src/index.js'
-import { INCIDENT, T0, cli, homeWith, started } from './helpers.js'
+import { INCIDENT, T0, cli, code, homeWith, started, unclosed, write } from './helpers.js'
 
 const whole = (tokens) => ({ tokens, cut: false })
 const cutAt = (tokens) => ({ tokens, cut: true })
 const answer = (outputTokens, more = {}) => ({ text: 'One two.', usage: { outputTokens }, ...more })
 const capped = (outputTokens) => answer(outputTokens, { finish: 'max-tokens' })
+const BAD_JSON = { code: 'MALFORMED_RESPONSE', message: 'tool input is invalid JSON' }
 const times = (count, script) => Array.from({ length: count }, () => script)
 const stall = (ms) => ({ finish: { code: 'TIMEOUT', message: `stream idle timeout after ${ms}ms` }, silenceMs: ms })
 
@@ -71,6 +72,13 @@ test.each([
   ['small responses keep the cap', [answer(500)], 'keep', 32_000, 'fits'],
   ['a response near the cap raises it', [answer(30_000)], 'raise', 64_000, 'near'],
   ['a cut with no usage raises it', [{ ...capped(0), usage: null }], 'raise', 64_000, 'cut'],
+  [
+    'so does one that arrives as an error',
+    [{ calls: [unclosed(write('a.ts', code(112_000)))], finish: BAD_JSON, usage: null }],
+    'raise',
+    64_000,
+    'cut',
+  ],
   ["the server's own limit does not", [answer(500), capped(2048)], 'keep', 32_000, 'ceiling'],
   [
     'nor does the window',

@@ -2,7 +2,7 @@
 import { DEFAULT_CEILING } from '../engine/limits.js'
 import { releaseOf } from '../logs/dsh/settings/keys.js'
 import { snippetFor } from '../logs/dsh/settings/snippet.js'
-import { figure } from '../logs/dsh/settings/undecided.js'
+import { figure } from '../logs/dsh/settings/figure.js'
 import { groupBy } from '../session/group.js'
 import { sharedValue } from './tune-advice.js'
 import type { ModelTuning } from './tune-model.js'

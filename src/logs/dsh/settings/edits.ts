@@ -1,11 +1,12 @@
 // The keys to set for one limit, without harm to the models that share them or to compaction.
 import { roomFor } from './compaction.js'
+import { figure } from './figure.js'
 import type { Home } from './home.js'
 import { COMPACTION, DEFAULT_CAP, compactionKeys, keyName } from './keys.js'
 import type { Key, Keys, Route } from './keys.js'
 import { compactsAhead, inForce, listedModels, policyOf, windowOf, type InForce, type Limit } from './limits.js'
 import type { Place, Profile } from './profile.js'
-import { Undecided, figure } from './undecided.js'
+import { Undecided } from './undecided.js'
 
 /** A model that the home's logs show. */
 export interface UsedModel extends Route {
@@ -110,7 +111,9 @@ function capEdits(home: Home, wish: Wish, { profile, keys, value: present }: InF
   const room = models.flatMap((model) => roomEdits(home, profile, model, cap, hasOthers(profile, wish)))
   const notes = [
     cap !== wish.value && models.length > 1 && `${figure(cap)} also suits ${names}, with the same key.`,
-    cap === DEFAULT_CAP && `${figure(cap)} is DSH's default, which deleting maxTokens wherever it is set gives too.`,
+    cap === DEFAULT_CAP &&
+      keys.shared !== null &&
+      `${figure(cap)} is DSH's default, which deleting maxTokens wherever it is set gives too.`,
     room.length > 0 && 'Without less headroom, this cap would leave compaction no room.',
   ]
   return { edits: [...room, set(profile, key, cap)], notes: notes.filter((note) => note !== false) }

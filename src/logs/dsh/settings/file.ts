@@ -88,7 +88,11 @@ function spliceFor(text: string, node: ParsedNode | null, value: unknown, path: 
   if (node === null) return linesAfter(text, text.length - 1, 0, fresh)
   if (step === undefined || !isCollection(node)) {
     const [start, end] = node.range
-    return [start, end, `${start === end && text[start - 1] === ':' ? ' ' : ''}${inline(fresh)}${text[end] === '#' ? ' ' : ''}`]
+    return [
+      start,
+      end,
+      `${start === end && text[start - 1] === ':' ? ' ' : ''}${inline(fresh)}${text[end] === '#' ? ' ' : ''}`,
+    ]
   }
   const child = isSeq(node)
     ? typeof step !== 'string' && node.items[positionIn(value, step)]

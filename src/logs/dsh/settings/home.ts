@@ -4,11 +4,12 @@ import { join } from 'node:path'
 import { InputError } from '../../../session/session.js'
 import { systemErrorMessage } from '../../problems.js'
 import { mostCap } from './compaction.js'
+import { figure } from './figure.js'
 import { PI_AI, adapterOf, routeKey, type Release, type Route } from './keys.js'
 import { compactsAhead, inForce, policyOf, serves, windowOf, type InForce, type Limit } from './limits.js'
 import { PATCH_FILE, PROFILES, SETTINGS_FILE } from './locate.js'
 import { Profile, type Place } from './profile.js'
-import { Undecided, decided, figure } from './undecided.js'
+import { Undecided, decided } from './undecided.js'
 
 /** A timeout that no error names is known only by the silence that it ended. */
 const TIMING_ERROR = 0.02
@@ -29,7 +30,8 @@ export const idOf = ({ file, path }: Place): string => JSON.stringify([file.real
 export function describe(found: InForce): string {
   const { profile, winner, value } = found
   if (winner) return `${figure(value!)} in ${placeOf(found).bundle ?? placeOf(found).file.path}`
-  return `${value === null ? 'none' : `${figure(value)}, the default,`} ${profile.name ? `in profile ${profile.name}` : 'here'}`
+  const unset = value === null ? 'none' : `the default of ${figure(value)}`
+  return profile.name === '' ? unset : `${unset} in profile ${profile.name}`
 }
 
 function profileNames(home: string): string[] {

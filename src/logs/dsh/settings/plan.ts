@@ -2,10 +2,11 @@
 import { maskedDiff } from './diff.js'
 import { editsFor, type Edit, type Wish } from './edits.js'
 import { withNumber, type SettingsFile } from './file.js'
+import { figure } from './figure.js'
 import { describe, idOf, placeOf, type Home } from './home.js'
 import { DEFAULT_PI_AI_CAP, keyName, routeKey } from './keys.js'
 import type { InForce, Limit } from './limits.js'
-import { Undecided, decided, figure, type Obstacle } from './undecided.js'
+import { Undecided, decided, type Obstacle } from './undecided.js'
 
 export interface Change {
   home: string
@@ -72,15 +73,15 @@ function targetsOf(home: Home, wish: Wish): InForce[] | string {
   if (considered.length === 0)
     throw new Undecided('unmatched', `No profile has this provider and model now. A --patch file may have had them.`)
   const moved = considered.filter((found) => hasMoved(wish, found))
+  const shown = logged === null ? `The logs do not show it` : `The logs show ${figure(logged)}, which matches no file`
   if (matches.length === 0 ? moved.length > 0 : moved.length === matches.length) {
-    const since = limit === 'idle' && logged === null ? 'which will do' : 'and are newer than the logs'
-    return `The settings give ${described(moved)} ${since}. If a new log shows otherwise, look for ${ELSEWHERE}.`
+    const set = moved.filter(({ winner }) => winner !== null)
+    const now = described(set.length > 0 ? set : moved)
+    if (limit === 'idle' && logged === null) return `${shown}, but the settings give ${now}, which will do.`
+    return `${shown}, but the settings have changed since, and give ${now}. If a new log shows no change, look for ${ELSEWHERE}.`
   }
-  if (matches.length === 0) {
-    const shown = logged === null ? 'no cap' : figure(logged)
-    const cause = `The logs show ${shown}, which matches no file: the settings give ${described(considered)}`
-    throw new Undecided('unmatched', `${cause.replace(/,$/, '')}. It may have come from ${ELSEWHERE}.`)
-  }
+  if (matches.length === 0)
+    throw new Undecided('unmatched', `${shown}; the settings give ${described(considered)}. Look for ${ELSEWHERE}.`)
   if (limit === 'cap' && logged === null) for (const found of matches) checkUnloggedCap(found, wish)
   return home.affected(wish, limit, matches)
 }

@@ -3,7 +3,7 @@ import { DEFAULT_POLICY, mostCap, roomFor } from './compaction.js'
 import { ACCOUNT, COMPACTION, PI_AI, adapterOf, capKeys, compactionKeys, idleKey } from './keys.js'
 import type { Key, Release, Route, Step } from './keys.js'
 import { PATCH_FILE, PROFILES, SETTINGS_FILE } from './locate.js'
-import { figure } from './undecided.js'
+import { figure } from './figure.js'
 
 export interface Wanted extends Route {
   release: Release

@@ -21,5 +21,3 @@ export function decided<Result>(work: () => Result): Result | Undecided {
     throw error
   }
 }
-
-export const figure = (value: number): string => value.toLocaleString('en-US')

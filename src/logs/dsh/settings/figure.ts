@@ -1,0 +1,1 @@
+export const figure = (value: number): string => value.toLocaleString('en-US')
