@@ -148,6 +148,15 @@ describe('the key that wins', () => {
     expect([reasonsOf(await home.apply()), home.changed()]).toEqual([[reason], []])
   })
 
+  test('a timeout that the error does not name is matched by its silence, which runs a little longer', async () => {
+    const unnamed = { finish: { code: 'TIMEOUT', message: 'stream idle timeout' }, silenceMs: 2400 }
+    const homeAt = (ms, stall) =>
+      homeOf({ [PATCH]: deepseek({ streamIdleTimeoutMs: ms }) }, log({ responses: [stall] }))
+    expect(editsOf(await applied(homeAt(2000, unnamed)))).toEqual(['llm-deepseek.streamIdleTimeoutMs=60000'])
+    expect(reasonsOf(await homeAt(3000, unnamed).apply())).toEqual(['unmatched'])
+    expect(reasonsOf(await homeAt(2000, stallAt(2400)).apply())).toEqual(['unmatched'])
+  })
+
   test('a cap and a timeout go into one new entry', async () => {
     const responses = [cutAt(256_000), { ...ANSWER, pauseMs: 200_000 }]
     const home = homeOf({ [PATCH]: FRESH }, log({ cap: 256_000, responses }))

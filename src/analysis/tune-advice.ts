@@ -92,6 +92,8 @@ export interface IdleFacts {
   stalls: number
   /** The timeout behind the latest stall. Nothing else in a log shows it. */
   currentMs: number | null
+  /** No error names it, so it is the length of the silence that it ended. */
+  measured: boolean
 }
 
 export type IdleAdvice = Advice<'silence' | 'short' | 'stalls' | 'too-few' | 'fits' | 'not-logged'>

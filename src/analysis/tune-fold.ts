@@ -33,6 +33,7 @@ export interface Stall {
   silenceMs: number | null
   /** The timeout that ended it: as the error names it, or else as long as the silence. Null if something else did. */
   timeoutMs: number | null
+  isNamed: boolean
   time: number | null
 }
 
@@ -83,7 +84,7 @@ export class TuneFold implements SessionSink {
       const byIdleTimeout =
         verdict.inferredFrom.length === 0 && !/lifetime/i.test(`${attempt.failure?.code} ${message}`)
       const timeoutMs = !byIdleTimeout ? null : named ? Number(named) : silenceMs
-      this.observedFor(attempt).stalls.push({ silenceMs, timeoutMs, time })
+      this.observedFor(attempt).stalls.push({ silenceMs, timeoutMs, isNamed: named !== undefined, time })
     } else if (verdict?.kind === 'context-window-exceeded') {
       const { statedWindow } = findingOf(verdict, attempt, '', [])
       if (statedWindow) this.observedFor(attempt).statedWindows.push(statedWindow)

@@ -127,6 +127,7 @@ function idleTuning(responses: readonly Response[], stalls: readonly Stall[]): M
     longestMs: largestOf(silences) || null,
     stalls: stalls.length,
     currentMs: latestTimeout(stalls)?.timeoutMs ?? null,
+    measured: latestTimeout(stalls)?.isNamed === false,
   }
   const advice = adviseIdle(facts)
   const advised = advice.action === 'keep' ? [] : [advice.value!]

@@ -24,7 +24,10 @@ export function wishesOf(models: readonly ModelTuning[]): Wish[] {
     const { tuning } = latestOf(group.map((one) => ({ tuning: one, time: timeOf(one.seenAt.idle) })))!
     const [value, logged] = [sharedValue(advice), tuning.idle.currentMs]
     const action = value === logged ? 'keep' : advice.some((one) => one.action === 'raise') ? 'raise' : 'lower'
-    return wish(tuning, 'idle', { action, value, reason: null }, logged)
+    return wish(tuning, 'idle', { action, value, reason: null }, logged).map((one) => ({
+      ...one,
+      isRough: tuning.idle.measured,
+    }))
   })
   return [
     ...models.flatMap((tuning) => wish(tuning, 'cap', tuning.cap.advice, tuning.cap.current)),

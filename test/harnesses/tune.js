@@ -238,7 +238,7 @@ const CUTS = {
 
 const HASTY = { streamIdleTimeoutMs: 1000 }
 const STALLS = {
-  "DeepSeek's adapter": [['0.1.5'], (origin) => ({ [PROFILE]: deepseek(origin, HASTY) })],
+  "DeepSeek's adapter": [BOTH, (origin) => ({ [PROFILE]: deepseek(origin, HASTY) })],
   'pi-ai': [
     BOTH,
     (origin) => ({

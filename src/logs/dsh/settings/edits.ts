@@ -24,6 +24,8 @@ export interface Wish extends UsedModel {
   /** What the logs show of the limit, and when. */
   logged: number | null
   seenAt: number | null
+  /** `logged` is a silence, and not the timeout that ended it. */
+  isRough?: boolean
   others: readonly UsedModel[]
 }
 

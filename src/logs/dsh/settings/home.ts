@@ -11,8 +11,11 @@ import { PATCH_FILE, PROFILES, SETTINGS_FILE } from './locate.js'
 import { Profile, type Place } from './profile.js'
 import { Undecided, decided } from './undecided.js'
 
-/** A timeout that no error names is known only by the silence that it ended. */
-const TIMING_ERROR = 0.02
+/** A silence runs past its timeout by the time that it takes to send the request and to log the failure. */
+const MOST_OVERRUN_MS = 5000
+const couldEnd = (timeoutMs: number, silenceMs: number): boolean =>
+  silenceMs >= timeoutMs * 0.98 && silenceMs <= timeoutMs + MOST_OVERRUN_MS
+
 const DEEPSEEK_API = /^https:\/\/api\.deepseek\.com(?:\/|$)/
 
 export interface CapBounds {
@@ -79,12 +82,11 @@ export class Home {
   }
 
   /** Those of them that give what the logs show. It throws if another one sets the limit otherwise. */
-  matching(route: Route, limit: Limit, logged: number | null): InForce[] {
+  matching(route: Route, limit: Limit, logged: number | null, isRough: boolean = false): InForce[] {
     const all = this.candidates(route, limit)
     // A cap that is not logged was set by no file. Any other limit may just not have shown.
     const shown = logged ?? (limit === 'cap' ? null : (all[0]?.value ?? null))
-    const slack = limit === 'idle' ? TIMING_ERROR * (logged ?? 0) : 0
-    const matches = all.filter(({ value }) => Math.abs((value ?? 0) - (shown ?? 0)) <= slack)
+    const matches = all.filter(({ value }) => (isRough ? couldEnd(value!, shown!) : value === shown))
     const rivals = all.filter((found) => !matches.includes(found) && (found.winner || shown !== logged))
     if (matches.length === 0 || rivals.length === 0) return matches
     const values = all.map(({ profile, value }) => `${profile.name} ${value === null ? 'none' : figure(value)}`)

@@ -68,13 +68,13 @@ const described = (found: readonly InForce[]): string => [...new Set(found.map(d
 /** The settings to change, or the words for those that have been changed already. */
 function targetsOf(home: Home, wish: Wish): InForce[] | string {
   const { limit, logged } = wish
-  const matches = home.matching(wish, limit, logged)
+  const matches = home.matching(wish, limit, logged, wish.isRough)
   const considered = matches.length > 0 ? matches : home.candidates(wish, limit)
   if (considered.length === 0)
     throw new Undecided('unmatched', `No profile has this provider and model now. A --patch file may have had them.`)
   const moved = considered.filter((found) => hasMoved(wish, found))
   const shown = logged === null ? `The logs do not show it` : `The logs show ${figure(logged)}, which matches no file`
-  if (matches.length === 0 ? moved.length > 0 : moved.length === matches.length) {
+  if (matches.length === 0 ? moved.length > 0 : logged === null && moved.length === matches.length) {
     const set = moved.filter(({ winner }) => winner !== null)
     const now = described(set.length > 0 ? set : moved)
     if (limit === 'idle' && logged === null) return `${shown}, but the settings give ${now}, which will do.`
