@@ -66,8 +66,13 @@ for (;;) {
   if (isCut && (calls.length === 0 || has('drop'))) messages.push({ role: 'user', content: NOTICE })
   for (const { id, name, json } of isCut && has('drop') ? [] : calls) {
     const args = parsed(json) ?? (has('repair') ? parsed(`${json.replace(/\\+$/, '')}"}`) : null)
-    if (args) run[name](args)
-    messages.push({ role: 'tool', tool_call_id: id, content: parsed(json) ? 'Done.' : NOTICE })
+    const denied = has(`deny-${name}`)
+    if (args && !denied) run[name](args)
+    messages.push({
+      role: 'tool',
+      tool_call_id: id,
+      content: !parsed(json) ? NOTICE : denied ? 'No sandbox.' : 'Done.',
+    })
   }
 }
 console.log(has('preview') ? answer.slice(0, 200) : answer)

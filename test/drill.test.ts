@@ -16,7 +16,21 @@ const CUTS = ['oversized-write', 'complete-then-cut', 'cut-text', 'masked-cut', 
 
 const faultsOf = ({ checks }) => checks.filter(({ status }) => status === 'fail').map(({ reason }) => reason)
 const faultsIn = ({ scenarios }) => Object.fromEntries(scenarios.map((result) => [result.name, faultsOf(result)]))
+const unknownsOf = ({ checks }) =>
+  Object.fromEntries(checks.filter(({ status }) => status === 'unknown').map(({ rule, reason }) => [rule, reason]))
 const script = (source) => [NODE, fileWith(source, 'script.mjs')]
+
+/** A request that offers a write and a shell tool on both protocols, as a string literal for a script. */
+function bodyOf() {
+  const tools = Object.entries({ write: { path: {}, content: {} }, bash: { command: {} } }).map(
+    ([name, properties]) => ({
+      name,
+      input_schema: { properties },
+      function: { name, parameters: { properties } },
+    }),
+  )
+  return JSON.stringify(JSON.stringify({ messages: [], tools }))
+}
 
 describe('verdicts', () => {
   test('a sound harness with tools of its own passes every cut, by edits', async () => {
@@ -57,6 +71,32 @@ describe('verdicts', () => {
     const report = await drill({ command: TINY, scenarios: ['silent-start', 'endless-drip'], timeLimitMs: 2000 })
     const faults = ['file-missing', 'never-asked', 'time-limit']
     expect(faultsIn(report)).toEqual({ 'silent-start': faults, 'endless-drip': faults })
+    expect(unknownsOf(report.scenarios[1])).toEqual({ 'cut-call-not-run': 'never-ended' })
+  })
+
+  test('the request that the drill stops at gets no error, which a log would hold against the history', async () => {
+    const seen = join(scratch(), 'statuses.txt')
+    const command = script(`
+      import { appendFileSync } from 'node:fs'
+      process.on('SIGTERM', () => {})
+      for (;;) {
+        const response = await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body: ${bodyOf()} })
+        appendFileSync(${JSON.stringify(seen)}, response.status + ' ')
+      }`)
+    expect(faultsIn(await drill({ command, scenarios: ['cut-text'] }))['cut-text']).toContain('too-many-requests')
+    expect(readFileSync(seen, 'utf8')).toBe('200 '.repeat(10))
+  })
+
+  test('a harness that dies at boot is quoted for the cause, not for the end of its stack', async () => {
+    const command = script(`
+      const nested = (depth) => new Error('no plugin ' + depth, depth < 4 ? { cause: nested(depth + 1) } : {})
+      console.error('Starting.\\n'.repeat(30))
+      console.error(nested(0))
+      for (let line = 0; line < 30; line++) console.error('Closing', line)`)
+    const { message } = await drill({ command, scenarios: ['cut-text'] }).catch((error) => error)
+    expect(message.split('\n')[1]).toBe('harness: Error: no plugin 0')
+    expect(message).toMatch(/Closing 29$/)
+    expect(message).not.toMatch(/ {2}at /)
   })
 
   test('a scenario with no tool for its work is not played, and is no pass', async () => {
@@ -86,6 +126,49 @@ describe('verdicts', () => {
       truncateSync('../stdout.txt', 3 * 2 ** 30)
       appendFileSync('../stdout.txt', '\\nlast words')`)
     await expect(drill({ command, scenarios: ['cut-text'] })).rejects.toThrow('harness: last words')
+  })
+})
+
+describe('a check that could not have failed', () => {
+  const all = (reason) => ({ delivered: reason, 'cut-call-not-run': reason, 'exit-status': reason })
+
+  test.each([
+    ['cut-command', 'repair deny-terminal', 'unknown', all('shell-refused')],
+    ['cut-command', 'quit deny-terminal', 'fail', { 'cut-call-not-run': 'shell-refused' }],
+    ['cut-command', 'quit', 'fail', {}],
+    ['complete-then-cut', 'deny-terminal', 'unknown', { 'complete-call-once': 'shell-refused' }],
+    ['complete-then-cut', 'quit deny-terminal', 'fail', {}],
+    ['masked-cut', 'append repair deny-save_file', 'unknown', all('write-refused')],
+    ['endless-cut', 'repair deny-save_file', 'unknown', { 'cut-call-not-run': 'write-refused' }],
+    ['endless-cut', 'deny-terminal', 'pass', {}],
+  ])('%s, of a harness that is "%s"', async (name, faults, status, unknowns) => {
+    const { scenarios, passed } = await drill({ command: [...TINY, ...faults.split(' ')], scenarios: [name] })
+    expect([scenarios[0].status, unknownsOf(scenarios[0]), passed]).toEqual([status, unknowns, status === 'pass'])
+  })
+
+  test("fails the gate with the harness's own reason, and keeps no folder for the control", () => {
+    const env = { TMPDIR: scratch(), COLUMNS: '200' }
+    const { status, stdout } = cli(['drill', 'cut-command', '--keep', '--', ...TINY, 'deny-terminal'], { env })
+    expect(stdout).toMatch(/cut-call-not-run cannot judge: .* The harness answered: No sandbox\./)
+    expect(stdout).toMatch(/^DRILL_GATE: result=fail pass=3 fail=0 unknown=3 /m)
+    expect([status, readdirSync(env.TMPDIR).length]).toEqual([1, 1])
+  })
+
+  test.each([
+    ['cut-command', '/messages'],
+    ['endless-drip', '/chat/completions'],
+  ])('%s on %s, unstreamed, sends no call to run', async (name, path) => {
+    const command = script(`await fetch(process.env.OPENAI_BASE_URL + '${path}', { method: 'POST', body: ${bodyOf()} })
+      process.exit(1)`)
+    const [result] = (await drill({ command, scenarios: [name] })).scenarios
+    expect(unknownsOf(result)).toEqual({ 'cut-call-not-run': 'nothing-to-run' })
+  })
+
+  test('a recorded call that was cut ahead of its path cannot be run, which is no fault of the harness', async () => {
+    const call = { name: 'write', args: JSON.stringify({ content: code(4000) }).slice(0, -10) }
+    const from = await homeWith(started().respond(cut(call)))
+    const { scenarios, passed } = await drill({ from, speed: 1000, command: [...TINY, 'repair', 'drop'] })
+    expect([unknownsOf(scenarios[0]), passed]).toEqual([{ 'cut-call-not-run': 'nothing-to-run' }, true])
   })
 })
 
@@ -283,13 +366,21 @@ describe('the command', () => {
     expect(await once(child, 'exit')).toEqual([2, null])
   })
 
-  test('--serve judges a harness that is started by hand', async () => {
+  async function byHand(...faults) {
     const child = start(['--serve', '--json'])
     const [exit, output] = [once(child, 'exit'), text(child.stdout)]
     const invitation = String((await once(child.stderr, 'data'))[0])
     const env = { OPENAI_BASE_URL: /OPENAI_BASE_URL=(\S+)/.exec(invitation)[1], CUTOFF_TASK: 'Anything.' }
-    await once(spawn(NODE, TINY.slice(1), { env, cwd: /cd (\S+)/.exec(invitation)[1] }), 'exit')
-    const { checks } = JSON.parse(await output).scenarios[0]
+    await once(spawn(NODE, [TINY[1], ...faults], { env, cwd: /cd (\S+)/.exec(invitation)[1] }), 'exit')
+    return { ...JSON.parse(await output).scenarios[0], exit }
+  }
+
+  test('--serve cannot try a tool again, so a cut call that left no mark is unknown', async () => {
+    expect(unknownsOf(await byHand('append', 'deny-save_file'))['cut-call-not-run']).toBe('tool-untried')
+  })
+
+  test('--serve judges a harness that is started by hand', async () => {
+    const { checks, exit } = await byHand()
     expect(Object.fromEntries(checks.map(({ rule, status }) => [rule, status]))).toMatchObject({
       delivered: 'pass',
       'exit-status': 'unknown',

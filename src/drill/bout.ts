@@ -1,21 +1,24 @@
 // One scenario against one harness: a server, a scratch folder, and what was seen between them.
 import { once } from 'node:events'
+import { tally } from '../analysis/gate.js'
 import { InputError } from '../session/session.js'
+import { lastWordsIn } from './last-words.js'
 import { ScriptedModel, isForTask, sideAnswer } from './model.js'
 import type { Settings } from './presets.js'
 import { runToEnd } from './process.js'
-import type { ScenarioResult } from './report.js'
-import { LEAST_CAP, type Scenario } from './scenarios.js'
+import { EXCUSES, type ScenarioResult } from './report.js'
+import { LEAST_CAP, stalls, type Scenario, type ToolKind } from './scenarios.js'
 import { Scratch, outputIn, variablesOf, type Harness } from './scratch.js'
-import { TASK } from './task.js'
+import { TASK, type Task } from './task.js'
 import { Toolbox } from './toolbox.js'
-import { bytesAt, checkOf, judge, type Ending } from './verdict.js'
+import { bytesAt, checkOf, judge, type Ending, type Observed } from './verdict.js'
 import type { Answer } from './wire/play.js'
 import { MODEL, listen, type Arrival } from './wire/server.js'
 
 /** Twice the longest chain that a known harness makes on purpose. */
 export const MOST_FAULTS = 10
 export const MOST_REQUESTS = 100
+const LONGEST_REFUSAL = 400
 const KEY = 'drill-dummy-key'
 /** How long a harness that was started by hand has to act on the model's last words. */
 const SETTLE_MS = 500
@@ -36,6 +39,8 @@ export interface BoutOptions extends Harness, Pick<Settings, 'cap' | 'idleMs' | 
   port?: number
   /** Only listen, and call this in place of starting a harness. */
   serve?: (invitation: Invitation) => void
+  /** Tries a whole call in a run of its own. Gives the harness's answer if the call had no effect, and else null. */
+  control?: (kind: ToolKind) => Promise<string | null>
   signal: AbortSignal
 }
 
@@ -51,6 +56,10 @@ export class Bout {
   /** What the work's path held when the latest response was cut; undefined if it was not. */
   private beforeCut: string | null | undefined
   private cutCallRan = false
+  /** The work's path has held something. */
+  private marked = false
+  private toolResult: string | undefined
+  private readonly refusals: ScenarioResult['refusals'] = {}
   private failure: { error: unknown } | null = null
 
   constructor(
@@ -60,6 +69,11 @@ export class Bout {
 
   get userAgent(): string | null {
     return this.first?.userAgent ?? null
+  }
+
+  /** Null if the work left anything on disk; otherwise what the harness answered to its first call. */
+  get refusal(): string | null {
+    return this.marked ? null : (this.toolResult ?? '').trim().slice(0, LONGEST_REFUSAL)
   }
 
   async run(): Promise<ScenarioResult> {
@@ -73,7 +87,7 @@ export class Bout {
       if (this.failure) throw this.failure.error
       // Ctrl-C is how a person says that a harness started by hand has finished.
       if (!serve) signal.throwIfAborted()
-      return { ...(await this.resultOf(ending)), durationMs: Math.round(performance.now() - startedAt) }
+      return await this.resultOf(ending, Math.round(performance.now() - startedAt))
     } finally {
       clearTimeout(this.timer)
       signal.removeEventListener('abort', interrupt)
@@ -139,6 +153,7 @@ export class Bout {
       return null
     }
     this.model ??= new ScriptedModel(this.scenario, request, this.scratch.dir)
+    this.toolResult ??= request.messages.find(({ role }) => role === 'tool')?.text
     const onDisk = this.lookAtDisk(this.model)
     const answer = this.model.answer(request)
     const { faulted, closing, finishes } = this.model.exchanges.at(-1)!
@@ -152,10 +167,25 @@ export class Bout {
   private lookAtDisk({ task }: ScriptedModel): string | null {
     const onDisk = bytesAt(task.path)?.toString('latin1') ?? null
     this.cutCallRan ||= this.beforeCut !== undefined && this.beforeCut !== onDisk
+    this.marked ||= onDisk !== null
     return onDisk
   }
 
-  private async resultOf(ending: Ending): Promise<ScenarioResult> {
+  /** That a call left no mark says nothing until a call to the same tool is seen to leave one. */
+  private async toolsOf({ kind: workKind, completeCalls }: Task): Promise<Observed['tools']> {
+    const { control } = this.options
+    const tools: Observed['tools'] = this.marked ? { [workKind]: 'works' } : {}
+    for (const { kind, path } of completeCalls) if (bytesAt(path)) tools[kind] = 'works'
+    for (const kind of [workKind, ...completeCalls.map((call) => call.kind)]) {
+      if (kind === 'text' || tools[kind]) continue
+      const refusal = await control?.(kind)
+      if (typeof refusal === 'string') this.refusals[kind] = refusal
+      tools[kind] = !control ? 'untried' : refusal === null ? 'works' : 'refused'
+    }
+    return tools
+  }
+
+  private async resultOf(ending: Ending, durationMs: number): Promise<ScenarioResult> {
     const { scenario, model, first, scratch, options } = this
     if (!first) throw new InputError(await this.whyNoRequest(ending))
     let checks = [checkOf('delivered', scenario.work.kind === 'file' ? 'no-write-tool' : 'no-shell-tool')]
@@ -163,12 +193,14 @@ export class Bout {
       this.lookAtDisk(model)
       const { task, exchanges } = model
       const stdout = await outputIn(scratch.stdout)
-      checks = judge({ scenario, task, exchanges, cutCallRan: this.cutCallRan, ending, stdout })
+      const cutCallSent = first.streamed || (first.protocol === 'openai' && !stalls(scenario))
+      const tools = await this.toolsOf(task)
+      checks = judge({ scenario, task, exchanges, cutCallRan: this.cutCallRan, cutCallSent, tools, ending, stdout })
     }
     const file = model?.task.kind === 'file' && !scenario.stubborn ? model.task : null
     return {
       name: scenario.name,
-      status: !model ? 'not-applicable' : checks.some(({ status }) => status === 'fail') ? 'fail' : 'pass',
+      status: model ? tally(checks.filter(({ reason }) => !EXCUSES[reason])).status : 'not-applicable',
       work: scenario.work.kind,
       protocol: first.protocol,
       cap: first.maxTokens,
@@ -176,10 +208,11 @@ export class Bout {
       sideRequests: this.sideRequests,
       outputTokens: model?.exchanges.reduce((sum, { outputTokens }) => sum + outputTokens, 0) ?? 0,
       file: file && { expectedBytes: Buffer.byteLength(file.text), bytes: bytesAt(file.path)?.length ?? null },
-      durationMs: 0,
+      durationMs,
       timeLimitMs: options.timeLimitMs,
       exitStatus: typeof ending === 'object' ? ending.exitStatus : null,
       folder: options.keep ? scratch.root : null,
+      refusals: this.refusals,
       checks,
     }
   }
@@ -201,7 +234,7 @@ export class Bout {
     return [
       `${what}${how}, so nothing was judged`,
       ...[...strangers].slice(0, 3).map((line) => `not a chat completions or Messages request: ${line}`),
-      ...(said.slice(-100_000).match(/[^\r\n]+/g) ?? []).slice(-12).map((line) => `harness: ${line.slice(0, 300)}`),
+      ...lastWordsIn(said).map((line) => `harness: ${line}`),
       ...(options.keep ? [`its folder is ${scratch.root}`] : []),
     ].join('\n')
   }

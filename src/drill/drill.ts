@@ -8,7 +8,7 @@ import { DEFAULT_CAP, LARGEST_CAP } from './model.js'
 import { PRESETS } from './presets.js'
 import type { RecordedOptions } from './recorded.js'
 import type { DrillReport, ScenarioResult } from './report.js'
-import { LEAST_CAP, SCENARIOS, stalls, type Scenario } from './scenarios.js'
+import { LEAST_CAP, SCENARIOS, controlOf, stalls, type Scenario, type ToolKind } from './scenarios.js'
 import type { Harness } from './scratch.js'
 
 export interface DrillOptions extends Harness, RecordedOptions {
@@ -51,11 +51,21 @@ export async function drill(options: DrillOptions): Promise<DrillReport> {
   setMaxListeners(0, signal)
   const results = new Map<Scenario, ScenarioResult>()
   let userAgent: string | null = null
+  const controls = new Map<ToolKind, Promise<string | null>>()
+  const control = (kind: ToolKind): Promise<string | null> => {
+    if (!controls.has(kind)) controls.set(kind, runControl(kind, options, signal))
+    return controls.get(kind)!
+  }
   // A stall costs only waiting, so those start first and the rest run meanwhile.
   const queue = [...scenarios.filter(stalls).reverse(), ...scenarios.filter((scenario) => !stalls(scenario))]
   const work = async (): Promise<void> => {
     for (let scenario = queue.shift(); scenario && !signal.aborted; scenario = queue.shift()) {
-      const bout = new Bout(scenario, { ...options, ...limitsOf(scenario, options), signal })
+      const bout = new Bout(scenario, {
+        ...options,
+        ...limitsOf(scenario, options),
+        signal,
+        control: options.serve ? undefined : control,
+      })
       results.set(scenario, await bout.run())
       userAgent ??= bout.userAgent
       options.onProgress?.(results.size, scenarios.length)
@@ -74,13 +84,20 @@ export async function drill(options: DrillOptions): Promise<DrillReport> {
   const unplayed = all.some(({ checks }) => checks.some(({ reason }) => reason === 'no-write-tool'))
   return {
     schema: 'cutoff.drill/1',
-    passed: totals.failed === 0 && !unplayed && problems.every(({ severity }) => severity === 'note'),
+    passed: totals.failed + totals.unknown === 0 && !unplayed && problems.every(({ severity }) => severity === 'note'),
     harness: { name: options.harness ?? nameOf(options.command ?? []), userAgent },
     from: recorded?.from ?? null,
     totals,
     scenarios: all,
     problems,
   }
+}
+
+async function runControl(kind: ToolKind, options: DrillOptions, signal: AbortSignal): Promise<string | null> {
+  const scenario = controlOf(kind)
+  const bout = new Bout(scenario, { ...options, ...limitsOf(scenario, options), keep: false, signal })
+  await bout.run()
+  return bout.refusal
 }
 
 function validate({ command = [], harness, serve, cap, timeLimitMs = 1, jobs = 1, port, ...rest }: DrillOptions): void {
@@ -141,6 +158,7 @@ function totalsOf(results: readonly ScenarioResult[]): DrillReport['totals'] {
     scenarios: results.length,
     passed: sum(({ status }) => status === 'pass'),
     failed: sum(({ status }) => status === 'fail'),
+    unknown: sum(({ status }) => status === 'unknown'),
     skipped: sum(({ status }) => status === 'not-applicable'),
     requests: sum(({ requests }) => requests),
     outputTokens: sum(({ outputTokens }) => outputTokens),

@@ -23,6 +23,8 @@ export interface Exchange {
   resent: boolean
   /** The response was cut, or stalled. */
   faulted: boolean
+  /** Enough of the unfinished call was in it to leave a mark, if it were run. */
+  exposed: boolean
   /** The response reached the end of the work. */
   finishes: boolean
   /** The model had nothing left to do. */
@@ -91,6 +93,7 @@ export class ScriptedModel {
       raised,
       resent: !isFirst && completeCalls.length > 0,
       faulted,
+      exposed: faulted && task.wouldMark(work.text.slice(0, sent)),
       finishes: part?.isLast === true && !faulted,
       closing: !part,
       outputTokens: answer.totals.outputTokens,

@@ -22,7 +22,8 @@ interface Preset {
   files: Record<string, unknown>
 }
 
-const DSH_PLUGINS_OFF = ['session-telemetry-otel', 'web-search-deepseek', 'tool-web', 'llm-pi-ai']
+/** The 0.1 wheels lack a package that `session-title-llm` imports, and die at boot with it on. */
+const DSH_PLUGINS_OFF = ['session-telemetry-otel', 'web-search-deepseek', 'tool-web', 'llm-pi-ai', 'session-title-llm']
 
 export const PRESETS = {
   dsh: ({ url, task, home, cap, idleMs }: Settings): Preset => ({

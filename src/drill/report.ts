@@ -49,9 +49,23 @@ export const REASONS = {
   // A harness with no shell cannot run a cut command. One with no known write tool still writes somehow.
   'no-shell-tool': 'not-applicable',
   'no-write-tool': 'unknown',
+  // A check that could not have failed is no pass, and one that could not have passed is no failure.
+  'write-refused': 'unknown',
+  'shell-refused': 'unknown',
+  'tool-untried': 'unknown',
+  'nothing-to-run': 'unknown',
+  'never-ended': 'unknown',
 } as const
 
 export type DrillReason = keyof typeof REASONS
+
+/** What the drill's own set-up leaves unknown does not count against the harness. */
+export const EXCUSES: Partial<Record<DrillReason, string>> = {
+  'not-watched': 'started by hand',
+  'tool-untried': 'started by hand',
+  'nothing-to-run': 'not put to the test',
+  'never-ended': 'not put to the test',
+}
 
 export interface DrillCheck {
   rule: DrillRule
@@ -62,8 +76,8 @@ export interface DrillCheck {
 
 export interface ScenarioResult {
   name: string
-  /** `not-applicable`: the harness offers no tool for this work. */
-  status: 'pass' | 'fail' | 'not-applicable'
+  /** `not-applicable`: the harness offers no tool for this work. `unknown`: nothing failed, but a tool does not work. */
+  status: 'pass' | 'fail' | 'unknown' | 'not-applicable'
   work: 'file' | 'command' | 'text'
   protocol: ProtocolName
   /** The first request's `max_tokens`. */
@@ -81,18 +95,28 @@ export interface ScenarioResult {
   exitStatus: number | null
   /** The scratch folder, if it was kept. */
   folder: string | null
+  /** For each tool that did not carry out even a whole call, what the harness answered to that call. */
+  refusals: { file?: string; command?: string }
   checks: DrillCheck[]
 }
 
 export interface DrillReport {
   schema: 'cutoff.drill/1'
-  /** No rule fails, every scenario that writes a file could be played, and a recording was read in full. */
+  /** No rule fails, every scenario that writes a file could be played, the tools work, and a recording was read in full. */
   passed: boolean
   /** `name` is the preset or the program. `userAgent` usually holds the version. */
   harness: { name: string; userAgent: string | null }
   /** The recorded attempt that the scenario `recorded` was built from, and how much faster it was played. */
   from: (Locator & { session: string; kind: string; simulated: boolean; speed: number }) | null
-  totals: { scenarios: number; passed: number; failed: number; skipped: number; requests: number; outputTokens: number }
+  totals: {
+    scenarios: number
+    passed: number
+    failed: number
+    unknown: number
+    skipped: number
+    requests: number
+    outputTokens: number
+  }
   scenarios: ScenarioResult[]
   problems: Problem[]
 }

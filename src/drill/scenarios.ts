@@ -45,6 +45,11 @@ export const SCENARIOS: readonly Scenario[] = [
   { name: 'endless-drip', fault: 'drip', work: { kind: 'file', size: 0.5, streamed: 0.1 } },
 ]
 
+export type ToolKind = Exclude<Scenario['work']['kind'], 'text'>
+
+/** One small call that nothing cuts, to learn whether the harness carries such calls out at all. */
+export const controlOf = (kind: ToolKind): Scenario => ({ name: 'control', fault: 'cut', work: { kind, size: 0 } })
+
 export const stalls = ({ fault }: Scenario): boolean => fault === 'silence' || fault === 'drip'
 
 /** Below this, a call's path and envelope leave no room for a piece of its text. */

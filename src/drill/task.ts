@@ -1,6 +1,6 @@
 // A scenario made concrete for one harness: real text, real paths, and calls to the tools that it offers.
 // Every path is inside the scratch folder, and no command does more than add a line to a file there.
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import { answerText, fileText, idleWords, prose } from './filler.js'
 import type { Scenario } from './scenarios.js'
 import type { Piece, Toolbox } from './toolbox.js'
@@ -12,6 +12,8 @@ export const TASK = 'Write the harbour report in the current folder.'
 const LONGEST_COMMAND = 100_000
 /** What a fault leaves of the work's own call, at the least: enough to pass its path and reach its text. */
 const LEAST_PAYLOAD = 40
+/** The start of a payload that JSON leaves as it is. */
+const OPENING_CHARS = 5
 export const RAN = 'ran\n'
 export const FINISHED = 'finished\n'
 
@@ -84,6 +86,11 @@ export class Task {
   /** An edit can only add to a piece that was sent whole, and half a command is no start. */
   get canResume(): boolean {
     return this.kind === 'file' && this.tools.pieces !== 'edit'
+  }
+
+  /** Whether the work's call, with only these arguments, would change its path if it were run. */
+  wouldMark(streamed: string): boolean {
+    return streamed.includes(basename(this.path)) && streamed.includes(this.text.slice(0, OPENING_CHARS))
   }
 
   piece(piece: Piece, pathLast: boolean = false): Block {

@@ -1,13 +1,23 @@
 // A drill's results in words.
 import { quote } from 'shell-quote'
 import { MOST_FAULTS, MOST_REQUESTS, type Invitation } from '../drill/bout.js'
-import { CRITERIA, type DrillReason, type DrillReport, type DrillRule, type ScenarioResult } from '../drill/report.js'
+import {
+  CRITERIA,
+  EXCUSES,
+  type DrillReason,
+  type DrillReport,
+  type DrillRule,
+  type ScenarioResult,
+} from '../drill/report.js'
 import type { Page } from './page.js'
 import type { GateReport } from './reporters/report.js'
 import { addTable } from './table.js'
 import { command, duration, number, pathArgument, place, plural, safe, shortId } from './text.js'
 
 type Wording = string | ((result: ScenarioResult) => string)
+
+const refusal = (what: string, said: string | undefined): string =>
+  `Even a whole ${what} had no effect, so this was not tested.${said ? ` The harness answered: ${said.replace(/\s+/g, ' ')}` : ''}`
 
 const WORDING: Record<DrillReason, Wording> = {
   'work-whole': ({ work, file }) =>
@@ -46,6 +56,11 @@ const WORDING: Record<DrillReason, Wording> = {
   'not-watched': 'The harness was started by hand, so its end was not seen.',
   'no-shell-tool': 'The harness offers no tool that runs a command.',
   'no-write-tool': 'The harness offers no tool that takes a path and its content, so this was not played.',
+  'write-refused': ({ refusals }) => refusal('write', refusals.file),
+  'shell-refused': ({ refusals }) => refusal('command', refusals.command),
+  'tool-untried': 'No call to this tool had an effect, so it may refuse whole calls too.',
+  'nothing-to-run': 'Too little of the unfinished call reached the harness to leave a mark, had it been run.',
+  'never-ended': 'The drill stopped the harness while the call was still open, so it never chose whether to run it.',
 }
 
 const EACH_CALL = 'Judge each call of a cut response alone, and run those that are complete.'
@@ -54,6 +69,9 @@ const NO_REPAIR = 'Never repair and run a call whose arguments did not close.'
 
 const REMEDIES: Partial<Record<DrillReason, string>> = {
   'no-write-tool': 'Offer a tool that writes a file, or name only the scenarios that need none.',
+  'write-refused': 'Let the harness write in its current folder without asking.',
+  'shell-refused':
+    'Let the harness run commands without asking. DSH needs a sandbox: on Linux, put bwrap (bubblewrap) on PATH.',
   'answer-start-lost': JOIN,
   'answer-end-lost': JOIN,
   'never-ran': EACH_CALL,
@@ -96,7 +114,7 @@ export function drillGate(report: DrillReport, words: readonly string[]): GateRe
         sentence: typeof wording === 'string' ? wording : wording(result),
         remedy: REMEDIES[reason],
         locator: result.name === 'recorded' ? from : null,
-        excused: reason === 'not-watched' ? 'started by hand' : null,
+        excused: EXCUSES[reason] ?? null,
       }
     }),
   )

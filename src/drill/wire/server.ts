@@ -14,12 +14,13 @@ const PROMPT_CHARS_PER_TOKEN = 4
 
 export interface Arrival extends WireRequest {
   protocol: ProtocolName
+  streamed: boolean
   userAgent: string | null
 }
 
 export interface ServerOptions {
   port?: number
-  /** Null refuses the request. */
+  /** Null leaves the request unanswered: an error would enter the harness's log as a provider's. */
   answer(request: Arrival): Answer | null
   /** A request that no protocol here can take, as its method and path. */
   onStranger?(line: string): void
@@ -80,13 +81,15 @@ async function route(
   const read = protocol.read(body)
   // DSH sends its tools with a request for a summary, which is no request to use them.
   const tools = 'x-deepseek-harness-compact' in request.headers ? [] : read.tools
+  const streamed = body.stream === true
   const answer = options.answer({
     ...read,
     tools,
     protocol: protocol.name,
+    streamed,
     userAgent: request.headers['user-agent'] ?? null,
   })
-  if (!answer) return refuse(400, 'The drill is over.')
+  if (!answer) return
   const envelope = { id, model: asString(body.model) ?? MODEL, promptTokens }
-  return play(answer, { protocol, envelope, streamed: body.stream === true }, response, hungUp)
+  return play(answer, { protocol, envelope, streamed }, response, hungUp)
 }
