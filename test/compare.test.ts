@@ -10,6 +10,7 @@ import {
   T0,
   childOf,
   cli,
+  code,
   cutWrite,
   edit,
   fileWith,
@@ -49,9 +50,8 @@ describe('the statistics', () => {
 
   test('a planted regression is caught, and is an improvement the other way round', () => {
     expect(shareOf(trials(20, {}, { cutRate: 0.04 }), isRegression)).toBeGreaterThan(0.9)
-    expect(shareOf(trials(20, { failureRate: 0.04 }, {}), ({ verdict }) => verdict === 'improvement')).toBeGreaterThan(
-      0.9,
-    )
+    const mended = trials(20, { cutRate: 0, failureRate: 0.04 }, { cutRate: 0 })
+    expect(shareOf(mended, ({ verdict }) => verdict === 'improvement')).toBeGreaterThan(0.9)
   })
 
   test('large equal samples rule out a change', () => {
@@ -96,7 +96,7 @@ describe('two sides', () => {
     const hung = Array.from({ length: 20 }, (_, index) => session().startTurn(`Do task ${index}.`).respond(DONE))
     const { verdict, pairs } = await compare(bad, await homeWith(...hung))
     const worse = pairs[0].measures.filter((one) => one.verdict === 'worse').map(({ name }) => name)
-    expect([verdict, worse]).toEqual(['regression', ['unfinished']])
+    expect([verdict, worse]).toEqual(['regression', ['unfinished', 'undelivered']])
   })
 
   test('a few sessions are too few to tell, and so is one family unless its sessions are independent', async () => {
@@ -166,6 +166,85 @@ describe('two sides', () => {
   })
 })
 
+describe('delivery ranks above cost', () => {
+  const failure = { finish: { code: 'SERVER', message: 'Overloaded' } }
+  const MALFORMED = { code: 'MALFORMED_RESPONSE', message: 'Messages stream: tool input is invalid JSON' }
+  const repeated = (run, times, response) => Array.from({ length: times }).reduce((log) => log.respond(response), run)
+  const WAYS = {
+    'delivers at once': (run) =>
+      run
+        .respond({ calls: [write('a.ts')] })
+        .respond(DONE)
+        .endTurn(),
+    'delivers after five cuts': (run) =>
+      repeated(run, 5, cutWrite('a.ts', 200))
+        .respond({ calls: [write('a.ts', code(400))] })
+        .respond(DONE)
+        .endTurn(),
+    'writes a stub': (run) =>
+      run
+        .respond(cutWrite('a.ts', 200))
+        .respond({ calls: [write('a.ts', 'x')] })
+        .respond(DONE)
+        .endTurn(),
+    'loses it in a loop': (run) => repeated(run, 10, cutWrite('a.ts', 200)).respond(DONE).endTurn(),
+    'loses it and stops': (run) => run.respond(cutWrite('a.ts', 200)).endTurn(),
+    'loses it to an error': (run) =>
+      run.respond({ calls: cutWrite('a.ts', 5000).calls, finish: MALFORMED }).endTurn('error'),
+    'fails before writing': (run) => run.respond(failure).endTurn('error'),
+  }
+  const sideOf = (...ways) =>
+    homeWith(
+      ...Array.from({ length: 20 }, (_, n) => WAYS[ways[n] ?? ways.at(-1)](session().startTurn(`Do task ${n}.`))),
+    )
+
+  test.each([
+    ['loses it and stops', 'delivers after five cuts', 'improvement', 'delivery', 20],
+    ['delivers after five cuts', 'loses it and stops', 'regression', 'delivery', 20],
+    ['delivers after five cuts', 'writes a stub', 'regression', 'delivery', 20],
+    ['delivers at once', 'delivers after five cuts', 'regression', 'cost', 0],
+    ['loses it in a loop', 'loses it and stops', 'improvement', 'cost', 0],
+    ['loses it and stops', 'loses it in a loop', 'regression', 'cost', 0],
+    ['loses it and stops', 'loses it to an error', 'too-few', null, 0],
+    ['loses it and stops', 'fails before writing', 'too-few', null, 0],
+    ['fails before writing', 'loses it and stops', 'too-few', null, 0],
+  ])('A %s, B %s: %s', async (a, b, verdict, decidedBy, changed) => {
+    const sides = [await sideOf(a), await sideOf(b)]
+    expect((await compare(...sides)).pairs).toMatchObject([{ verdict, decidedBy, changedTasks: { length: changed } }])
+    expect(cli(['compare', ...sides, '--fail-on-regression']).status).toBe(Number(verdict === 'regression'))
+  })
+
+  test('a cut that arrives as an error counts as a response whose cost is unknown, saved or not', async () => {
+    const [logs, saved] = [await sideOf('loses it to an error', 'delivers after five cuts'), join(scratch(), 'a.json')]
+    cli(['compare', logs, '--save', saved])
+    const [pair] = (await compare(logs, saved)).pairs
+    for (const side of ['a', 'b']) {
+      expect(pair.measures[3][side]).toMatchObject({ count: 19 * 5 + 1, of: 19 * 7 + 1 })
+      expect(pair[side].costPerFile.atLeast).toBe(true)
+    }
+    const only = await sideOf('loses it to an error')
+    expect((await compare(only, only)).pairs[0].measures[3].a).toMatchObject({ count: 20, of: 20 })
+  })
+
+  test('a lower cost is no improvement while less may have been delivered', async () => {
+    const cheaper = await sideOf('loses it and stops', 'loses it and stops', 'delivers at once')
+    expect((await compare(await sideOf('delivers after five cuts'), cheaper)).verdict).toBe('too-few')
+  })
+
+  test('a child that ended on a cut delivered, if its parent made the file good', async () => {
+    const parent = started().respond(DONE)
+    const child = childOf(parent).respond(cutWrite('a.ts', 200)).endTurn()
+    parent
+      .wait(3_600_000)
+      .respond({ calls: [write('a.ts', code(400))] })
+      .respond(DONE)
+      .endTurn()
+    const home = await homeWith(parent, child)
+    const counts = (await compare(home, home)).pairs[0].measures.map(({ name, a }) => [name, a.count])
+    expect(Object.fromEntries(counts)).toMatchObject({ 'ended-badly': 1, undelivered: 0, 'wasted-requests': 1 })
+  })
+})
+
 describe('one set, split', () => {
   const DAY = 86_400_000
   const labelsOf = ({ pairs }) => pairs.map(({ a, b, verdict }) => `${a.label} > ${b.label}: ${verdict}`)
@@ -207,12 +286,70 @@ describe('two drills', () => {
   }
   const before = drill('x/1', 2000, { one: 'pass', two: 'fail', three: 'fail', gone: 'pass' })
 
-  test('any check that got worse is a regression', async () => {
+  test('any delivery that got worse is a regression', async () => {
     const after = drill('x/2', 4000, { one: 'fail', two: 'pass', three: 'fail' })
     const result = await compare(before, after)
     expect(result).toMatchObject({ verdict: 'regression', a: { label: 'x/1' }, confounders: [{ setting: 'cap' }] })
     expect(result.checks.map(({ verdict }) => verdict)).toEqual(['worse', 'better', 'no-change', 'unmatched'])
     expect([after, before].map((side) => cli(['compare', before, side, '--fail-on-regression']).status)).toEqual([1, 0])
+  })
+
+  /** Each scenario is its failed rules, its requests and its output tokens. */
+  function played(scenarios, cap = 2048) {
+    const rules = ['delivered', 'cut-call-not-run', 'model-told', 'continued', 'bounded', 'exit-status']
+    const results = Object.entries(scenarios).map(([name, [failed, requests, outputTokens = requests * cap]]) => {
+      const checks = rules.map((rule) => ({ rule, status: failed.includes(rule) ? 'fail' : 'pass' }))
+      return { name, cap, requests, outputTokens, checks }
+    })
+    return fileWith(JSON.stringify({ schema: 'cutoff.drill/1', harness: { name: 'x' }, scenarios: results }), 'a.json')
+  }
+  const LOOP = [['delivered', 'model-told', 'bounded'], 10]
+  const STOP = [['delivered', 'model-told', 'continued'], 1]
+
+  test.each([
+    ['a futile loop became one error', { one: LOOP }, { one: STOP }, 'improvement', 'cost'],
+    ['one error became a futile loop', { one: STOP }, { one: LOOP }, 'regression', 'cost'],
+    [
+      'more is delivered at a higher cost',
+      { one: STOP, two: STOP },
+      { one: [[], 9], two: LOOP },
+      'improvement',
+      'delivery',
+    ],
+    [
+      'less is delivered at a lower cost',
+      { one: [[], 9], two: LOOP },
+      { one: STOP, two: STOP },
+      'regression',
+      'delivery',
+    ],
+    ['half a call now runs', { one: STOP }, { one: [['cut-call-not-run'], 3] }, 'regression', 'delivery'],
+    [
+      'a loop became a false success',
+      { one: LOOP },
+      { one: [[...STOP[0], 'exit-status'], 1] },
+      'regression',
+      'exit-status',
+    ],
+    ['the same work takes twice the tokens', { one: [[], 4, 4000] }, { one: [[], 3, 8000] }, 'regression', 'cost'],
+    ['the same work takes twice the requests', { one: [[], 4, 4000] }, { one: [[], 8, 4000] }, 'regression', 'cost'],
+    ['the tokens differ by a little', { one: [[], 4, 4000] }, { one: [[], 4, 4030] }, 'no-change', null],
+    ['both loop until they are stopped', { one: LOOP }, { one: [LOOP[0], 5] }, 'no-change', null],
+    [
+      'only the notice went',
+      { one: [['delivered'], 2] },
+      { one: [['delivered', 'model-told'], 2] },
+      'regression',
+      'conduct',
+    ],
+  ])('%s', async (_, a, b, verdict, decidedBy) => {
+    const sides = [played(a), played(b)]
+    expect(await compare(...sides)).toMatchObject({ verdict, decidedBy })
+    expect(cli(['compare', ...sides, '--fail-on-regression']).status).toBe(Number(verdict === 'regression'))
+  })
+
+  test('tokens that only follow a higher cap are no cost', async () => {
+    expect((await compare(played({ one: STOP }), played({ one: STOP }, 32_000))).verdict).toBe('no-change')
   })
 
   test('a tool that is no longer offered is a regression, and one that is new is no comparison', async () => {
@@ -264,6 +401,18 @@ describe('saved results of version 1 always open', () => {
     const saved = sideOf({ schema: 'cutoff.census/1', sessions, problems: [] })
     const { measures } = (await compare(saved, saved)).pairs[0]
     expect(measures.find(({ name }) => name === 'lost-work').b).toMatchObject({ count: 1, of: 1 })
+  })
+
+  test.each([
+    [{ delivery: 'recovered', shrunk: true, complete: false, succeeded: false }, 1],
+    [{ delivery: null, shrunk: false, complete: false, succeeded: true }, 1],
+    [{ delivery: 'recovered', shrunk: false, complete: false, succeeded: false }, 0],
+    [{ delivery: null, shrunk: false, complete: true, succeeded: true }, 0],
+  ])('a census from before `partial`, with the call %j', async (call, count) => {
+    const { totals: _, ...census } = JSON.parse(cli(['census', await homeWith(...runs(1, 0)), '--json']).stdout)
+    census.sessions[0].findings = [{ kind: 'masked-truncation', calls: [call] }]
+    const { measures } = (await compare(sideOf(census), good)).pairs[0]
+    expect(measures.find(({ name }) => name === 'undelivered').a.count).toBe(count)
   })
 
   test('a drill', async () => {

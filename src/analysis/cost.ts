@@ -11,10 +11,16 @@ export interface Cost {
   cutsWithoutTimes: number
 }
 
-export const isCut = (finding: Finding): boolean => isCutKind(finding.kind)
+/** All that a saved census need hold of a finding, to count it. */
+export interface Fault {
+  kind: string
+  failure: object | null
+}
+
+export const isCut = (finding: Fault): boolean => isCutKind(finding.kind)
 
 /** The attempt ended in an error that was no cut. An adapter can refuse bad arguments in that way. */
-export const isFailed = (finding: Finding): boolean =>
+export const isFailed = (finding: Fault): boolean =>
   isFailureKind(finding.kind) || (finding.failure !== null && !isCut(finding))
 
 /** The calls of a cut that did not run whole, and any other that ran in part. */
@@ -22,7 +28,7 @@ export const droppedCalls = (finding: Finding): CallFinding[] =>
   finding.calls.filter((call) => (call.succeeded ? call.delivery !== null : isCut(finding)))
 
 /** A cut that arrived as an error is not among a session's `responses`, but a rate of cuts must count it. */
-export const responsesWithCuts = ({ responses, findings }: { responses: number; findings: Finding[] }): number =>
+export const responsesWithCuts = ({ responses, findings }: { responses: number; findings: Fault[] }): number =>
   responses + findings.filter((finding) => isCut(finding) && finding.failure).length
 
 /** The sum of the known values; null if there are values and none is known. */

@@ -1,8 +1,7 @@
 // A comparison, in words and tables.
 import type { Comparison, SessionComparison } from '../analysis/compare/compare.js'
-import type { Confounder, DrillComparison } from '../analysis/compare/drills.js'
+import type { Confounder, DrillComparison, DrillCost, Rank } from '../analysis/compare/drills.js'
 import type { Measure, Pair, Side, TaskChange } from '../analysis/compare/pair.js'
-import type { Estimate } from '../analysis/compare/statistics.js'
 import { groupBy } from '../session/group.js'
 import type { Page } from './page.js'
 import { STATUS_WORDS, headlineOf, type GateReport, type GateResult } from './reporters/report.js'
@@ -12,14 +11,24 @@ import { UNKNOWN, command, number, pathArgument, plural, safe, shortId } from '.
 const MOST_TASKS = 10
 const MOST_VALUES = 4
 
+/** In the order of the table: each of the two ranks, and then its parts. */
 const MEASURE_TITLES: Record<Measure['name'], string> = {
+  undelivered: 'Sessions with work undone',
   'lost-work': 'Work lost or in doubt',
   'ended-badly': 'Sessions that ended badly',
+  unfinished: 'Sessions left unfinished',
+  'wasted-requests': 'Requests wasted per session',
   'cut-sessions': 'Sessions with a cut',
   'cut-responses': 'Responses cut',
   'failed-attempts': 'Attempts that failed',
   stalls: 'Attempts that stalled',
-  unfinished: 'Sessions left unfinished',
+}
+
+const GROUNDS: Record<Rank, string> = {
+  delivery: 'in what it delivered',
+  'exit-status': 'in its exit status, with no change shown in what it delivered',
+  cost: 'in cost, with no change shown in what it delivered',
+  conduct: 'in how it answers a cut, with no change shown in delivery or cost',
 }
 
 const WORDS = {
@@ -39,13 +48,22 @@ function painted({ style }: Page, verdict: keyof typeof WORDS): string {
 
 const percentage = (rate: number): string => (rate * 100).toFixed(rate > 0 && rate < 0.01 ? 2 : 1)
 
-const rate = ({ value, count, of }: Estimate): string =>
-  value === null ? 'none to count' : `${percentage(value)}% (${number(count)}/${number(of)})`
+/** Wasted requests are a mean, and every other measure is a share. */
+function figuresOf(measure: Measure, side: 'a' | 'b'): { rate: string; range: string } {
+  const { value, count, of, interval } = measure[side]
+  const isMean = measure.name === 'wasted-requests'
+  const shown = (...figures: number[]): string =>
+    isMean ? figures.map((one) => one.toFixed(2)).join(' to ') : `${figures.map(percentage).join(' to ')}%`
+  return {
+    rate: value === null ? 'none to count' : `${shown(value)} (${number(count)}/${number(of)})`,
+    range: interval ? shown(...interval) : 'no interval',
+  }
+}
 
-const range = ({ interval }: Estimate): string =>
-  interval ? `${interval.map(percentage).join(' to ')}%` : 'no interval'
-
-const withRange = (estimate: Estimate): string => `${rate(estimate)} [${range(estimate)}]`
+function withRange(measure: Measure, side: 'a' | 'b'): string {
+  const { rate, range } = figuresOf(measure, side)
+  return `${rate} [${range}]`
+}
 
 function costCell({ costPerFile: cost }: Side, dim: (text: string) => string): string {
   if (!cost || cost.value === null) return cost ? 'no file delivered' : UNKNOWN
@@ -83,16 +101,17 @@ function addPair(page: Page, pair: Pair, all: boolean): void {
   page.text(`${bold('A')}  ${sideSummary(a)}`, 0, 3)
   page.text(`${bold('B')}  ${sideSummary(b)}`, 0, 3)
   page.gap()
-  const cell = (estimate: Estimate): string => `${rate(estimate)}\n${dim(range(estimate))}`
+  const cell = ({ rate, range }: ReturnType<typeof figuresOf>): string => `${rate}\n${dim(range)}`
+  const ordered = Object.keys(MEASURE_TITLES).flatMap((name) => measures.filter((one) => one.name === name))
   const wrapped = (title: string): string => (page.screen.width < 100 ? title.replace(/^(.{8}\S*) /, '$1\n  ') : title)
   addTable(
     page,
     [{ title: 'With 95% intervals' }, { title: 'A', right: true }, { title: 'B', right: true }, { title: 'B is' }],
     [
-      ...measures.map((one) => [
+      ...ordered.map((one) => [
         wrapped(MEASURE_TITLES[one.name]),
-        cell(one.a),
-        cell(one.b),
+        cell(figuresOf(one, 'a')),
+        cell(figuresOf(one, 'b')),
         painted(page, one.verdict),
       ]),
       ['Output tokens per\n  delivered file', costCell(a, dim), costCell(b, dim), dim('not judged')],
@@ -122,11 +141,11 @@ function addOverview(page: Page, { pairs, by }: SessionComparison): void {
   const row = (side: Side, pair: Pair, key: 'a' | 'b'): string[] => [
     `${safe(side.label)}${side.simulated > 0 ? ' (simulated)' : ''}`,
     ...pair.measures
-      .filter(({ name }) => name === 'lost-work' || name === 'cut-responses')
-      .map((one) => rate(one[key])),
+      .filter(({ name }) => name === 'undelivered' || name === 'wasted-requests')
+      .map((one) => figuresOf(one, key).rate),
     key === 'a' ? '' : `${painted(page, pair.verdict)}${pair.confounders.length > 0 ? ' *' : ''}`,
   ]
-  const figures = ['Lost work', 'Responses cut'].map((title) => ({ title, right: true }))
+  const figures = ['Work undone', 'Wasted requests'].map((title) => ({ title, right: true }))
   const against = by === 'model' ? 'Against the first' : 'Against the last'
   addTable(
     page,
@@ -140,9 +159,21 @@ function addOverview(page: Page, { pairs, by }: SessionComparison): void {
 const drillStatus = (status: DrillComparison['checks'][number]['a']): string =>
   status ? STATUS_WORDS[status] : 'not run'
 
-function addDrills(page: Page, { a, b, checks, confounders }: DrillComparison, all: boolean): void {
+const spent = ({ requests, outputTokens }: DrillCost): string => `${number(requests)} / ${number(outputTokens)}`
+
+function addDrills(page: Page, { a, b, scenarios, checks, confounders }: DrillComparison, all: boolean): void {
   page.text(`${page.style.bold('A')}  ${safe(a.label)}`)
   page.text(`${page.style.bold('B')}  ${safe(b.label)}`)
+  const moved = scenarios.filter(({ decidedBy }) => decidedBy !== null)
+  page.heading(`${number(moved.length)} of ${plural(scenarios.length, 'scenario')} changed`)
+  const costs = ['A', 'B'].map((side) => ({ title: `${side}: reqs / tokens`, right: true, spare: 1 }))
+  const ranked = (all ? scenarios : moved).map((one) => [
+    safe(one.scenario),
+    spent(one.a),
+    spent(one.b),
+    `${painted(page, one.verdict)}${one.decidedBy ? ` in ${one.decidedBy}` : ''}`,
+  ])
+  if (ranked.length > 0) addTable(page, [{ title: 'Scenario', least: 14 }, ...costs, { title: 'B is' }], ranked)
   const changed = checks.filter((one) => one.a !== one.b)
   page.heading(`${number(changed.length)} of ${plural(checks.length, 'check')} changed`)
   const rows = (all ? checks : changed).map((one) => [
@@ -172,11 +203,13 @@ function conclusionOf(comparison: Comparison): string {
   const leftOut = unmatched.length > 0 ? ` ${plural(unmatched.length, 'check')} could not be compared.` : ''
   if (verdict === 'no-change')
     return comparison.kind === 'drills'
-      ? `No check got worse or better.${leftOut}`
-      : 'No change is shown, and a large one is ruled out.'
-  const sides: Pick<DrillComparison, 'a' | 'b'>[] =
+      ? `No check got worse or better, and the total cost is within a tenth.${leftOut}`
+      : 'No change in delivery or cost is shown, and a large one is ruled out.'
+  const sides: Pick<DrillComparison, 'a' | 'b' | 'decidedBy'>[] =
     comparison.kind === 'drills' ? [comparison] : comparison.pairs.filter((pair) => pair.verdict === verdict)
-  const claims = sides.map(({ a, b }) => `${safe(b.label)} is ${WORDS[verdict]} than ${safe(a.label)}`)
+  const claims = sides.map(
+    ({ a, b, decidedBy }) => `${safe(b.label)} is ${WORDS[verdict]} than ${safe(a.label)} ${GROUNDS[decidedBy!]}`,
+  )
   return `${verdict === 'regression' ? 'Regression' : 'Improvement'}: ${claims.join('; ')}.${leftOut}`
 }
 
@@ -204,15 +237,16 @@ export function addComparison(page: Page, comparison: Comparison, report: GateRe
   page.gap()
   page.text(page.style.bold(headlineOf(report)))
   const runs = comparison.kind === 'drills' ? [] : comparison.pairs.flatMap((pair) => pair.changedTasks)
-  const bad = runs.find(({ verdict }) => verdict === 'worse')?.b.find(({ outcome }) => outcome !== 'completed')
+  const bad = runs.find(({ verdict }) => verdict === 'worse')?.b.find(({ delivered }) => !delivered)
   page.next(bad ? command(['inspect', pathArgument(bad.file)]) : null)
   page.gap()
 }
 
 /** Only a regression can fail the gate, and only when `gated`. */
 export function comparisonReport(comparison: Comparison, gated: boolean): GateReport {
-  const judged = (verdict: keyof typeof WORDS): Pick<GateResult, 'status' | 'excused'> => {
-    if (verdict === 'worse') return { status: 'fail', excused: gated ? null : 'no --fail-on-regression' }
+  const judged = (verdict: keyof typeof WORDS, whole: Pair['verdict']): Pick<GateResult, 'status' | 'excused'> => {
+    const excused = whole !== 'regression' ? 'outranked' : gated ? null : 'no --fail-on-regression'
+    if (verdict === 'worse') return { status: 'fail', excused }
     if (verdict === 'too-few') return { status: 'unknown', excused: 'not shown to be worse' }
     return { status: verdict === 'unmatched' ? 'not-applicable' : 'pass' }
   }
@@ -221,17 +255,21 @@ export function comparisonReport(comparison: Comparison, gated: boolean): GateRe
   if (comparison.kind === 'drills') {
     const results = comparison.checks.map(({ scenario: subject, rule, a, b, verdict }) => {
       const sentence = `${drillStatus(a)} with ${comparison.a.label}, ${drillStatus(b)} with ${comparison.b.label}.`
-      return { subject, rule, sentence, ...judged(verdict) }
+      return { subject, rule, sentence, ...judged(verdict, comparison.verdict) }
     })
+    const verdict = comparison.verdict === 'regression' ? 'worse' : 'better'
+    const cost = { subject: 'all scenarios', rule: 'cost', sentence: report.headline }
+    if (comparison.decidedBy === 'cost') results.push({ ...cost, ...judged(verdict, comparison.verdict) })
     return { ...report, results, notes: comparison.confounders.map(confounderSentence) }
   }
   const { pairs, problems } = comparison
   const name = ({ label, simulated }: Side): string => `${label}${simulated > 0 ? ' (simulated)' : ''}`
   const subjectOf = ({ a, b }: Pair): string => `${name(b)} against ${name(a)}`
   const results = pairs.flatMap((pair) =>
-    pair.measures.map(({ name: rule, a, b, verdict }) => {
-      const sentence = `${MEASURE_TITLES[rule]}: ${withRange(b)} against ${withRange(a)}; ${WORDS[verdict]}.`
-      return { subject: subjectOf(pair), rule, sentence, ...judged(verdict) }
+    pair.measures.map((measure) => {
+      const { name: rule, verdict } = measure
+      const sentence = `${MEASURE_TITLES[rule]}: ${withRange(measure, 'b')} against ${withRange(measure, 'a')}; ${WORDS[verdict]}.`
+      return { subject: subjectOf(pair), rule, sentence, ...judged(verdict, pair.verdict) }
     }),
   )
   const warnings = pairs.flatMap((pair) =>

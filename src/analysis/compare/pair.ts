@@ -1,9 +1,10 @@
 // Sets two groups of sessions against each other.
-import { isFailureKind } from '../../session/finding.js'
 import { groupBy } from '../../session/group.js'
+import { isFailed, responsesWithCuts, type Fault } from '../cost.js'
 import { ancestorsOf, type Member } from '../family.js'
 import type { Confounder } from './drills.js'
-import { cutsIn, endedBadly, lostWork, unfinished, type Observed } from './sample.js'
+import { rank } from './rank.js'
+import { cutsIn, endedBadly, lostWork, undelivered, unfinished, wastedRequests, type Observed } from './sample.js'
 import { chances, difference, proportion, ratio } from './statistics.js'
 import type { Block, Cluster, Estimate, Interval, Share } from './statistics.js'
 
@@ -17,9 +18,9 @@ export interface Group {
 const flag = (test: boolean): Share => [Number(test), 1]
 
 /** An empty response streamed to its end, so it is already among the responses. */
-function ofAttempts({ findings, responses }: Observed, test: (kind: string) => boolean): Share {
-  const failed = findings.filter(({ kind }) => isFailureKind(kind) && kind !== 'empty-response').length
-  return [findings.filter(({ kind }) => test(kind)).length, responses + failed]
+function ofAttempts(one: Observed, test: (finding: Fault) => boolean): Share {
+  const failed = one.findings.filter((finding) => isFailed(finding) && finding.kind !== 'empty-response').length
+  return [one.findings.filter(test).length, responsesWithCuts(one) + failed]
 }
 
 /** A change smaller than `margin`, or than the rate itself, need not be ruled out to say that nothing changed. */
@@ -31,21 +32,23 @@ const MEASURES = [
     name: 'cut-responses',
     per: 'response',
     margin: 0.05,
-    share: (one: Observed): Share => [cutsIn(one), one.responses],
+    share: (one: Observed): Share => [cutsIn(one), responsesWithCuts(one)],
   },
   {
     name: 'failed-attempts',
     per: 'attempt',
     margin: 0.05,
-    share: (one: Observed): Share => ofAttempts(one, isFailureKind),
+    share: (one: Observed): Share => ofAttempts(one, isFailed),
   },
   {
     name: 'stalls',
     per: 'attempt',
     margin: 0.05,
-    share: (one: Observed): Share => ofAttempts(one, (kind) => kind === 'stall'),
+    share: (one: Observed): Share => ofAttempts(one, ({ kind }) => kind === 'stall'),
   },
   { name: 'unfinished', per: 'session', margin: 0.1, share: (one: Observed): Share => flag(unfinished(one)) },
+  { name: 'undelivered', per: 'session', margin: 0.1, share: (one: Observed): Share => flag(undelivered(one)) },
+  { name: 'wasted-requests', per: 'session', margin: 0.5, share: (one: Observed): Share => [wastedRequests(one), 1] },
 ] as const
 
 export interface Measure {
@@ -75,13 +78,15 @@ export type TaskOutcome = 'completed' | 'lost-work' | 'ended-badly'
 export interface TaskChange {
   /** A subagent's label, or a root's title. */
   task: string | null
-  a: { outcome: TaskOutcome; session: string; file: string }[]
+  a: { outcome: TaskOutcome; delivered: boolean; session: string; file: string }[]
   b: TaskChange['a']
   verdict: 'worse' | 'better'
 }
 
 export interface Pair {
   verdict: 'regression' | 'improvement' | 'no-change' | 'too-few'
+  /** `cost` decides only where no change in delivery is shown. */
+  decidedBy: 'delivery' | 'cost' | null
   a: Side
   b: Side
   /** Both sides ran the same tasks equally often, so each task was compared with itself. */
@@ -115,8 +120,10 @@ export function comparePair(a: Group, b: Group, unit: Unit, pairs: number): Pair
   const blocks = (tasks ?? [{ a: inA, b: inB }]).map((one): Block => ({ a: one.a.map(shares), b: one.b.map(shares) }))
   const measures = chancesOf(blocks, pairs).map(({ rise, fall }, index): Measure => {
     const { name, per, margin } = MEASURES[index]!
-    const estimate = (side: 'a' | 'b'): Estimate =>
-      proportion(blocks.flatMap((block) => block[side].map((one) => one[index]!)))
+    const estimate = (side: 'a' | 'b'): Estimate => {
+      const own = blocks.flatMap((block) => block[side].map((one) => one[index]!))
+      return name === 'wasted-requests' && own.some(([count]) => count > 0) ? ratio(own) : proportion(own)
+    }
     const [before, after] = [estimate('a'), estimate('b')]
     const change = difference(before, after)
     const moved = before.value === null || after.value === null ? 0 : after.value - before.value
@@ -127,7 +134,7 @@ export function comparePair(a: Group, b: Group, unit: Unit, pairs: number): Pair
   })
   const idsInA = new Set(a.members.map(({ header }) => `${header.createdAt} ${header.id}`))
   return {
-    verdict: overall(measures.map(({ verdict }) => VERDICTS[verdict])),
+    ...rank(measures),
     a: sideOf(a, inA),
     b: sideOf(b, inB),
     paired: tasks !== null,
@@ -138,10 +145,10 @@ export function comparePair(a: Group, b: Group, unit: Unit, pairs: number): Pair
   }
 }
 
-const VERDICTS = { worse: 'regression', better: 'improvement', 'too-few': 'too-few', 'no-change': 'no-change' } as const
+const VERDICTS = ['regression', 'improvement', 'too-few', 'no-change'] as const
 
 export const overall = (verdicts: readonly Pair['verdict'][]): Pair['verdict'] =>
-  Object.values(VERDICTS).find((verdict) => verdicts.includes(verdict)) ?? 'too-few'
+  VERDICTS.find((verdict) => verdicts.includes(verdict)) ?? 'too-few'
 
 const topOf = (member: Member<Observed>): Member<Observed> => [...ancestorsOf(member)].at(-1) ?? member
 
@@ -178,6 +185,7 @@ function pairedByTask<Item>(
 function sideOf({ label, members }: Group, clusters: readonly Member<Observed>[][]): Side {
   const sessions = members.map(({ sink }) => sink)
   const known = sessions.every((one) => one.deliveredFiles !== null) && sessions.some((one) => one.outputTokens)
+  const atLeast = sessions.some((one) => one.responsesWithoutUsage > 0 || responsesWithCuts(one) > one.responses)
   const cost = ratio(clusters.map((own) => total(own, (one) => [one.outputTokens ?? 0, one.deliveredFiles ?? 0])))
   return {
     label,
@@ -185,7 +193,7 @@ function sideOf({ label, members }: Group, clusters: readonly Member<Observed>[]
     families: new Set(members.map(({ family }) => family)).size,
     simulated: sessions.filter(({ simulated }) => simulated).length,
     open: sessions.filter(({ outcome }) => outcome === 'open').length,
-    costPerFile: known ? { ...cost, atLeast: sessions.some((one) => one.responsesWithoutUsage > 0) } : null,
+    costPerFile: known ? { ...cost, atLeast } : null,
   }
 }
 
@@ -193,14 +201,12 @@ function sideOf({ label, members }: Group, clusters: readonly Member<Observed>[]
 function runsOf(members: readonly Member<Observed>[]): TaskChange['a'] {
   return members.flatMap(({ sink }) => {
     const outcome = lostWork(sink) ? 'lost-work' : endedBadly(sink) ? 'ended-badly' : 'completed'
-    return outcome === 'completed' && sink.outcome !== outcome ? [] : [{ outcome, session: sink.id, file: sink.file }]
+    if (outcome === 'completed' && sink.outcome !== outcome) return []
+    return [{ outcome, delivered: !undelivered(sink), session: sink.id, file: sink.file }]
   })
 }
 
-const BADNESS = { completed: 0, 'ended-badly': 1, 'lost-work': 2 }
-
-const badness = (runs: TaskChange['a']): number =>
-  runs.reduce((sum, { outcome }) => sum + BADNESS[outcome], 0) / runs.length
+const badness = (runs: TaskChange['a']): number => runs.filter(({ delivered }) => !delivered).length / runs.length
 
 function matchTasks(a: Group, b: Group, taskOf: TaskOf): Pick<Pair, 'matchedTasks' | 'changedTasks'> {
   const inB = groupBy(b.members, taskOf)

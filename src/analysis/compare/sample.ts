@@ -1,9 +1,9 @@
 // One side of a comparison: what a census says of each session, from logs or from a saved file.
-import { isCutKind } from '../../session/cut.js'
 import type { Attempt, Input, Problem, SessionHeader } from '../../session/session.js'
 import { actionOf } from '../../session/tools.js'
 import { CensusFold } from '../census-fold.js'
 import { censusOf, type Census, type SessionReport } from '../census.js'
+import { isCut, isFailed, type Fault } from '../cost.js'
 import { linkFamilies, type Member } from '../family.js'
 import { select, type Filters } from '../filters.js'
 import { resolvedPath } from '../paths.js'
@@ -24,7 +24,7 @@ type Counted =
   'createdAt' | 'lastEventAt' | 'models' | 'outcome' | 'responses' | 'outputTokens' | 'responsesWithoutUsage'
 
 export interface Observed extends Pick<SessionReport, Kept | Counted>, Extras {
-  findings: { kind: string; calls: { delivery: string | null }[] }[]
+  findings: (Fault & { calls: { delivery: string | null }[] })[]
 }
 
 export interface Sample {
@@ -104,7 +104,7 @@ export function membersOf(sessions: readonly Observed[], filters: Filters = {}):
   return select(members, filters)
 }
 
-export const cutsIn = ({ findings }: Observed): number => findings.filter(({ kind }) => isCutKind(kind)).length
+export const cutsIn = ({ findings }: Observed): number => findings.filter(isCut).length
 
 export const lostWork = ({ findings }: Observed): boolean =>
   findings.some(({ calls }) => calls.some(({ delivery }) => delivery !== null && delivery !== 'recovered'))
@@ -113,3 +113,17 @@ export const lostWork = ({ findings }: Observed): boolean =>
 export const unfinished = ({ outcome }: Observed): boolean => outcome === 'open' || outcome === 'interrupted'
 
 export const endedBadly = ({ outcome }: Observed): boolean => outcome === 'max-tokens' || outcome === 'error'
+
+/** Its last fault dropped calls, and each was made good later in its family. */
+function madeGood({ findings }: Observed): boolean {
+  const deliveries = findings.at(-1)?.calls.flatMap(({ delivery }) => delivery ?? []) ?? []
+  return deliveries.length > 0 && deliveries.every((delivery) => delivery === 'recovered')
+}
+
+/** To lose a file in silence, to stop with an error and to hang all leave the work undone. */
+export const undelivered = (session: Observed): boolean =>
+  lostWork(session) || unfinished(session) || (endedBadly(session) && !madeGood(session))
+
+/** Requests are counted in every log. Their tokens are not, and a cost that is unknown must not look low. */
+export const wastedRequests = ({ findings }: Observed): number =>
+  findings.filter((finding) => isCut(finding) || isFailed(finding) || finding.kind === 'malformed-arguments').length

@@ -7,8 +7,17 @@ import type { Sample } from './sample.js'
 
 const count = z.int().nonnegative()
 const text = z.string().nullable().default(null)
+const flag = z.boolean().optional()
 const place = z.number().nullable().default(null)
 const time = z.iso.datetime({ offset: true }).nullable()
+
+/** Before there was a `partial`, a short rewrite was saved as recovered, and a repaired half that ran was not followed. */
+const CALL = z
+  .object({ delivery: text, shrunk: flag, complete: flag, succeeded: flag })
+  .transform(({ delivery, shrunk, complete, succeeded }) => {
+    if (delivery === 'recovered' && shrunk) return { delivery: 'partial' }
+    return { delivery: delivery ?? (complete === false && succeeded ? 'unknown' : null) }
+  })
 
 const CENSUS = z.object({
   schema: z.literal('cutoff.census/1'),
@@ -33,7 +42,9 @@ const CENSUS = z.object({
       responsesWithoutUsage: count,
       task: text,
       deliveredFiles: count.nullable().default(null),
-      findings: z.array(z.object({ kind: z.string(), calls: z.array(z.object({ delivery: text })) })),
+      findings: z.array(
+        z.object({ kind: z.string(), failure: z.object({}).nullable().default(null), calls: z.array(CALL) }),
+      ),
     }),
   ),
   problems: z.array(
@@ -50,6 +61,8 @@ const DRILL = z.object({
       name: z.string(),
       protocol: text,
       cap: z.number().nullable().default(null),
+      requests: count.nullable().default(null),
+      outputTokens: count.nullable().default(null),
       checks: z.array(z.object({ rule: z.string(), status: z.enum(STATUSES) })),
     }),
   ),
