@@ -164,6 +164,25 @@ describe('a check that could not have failed', () => {
     expect(unknownsOf(result)).toEqual({ 'cut-call-not-run': 'nothing-to-run' })
   })
 
+  test('a drip that the drill itself let fall silent proves no guard on its lifetime', async () => {
+    const folder = scratch()
+    const command = script(`
+      import { existsSync, writeFileSync } from 'node:fs'
+      import { setTimeout as sleep } from 'node:timers/promises'
+      const ask = () => fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body: ${bodyOf()} })
+      await ask()
+      await sleep(100)
+      writeFileSync(process.env.FOLDER + '/asked', '')
+      while (!existsSync(process.env.FOLDER + '/resumed')) await sleep(20)
+      await ask()
+      process.exit(1)`)
+    const report = drill({ command, scenarios: ['endless-drip'], env: { FOLDER: folder } })
+    await vi.waitFor(() => readFileSync(join(folder, 'asked')), 30_000)
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000)
+    fileWith('', 'resumed', folder)
+    expect(unknownsOf((await report).scenarios[0])).toMatchObject({ continued: 'drip-paused', bounded: 'drip-paused' })
+  })
+
   test('a recorded call that was cut ahead of its path cannot be run, which is no fault of the harness', async () => {
     const call = { name: 'write', args: JSON.stringify({ content: code(4000) }).slice(0, -10) }
     const from = await homeWith(started().respond(cut(call)))

@@ -1,5 +1,6 @@
 // One scenario against one harness: a server, a scratch folder, and what was seen between them.
 import { once } from 'node:events'
+import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { tally } from '../analysis/gate.js'
 import { InputError } from '../session/session.js'
 import { lastWordsIn } from './last-words.js'
@@ -12,7 +13,7 @@ import { Scratch, outputIn, variablesOf, type Harness } from './scratch.js'
 import { TASK, type Task } from './task.js'
 import { Toolbox } from './toolbox.js'
 import { bytesAt, checkOf, judge, type Ending, type Observed } from './verdict.js'
-import type { Answer } from './wire/play.js'
+import { DRIP_MS, type Answer } from './wire/play.js'
 import { MODEL, listen, type Arrival } from './wire/server.js'
 
 /** Twice the longest chain that a known harness makes on purpose. */
@@ -48,6 +49,8 @@ export class Bout {
   private readonly scratch = new Scratch()
   private readonly stop = new AbortController()
   private readonly strangers = new Set<string>()
+  /** How late the drill itself ran, while a drip lasted. */
+  private readonly delays = monitorEventLoopDelay()
   private first: Arrival | null = null
   private model: ScriptedModel | null = null
   private timer: NodeJS.Timeout | undefined
@@ -91,7 +94,8 @@ export class Bout {
     } finally {
       clearTimeout(this.timer)
       signal.removeEventListener('abort', interrupt)
-      if (!keep) this.scratch.remove()
+      this.delays.disable()
+      if (!keep) await this.scratch.remove()
     }
   }
 
@@ -146,6 +150,8 @@ export class Bout {
     }
     // A slow start on a busy machine must not eat into the time that a stall is given.
     if (!this.first) this.timer?.refresh()
+    if (!this.first && this.scenario.fault === 'drip') this.delays.enable()
+    else this.delays.disable()
     this.first ??= request
     const { kind } = this.scenario.work
     if (!this.model && kind !== 'text' && !new Toolbox(request.tools).has(kind)) {
@@ -196,6 +202,9 @@ export class Bout {
       const cutCallSent = first.streamed || (first.protocol === 'openai' && !stalls(scenario))
       const tools = await this.toolsOf(task)
       checks = judge({ scenario, task, exchanges, cutCallRan: this.cutCallRan, cutCallSent, tools, ending, stdout })
+      // A gap that long trips a guard on silence, which then passes for one on a stream's lifetime.
+      if (exchanges.length > 1 && this.delays.max / 1e6 + DRIP_MS >= options.idleMs)
+        checks = checks.map((check) => (check.status === 'pass' ? checkOf(check.rule, 'drip-paused') : check))
     }
     const file = model?.task.kind === 'file' && !scenario.stubborn ? model.task : null
     return {

@@ -55,6 +55,7 @@ export const REASONS = {
   'tool-untried': 'unknown',
   'nothing-to-run': 'unknown',
   'never-ended': 'unknown',
+  'drip-paused': 'unknown',
 } as const
 
 export type DrillReason = keyof typeof REASONS
@@ -76,7 +77,7 @@ export interface DrillCheck {
 
 export interface ScenarioResult {
   name: string
-  /** `not-applicable`: the harness offers no tool for this work. `unknown`: nothing failed, but a tool does not work. */
+  /** `not-applicable`: the harness offers no tool for this work. `unknown`: nothing failed, but not all could be judged. */
   status: 'pass' | 'fail' | 'unknown' | 'not-applicable'
   work: 'file' | 'command' | 'text'
   protocol: ProtocolName

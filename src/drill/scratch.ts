@@ -1,5 +1,6 @@
 // The folder, home and environment that a harness runs in. Nothing of the user's own reaches it unasked.
-import { createReadStream, mkdirSync, mkdtempSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { createReadStream, mkdirSync, mkdtempSync, realpathSync, statSync, writeFileSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
@@ -100,7 +101,8 @@ export class Scratch {
     }
   }
 
-  remove(): void {
-    rmSync(this.root, { recursive: true, force: true, maxRetries: 3 })
+  /** A harness can unpack thousands of files here, and the other scenarios' streams must not pause meanwhile. */
+  remove(): Promise<void> {
+    return rm(this.root, { recursive: true, force: true, maxRetries: 3 })
   }
 }

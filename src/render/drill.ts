@@ -58,6 +58,7 @@ const WORDING: Record<DrillReason, Wording> = {
   'no-write-tool': 'The harness offers no tool that takes a path and its content, so this was not played.',
   'write-refused': ({ refusals }) => refusal('write', refusals.file),
   'shell-refused': ({ refusals }) => refusal('command', refusals.command),
+  'drip-paused': 'The drill was held up for so long that its drip became a silence.',
   'tool-untried': 'No call to this tool had an effect, so it may refuse whole calls too.',
   'nothing-to-run': 'Too little of the unfinished call reached the harness to leave a mark, had it been run.',
   'never-ended': 'The drill stopped the harness while the call was still open, so it never chose whether to run it.',
@@ -72,6 +73,7 @@ const REMEDIES: Partial<Record<DrillReason, string>> = {
   'write-refused': 'Let the harness write in its current folder without asking.',
   'shell-refused':
     'Let the harness run commands without asking. DSH needs a sandbox: on Linux, put bwrap (bubblewrap) on PATH.',
+  'drip-paused': 'Run the drill again with --jobs 1, or on a machine that is less busy.',
   'answer-start-lost': JOIN,
   'answer-end-lost': JOIN,
   'never-ran': EACH_CALL,

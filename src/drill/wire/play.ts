@@ -21,7 +21,7 @@ export interface Answer {
 }
 
 const DELTA_CHARS = 48
-const DRIP_MS = 250
+export const DRIP_MS = 250
 
 /** Resolves when all is sent, and rejects when `hungUp` fires first. */
 export async function play(
