@@ -1,5 +1,5 @@
 // How often `compare` reports a regression, and how often its intervals hold the true rate, on synthetic samples.
-import { CLUSTERED, isRegression, shareOf, trials } from '../test/samples.js'
+import { CLUSTERED, isRegression, shareOf, trials } from '../test/support/samples.js'
 
 const SEEDS = Number(process.argv[2] ?? 1000)
 

@@ -5,9 +5,9 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Random } from '../fixtures/random.js'
 import { saveSession } from '../fixtures/save.js'
-import { SessionBuilder } from '../src/logs/dsh/builder.js'
-import type { ScriptedCall } from '../src/logs/dsh/script.js'
-import type { FormatVersion } from '../src/logs/dsh/writer.js'
+import { SessionBuilder } from '../src/harnesses/dsh/builder.js'
+import type { ScriptedCall } from '../src/harnesses/dsh/script.js'
+import type { FormatVersion } from '../src/harnesses/dsh/writer.js'
 
 export interface HomeSpec {
   seed: number

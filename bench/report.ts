@@ -1,6 +1,6 @@
 // The benchmark's tables: each home's programs, and the goals.
-import { Page } from '../src/render/page.js'
-import { addTable } from '../src/render/table.js'
+import { Page } from '../src/output/page.js'
+import { addTable } from '../src/output/table.js'
 import { INPUTS, type Home, type InputName } from './inputs.js'
 
 export interface Measured {

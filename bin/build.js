@@ -29,7 +29,7 @@ await build({
 
 // The CLI starts sooner as CommonJS with its libraries inside it, so it carries their licences.
 const { output } = await build({
-  input: { main: 'src/cli/main.ts' },
+  input: { main: 'src/cli.ts' },
   platform: 'node',
   external: ['@mongodb-js/zstd'],
   output: {

@@ -1,8 +1,8 @@
 // The generated files of `reports/` and `schema/`.
 import { fileURLToPath } from 'node:url'
-import { evidence } from '../src/render/evidence/evidence.js'
-import { evidenceFiles, type EvidenceFile } from '../src/render/evidence/files.js'
-import { evidenceJsonSchema } from '../src/sharing/evidence/schema.js'
+import { evidence } from '../src/commands/evidence/index.js'
+import { evidenceFiles, type EvidenceFile } from '../src/commands/evidence/documents/files.js'
+import { evidenceJsonSchema } from '../src/commands/evidence/schema.js'
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url))
 

@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { install, temporaryFolder } from '../test/harnesses/install.js'
+import { install, temporaryFolder } from '../test/e2e/harnesses/install.js'
 
 const BIN = fileURLToPath(new URL('../bin/cutoff.cjs', import.meta.url))
 const RELEASES = ['0.1.5', '0.2.1']

@@ -1,40 +1,40 @@
 // The library: what the commands do, as functions that return what `--json` prints.
-export { census, type Census, type SessionReport } from './analysis/census.js'
-export type { Baseline, BaselineEntry } from './analysis/check/baseline.js'
-export type { Check, CheckOptions, CheckSettings } from './analysis/check/check.js'
-export type { CheckResult, Reason, Rule } from './analysis/check/result.js'
-export type { CompareOptions, Comparison, SessionComparison } from './analysis/compare/compare.js'
-export type { DrillComparison } from './analysis/compare/drills.js'
-export type { Measure, Pair } from './analysis/compare/pair.js'
-export type { ContextOptions, ContextReport, ContextRequest, LoggedCompaction } from './analysis/context.js'
-export type { Cost } from './analysis/cost.js'
-export type { CutPoint } from './analysis/cut-point.js'
-export type { Filters } from './analysis/filters.js'
-export type { Incident, IncidentCut } from './analysis/incidents.js'
-export type { InspectOptions, InspectedAttempt, InspectedCall, Inspection } from './analysis/inspect.js'
-export { locate } from './analysis/locate.js'
-export type { ParentNotice } from './analysis/notices.js'
-export type { Salvage, SalvageForm, SalvagedFile } from './analysis/salvage.js'
-export { steps, type Ledger, type SessionSteps, type Step } from './analysis/steps.js'
-export { NothingReadError, type SurveyOptions } from './analysis/survey.js'
-export type { Outcomes, Totals } from './analysis/totals.js'
-export type { ModelTuning } from './analysis/tune-model.js'
-export { settingsOf, type Setting } from './analysis/tune-settings.js'
-export type { TuneOptions, TunedFile, Tuning } from './analysis/tune.js'
-export type { DrillOptions } from './drill/drill.js'
-export type { DrillCheck, DrillReport, ScenarioResult } from './drill/report.js'
-export type { Change as SettingChange } from './logs/dsh/settings/plan.js'
-export { resultSentence } from './render/check.js'
-export type { Verification } from './render/evidence/evidence.js'
-export type { EvidenceFile } from './render/evidence/files.js'
-export { resumePrompt } from './render/resume-prompt.js'
-export { verdictLines } from './render/verdict.js'
-export { explain, type Explanation } from './render/wording.js'
-export type { ReplayOptions } from './replay/replay.js'
-export type { RecordedCut, Replay, ReplayReport, TraceEntry } from './replay/report.js'
-export type { EvidenceOptions } from './sharing/evidence/collect.js'
-export type { Evidence } from './sharing/evidence/schema.js'
-export type { Extract, ExtractOptions } from './sharing/extract/extract.js'
+export { census, type Census, type SessionReport } from './census/census.js'
+export type { Baseline, BaselineEntry } from './commands/check/baseline.js'
+export type { Check, CheckOptions, CheckSettings } from './commands/check/index.js'
+export type { CheckResult, Reason, Rule } from './commands/check/result.js'
+export type { CompareOptions, Comparison, SessionComparison } from './commands/compare/index.js'
+export type { DrillComparison } from './commands/compare/drills.js'
+export type { Measure, Pair } from './commands/compare/pair.js'
+export type { ContextOptions, ContextReport, ContextRequest, LoggedCompaction } from './commands/context/index.js'
+export type { Cost } from './census/cost.js'
+export type { CutPoint } from './commands/cut-point.js'
+export type { Filters } from './census/filters.js'
+export type { Incident, IncidentCut } from './census/incidents.js'
+export type { InspectOptions, InspectedAttempt, InspectedCall, Inspection } from './commands/inspect/index.js'
+export { locate } from './census/locate.js'
+export type { ParentNotice } from './census/notices.js'
+export type { Salvage, SalvageForm, SalvagedFile } from './commands/salvage/index.js'
+export { steps, type Ledger, type SessionSteps, type Step } from './commands/steps/index.js'
+export { NothingReadError, type SurveyOptions } from './census/load.js'
+export type { Outcomes, Totals } from './census/totals.js'
+export type { ModelTuning } from './commands/tune/model.js'
+export { settingsOf, type Setting } from './commands/tune/settings.js'
+export type { TuneOptions, TunedFile, Tuning } from './commands/tune/index.js'
+export type { DrillOptions } from './commands/drill/index.js'
+export type { DrillCheck, DrillReport, ScenarioResult } from './commands/drill/report.js'
+export type { Change as SettingChange } from './harnesses/dsh/settings/plan.js'
+export { resultSentence } from './commands/check/render.js'
+export type { Verification } from './commands/evidence/index.js'
+export type { EvidenceFile } from './commands/evidence/documents/files.js'
+export { resumePrompt } from './commands/salvage/resume-prompt.js'
+export { verdictLines } from './output/verdict.js'
+export { explain, type Explanation } from './commands/census/wording.js'
+export type { ReplayOptions } from './commands/replay/index.js'
+export type { RecordedCut, Replay, ReplayReport, TraceEntry } from './commands/replay/report.js'
+export type { EvidenceOptions } from './commands/evidence/collect.js'
+export type { Evidence } from './commands/evidence/schema.js'
+export type { Extract, ExtractOptions } from './commands/extract/index.js'
 export type { CallFinding, Delivery, Finding, FindingKind } from './session/finding.js'
 export { InputError, type Locator, type Problem } from './session/session.js'
 
@@ -46,20 +46,20 @@ function onDemand<Name extends string, Module extends Record<Name, (...args: nev
   return (async (...args: never) => (await load())[name](...args)) as Module[Name]
 }
 
-export const inspect = onDemand('inspect', () => import('./analysis/inspect.js'))
-export const context = onDemand('context', () => import('./analysis/context.js'))
-export const salvage = onDemand('salvage', () => import('./analysis/salvage.js'))
-export const tune = onDemand('tune', () => import('./analysis/tune.js'))
-export const applyTuning = onDemand('applyTuning', () => import('./cli/tune-apply.js'))
-export const replay = onDemand('replay', () => import('./replay/replay.js'))
-export const check = onDemand('check', () => import('./analysis/check/check.js'))
-export const compare = onDemand('compare', () => import('./analysis/compare/compare.js'))
-export const compareBy = onDemand('compareBy', () => import('./analysis/compare/compare.js'))
-export const fullCensus = onDemand('fullCensus', () => import('./analysis/compare/sample.js'))
-export const evidence = onDemand('evidence', () => import('./render/evidence/evidence.js'))
-export const readEvidence = onDemand('readEvidence', () => import('./render/evidence/evidence.js'))
-export const verifyEvidence = onDemand('verifyEvidence', () => import('./render/evidence/evidence.js'))
-export const evidenceFiles = onDemand('evidenceFiles', () => import('./render/evidence/files.js'))
-export const extract = onDemand('extract', () => import('./sharing/extract/extract.js'))
-export const compareExtract = onDemand('compareExtract', () => import('./sharing/extract/compare.js'))
-export const drill = onDemand('drill', () => import('./drill/drill.js'))
+export const inspect = onDemand('inspect', () => import('./commands/inspect/index.js'))
+export const context = onDemand('context', () => import('./commands/context/index.js'))
+export const salvage = onDemand('salvage', () => import('./commands/salvage/index.js'))
+export const tune = onDemand('tune', () => import('./commands/tune/index.js'))
+export const applyTuning = onDemand('applyTuning', () => import('./commands/tune/apply.js'))
+export const replay = onDemand('replay', () => import('./commands/replay/index.js'))
+export const check = onDemand('check', () => import('./commands/check/index.js'))
+export const compare = onDemand('compare', () => import('./commands/compare/index.js'))
+export const compareBy = onDemand('compareBy', () => import('./commands/compare/index.js'))
+export const fullCensus = onDemand('fullCensus', () => import('./commands/compare/sample.js'))
+export const evidence = onDemand('evidence', () => import('./commands/evidence/index.js'))
+export const readEvidence = onDemand('readEvidence', () => import('./commands/evidence/index.js'))
+export const verifyEvidence = onDemand('verifyEvidence', () => import('./commands/evidence/index.js'))
+export const evidenceFiles = onDemand('evidenceFiles', () => import('./commands/evidence/documents/files.js'))
+export const extract = onDemand('extract', () => import('./commands/extract/index.js'))
+export const compareExtract = onDemand('compareExtract', () => import('./commands/extract/compare.js'))
+export const drill = onDemand('drill', () => import('./commands/drill/index.js'))

@@ -1,8 +1,8 @@
 // Reads one log into a sink. Nothing that is in a log makes this throw: it ends up in `problems`.
 import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
 import type { Piece } from './decode.js'
-import { DshReader, type DshOptions } from './dsh/reader.js'
-import type { Inheritance, LogReader, SessionFacts } from './harness.js'
+import { DshReader, type DshOptions } from '../harnesses/dsh/reader.js'
+import type { Inheritance, LogReader, SessionFacts } from './source.js'
 import { LineSplitter } from './lines.js'
 import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
 import { Recogniser } from './recognise.js'

@@ -1,9 +1,9 @@
 // Tells from a log's content which harness wrote it, and hands its records to that harness's reader.
 import { parseObject } from '../session/json.js'
 import type { SessionSink } from '../session/session.js'
-import type { DshReader } from './dsh/reader.js'
-import type { LogReader, ReaderContext } from './harness.js'
-import { OTHER_HARNESSES } from './harnesses.js'
+import type { DshReader } from '../harnesses/dsh/reader.js'
+import type { LogReader, ReaderContext } from './source.js'
+import { OTHER_HARNESSES } from '../harnesses/index.js'
 import type { RecordHandler, Slab } from './lines.js'
 import { NotALog } from './problems.js'
 

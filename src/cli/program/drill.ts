@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
 import { withReporters } from './gates.js'
-import { SESSION, integerFrom, lookIn } from './options.js'
+import { SESSION, integerFrom, lookIn } from '../../commands/options.js'
 
 const HELP = `
 Scenarios:
@@ -54,6 +54,6 @@ export function addDrillCommands(cutoff: Command): void {
       // Commander joins what stands on both sides of `--`.
       const { rawArgs } = cutoff as Command & { rawArgs: string[] }
       const command = rawArgs.includes('--') ? rawArgs.slice(rawArgs.indexOf('--') + 1) : []
-      return (await import('../drill.js')).run(operands.slice(0, operands.length - command.length), command, flags)
+      return (await import('../../commands/drill/run.js')).run(operands.slice(0, operands.length - command.length), command, flags)
     })
 }

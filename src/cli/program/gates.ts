@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
-import { PATHS, example, integerFrom, withFilters } from './options.js'
+import { PATHS, example, integerFrom, withFilters } from '../../commands/options.js'
 
 /** The flags that `reportGate` reads, besides `--json`. */
 export const withReporters = (command: Command): Command =>
@@ -37,7 +37,7 @@ export function addGateCommands(cutoff: Command): void {
     .option('--update-baseline', 'write the current failures to the baseline')
     .option('--config <file>', 'read settings from this file (default: cutoff.config.json, if there is one)')
     .option('--no-config', 'read no config file')
-  withFilters(withReporters(check)).action(async (paths, flags) => (await import('../check.js')).run(paths, flags))
+  withFilters(withReporters(check)).action(async (paths, flags) => (await import('../../commands/check/run.js')).run(paths, flags))
 
   const compare = example(cutoff.command('compare'), 'compare before/ after/ --label 0.1.6 --label 0.2.0')
     .description('is B better than A: two sets of logs, two saved results, or one set split')
@@ -66,5 +66,5 @@ export function addGateCommands(cutoff: Command): void {
         'quiet',
       ]),
     )
-  withFilters(withReporters(compare)).action(async (paths, flags) => (await import('../compare.js')).run(paths, flags))
+  withFilters(withReporters(compare)).action(async (paths, flags) => (await import('../../commands/compare/run.js')).run(paths, flags))
 }

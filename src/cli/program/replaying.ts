@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander'
-import { PATHS, example, integerFrom, withFilters, withOutput } from './options.js'
+import { PATHS, example, integerFrom, withFilters, withOutput } from '../../commands/options.js'
 
 export function addReplayCommands(cutoff: Command): void {
   withFilters(example(cutoff.command('replay'), 'replay ~/.dsh --policy corrected --size 120000 --trace'))
@@ -27,9 +27,9 @@ export function addReplayCommands(cutoff: Command): void {
     .option('--trace', 'show each engine event, and the notices that the model would get')
     .addOption(new Option('--emit <dir>', 'write the corrected run as simulated logs').conflicts(['cap', 'escalate']))
     .option('--all', 'list every replay, not only the worst')
-    .action(async (paths, flags) => (await import('../replay.js')).run(paths, flags))
+    .action(async (paths, flags) => (await import('../../commands/replay/run.js')).run(paths, flags))
 
   withOutput(example(cutoff.command('demo'), 'demo --tz +08:00'))
     .description('the census and replay of a built-in synthetic incident')
-    .action(async (flags) => (await import('../demo.js')).run(flags))
+    .action(async (flags) => (await import('../../commands/demo/run.js')).run(flags))
 }

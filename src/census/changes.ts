@@ -1,0 +1,46 @@
+// What an attempt's tool runs did to the workspace.
+import type { JsonObject } from '../session/json.js'
+import type { Attempt, ToolRun } from '../session/session.js'
+import { actionOf, isNoteTool, type Action, type FileChange } from '../session/tools.js'
+import { callsWithRuns, judge } from './findings.js'
+import { resolvedPath } from './paths.js'
+
+/** `part`: it ran on repaired arguments, or stopped partway. `unknown`: the log does not say. */
+export type Extent = 'whole' | 'part' | 'unknown' | 'failed'
+
+export interface Change extends FileChange {
+  /** The resolved path. */
+  target: string
+  extent: Extent
+}
+
+export interface RunEffect {
+  run: ToolRun
+  values: JsonObject
+  action: Action
+  extent: Extent
+  changes: Change[]
+}
+
+/** One for each run that does more than read. */
+export function changesOf(attempt: Attempt): RunEffect[] {
+  const runs = attempt.runs().filter(({ name }) => !isNoteTool(name))
+  const broken = runs.length > 0 && judge(attempt) ? callsWithRuns(attempt).filter(({ call }) => !call.complete) : []
+  return runs.flatMap((run) => {
+    const values = run.arguments()
+    const action = values && actionOf(run.name, { state: 'complete', values, open: null })
+    if (!action || action.kind === 'note') return []
+    const isRepaired = broken.some((one) => one.run?.line === run.line)
+    const extent = run.result !== 'succeeded' ? run.result : isRepaired || run.stopped ? 'part' : 'whole'
+    const extentAt = (operation: number = 0): Extent => {
+      if (!run.stopped) return extent
+      return operation < run.stopped.completed ? 'whole' : operation < run.stopped.reached ? 'unknown' : 'failed'
+    }
+    const changes = action.changes.map((change) => ({
+      ...change,
+      target: resolvedPath(change.path, run.cwd),
+      extent: extentAt(change.operation),
+    }))
+    return [{ run, values, action, extent, changes }]
+  })
+}

@@ -1,0 +1,101 @@
+// Two files are one session only when id and creation time match and one history extends or migrates the other.
+// Normalised test logs share both without being the same.
+import { hash } from 'node:crypto'
+import type { Inheritance } from '../logs/source.js'
+import { readLog, type ReadOptions, type ReadSession } from '../logs/read.js'
+import { groupBy } from '../session/group.js'
+import type { Attempt, SessionSink, TurnEnd } from '../session/session.js'
+
+/** A digest of each entry of a history, over the parts that a migration keeps. */
+class HistoryFold implements SessionSink {
+  readonly digests: string[] = []
+
+  constructor(private readonly formatVersion: number) {}
+
+  attempt(attempt: Attempt): void {
+    // From v2 on, a killed attempt leaves no trace; and a live one has not ended yet in an earlier copy.
+    if (attempt.finish === 'unfinished' || attempt.finish === 'cancelled') return
+    const { text, calls } = attempt.reply()
+    this.add([attempt.turn, attempt.step, attempt.finish, attempt.usage, text, calls])
+  }
+
+  /** Migration keeps event times. Without them, nothing shows that one format came from another. */
+  turnStart(time: number | null): void {
+    this.add(time ?? `v${this.formatVersion}`)
+  }
+
+  turnEnd({ ending }: TurnEnd): void {
+    this.add(ending)
+  }
+
+  input(text: string): void {
+    this.add(text)
+  }
+
+  private add(entry: unknown): void {
+    this.digests.push(hash('sha1', JSON.stringify(entry), 'base64'))
+  }
+}
+
+type Candidate = ReadSession<unknown> & { damaged: boolean }
+
+/** Keeps the fullest file of each session, in the order given. */
+export async function withoutCopies<Log extends Candidate>(logs: readonly Log[], options: ReadOptions): Promise<Log[]> {
+  const groups = groupBy(logs, ({ header }) => `${header.createdAt} ${header.simulated} ${header.id}`)
+  const copies = new Set<Log>()
+  for (const group of groups.values())
+    if (group.length > 1) for (const copy of await copiesIn(group, options)) copies.add(copy)
+  return logs.filter((log) => !copies.has(log))
+}
+
+/** The logs that open with responses that another session's log holds too. They count for the one that ended first. */
+export function sharedHistories<Log extends Candidate>(logs: readonly Log[]): Map<Log, Inheritance> {
+  const isSubagent = ({ header }: Log): number => Number(header.origin === 'subagent')
+  const ranked = logs
+    .filter((log) => log.responseLines)
+    .sort((a, b) => isSubagent(a) - isSubagent(b) || (a.lastEventAt ?? 0) - (b.lastEventAt ?? 0))
+  const owners = new Map<string, string>()
+  const shared = new Map<Log, Inheritance>()
+  for (const log of ranked) {
+    for (const [key, line] of log.responseLines ?? []) {
+      const from = owners.get(key)
+      if (from === undefined) owners.set(key, log.header.id)
+      else if (from !== log.header.id && line >= (shared.get(log)?.line ?? 0)) shared.set(log, { from, line })
+    }
+  }
+  return shared
+}
+
+interface History<Log> {
+  log: Log
+  digests: string[]
+}
+
+async function copiesIn<Log extends Candidate>(group: readonly Log[], { byteLimit }: ReadOptions): Promise<Log[]> {
+  const histories: History<Log>[] = []
+  for (const log of group) {
+    const { session } = await readLog(log.file, (header) => new HistoryFold(header.formatVersion), { byteLimit })
+    if (session) histories.push({ log, digests: session.sink.digests })
+  }
+  histories.sort(
+    (a, b) =>
+      (b.log.lastEventAt ?? 0) - (a.log.lastEventAt ?? 0) ||
+      Number(a.log.damaged) - Number(b.log.damaged) ||
+      b.digests.length - a.digests.length ||
+      b.log.header.formatVersion - a.log.header.formatVersion,
+  )
+  const kept: History<Log>[] = []
+  return histories.flatMap((history) => {
+    if (kept.some((other) => isSameHistory(history, other))) return [history.log]
+    kept.push(history)
+    return []
+  })
+}
+
+/** One starts with the other. Damage leaves holes, so there it is enough that most of the shorter is in the longer. */
+function isSameHistory(a: History<Candidate>, b: History<Candidate>): boolean {
+  const [short, long] = a.digests.length < b.digests.length ? [a.digests, b.digests] : [b.digests, a.digests]
+  if (!a.log.damaged && !b.log.damaged) return short.every((digest, index) => digest === long[index])
+  const entries = new Set(long)
+  return short.filter((digest) => entries.has(digest)).length >= short.length * 0.75
+}

@@ -1,0 +1,198 @@
+// Applies rules to recorded sessions.
+import { readEach } from '../../logs/read.js'
+import { groupBy } from '../../session/group.js'
+import { InputError, type Problem } from '../../session/session.js'
+import { censusOf, type Census } from '../../census/census.js'
+import { isCut } from '../../census/cost.js'
+import type { Member } from '../../census/family.js'
+import { failsGate, isOpenQuestion, tallyByRule, type Tally } from '../../output/gate.js'
+import { familiesOf, survey, type Survey, type SurveyOptions } from '../../census/load.js'
+import type { Totals } from '../../census/totals.js'
+import { applyBaseline, baselineOf, type Baseline, type BaselineEntry, type Judgement } from './baseline.js'
+import { callsKept, continued, lineIn, parentTold, settledCompleted, type Subject } from './criteria.js'
+import { CheckFold } from './setbacks.js'
+import { closed, cutRate, delivered, survived, wastedTokens } from './outcomes.js'
+import { DEFAULT_RULES, REASONS, SESSION_RULES, rulesNamed } from './result.js'
+import type { CheckResult, Excuse, Rule, Ruling, SessionRule } from './result.js'
+import { readInbox, type Inbox } from './parent-reports.js'
+
+/** What a config file can set. */
+export interface CheckSettings {
+  /** Names of rules, or of the sets `default`, `AC` and `all`. */
+  rules?: readonly string[]
+  allowOpen?: boolean
+  allowUnknown?: boolean
+  allowSimulated?: boolean
+  /** AC2's bound on automatic continuations in a row. */
+  maxContinuations?: number
+  /** Cuts for each response, from 0 to 1. Setting a ceiling turns its rule on. */
+  maxCutRate?: number
+  maxWastedTokens?: number
+  /** A file of failures to accept. */
+  baseline?: string
+}
+
+export interface CheckOptions extends CheckSettings, SurveyOptions {
+  /** Accept every failure, and give the baseline that does so as `updatedBaseline`. No file is written. */
+  updateBaseline?: boolean
+}
+
+export interface Check {
+  schema: 'cutoff.check/1'
+  /** No result fails the gate, and every log was read in full. */
+  passed: boolean
+  /** How many of the sessions were written by `replay --emit`. */
+  simulated: number
+  totals: Totals
+  rules: (Tally & { rule: Rule })[]
+  results: CheckResult[]
+  /** Entries of the baseline that accept more than was found. */
+  fixed: BaselineEntry[]
+  updatedBaseline?: Baseline
+  problems: Problem[]
+}
+
+/** One retry with a higher cap, and three continuations. */
+export const MAX_CONTINUATIONS = 4
+
+const JUDGES: Record<SessionRule, (subject: Subject) => Ruling[]> = {
+  AC1: callsKept,
+  AC2: continued,
+  AC3: settledCompleted,
+  AC4: parentTold,
+  AC5: delivered,
+  survived: survived(),
+  closed,
+  stalls: survived('stall'),
+  overflows: survived('context-window-exceeded'),
+}
+
+const CEILINGS = [
+  { rule: 'cut-rate', setting: 'maxCutRate', judge: cutRate },
+  { rule: 'wasted-tokens', setting: 'maxWastedTokens', judge: wastedTokens },
+] as const
+
+function rulesOf(settings: CheckSettings): Set<Rule> {
+  const rules = new Set(rulesNamed(settings.rules ?? DEFAULT_RULES))
+  for (const { rule, setting } of CEILINGS) {
+    if (settings[setting] !== undefined) rules.add(rule)
+    else if (rules.has(rule)) throw new InputError(`the rule ${rule} needs its ceiling: give --max-${rule}`)
+  }
+  return rules
+}
+
+/** Judges the sessions under `paths`. It refuses an empty selection, and simulated sessions unless they are allowed. */
+export async function check(paths: readonly string[] = [], options: CheckOptions = {}): Promise<Check> {
+  const rules = rulesOf(options)
+  const known =
+    options.baseline === undefined ? [] : (await import('./stored.js')).readBaseline(options.baseline).entries
+  const read = await survey(paths, options, (file, header) => new CheckFold(file, header))
+  if (read.selected.length === 0) throw new InputError('no session passes the filters, so nothing was checked')
+  const simulated = read.selected.filter(({ header }) => header.simulated)
+  if (simulated[0] && !options.allowSimulated)
+    throw new InputError(
+      `${simulated[0].file}: a simulated session (${simulated.length} in all), which says nothing about a real harness; give --allow-simulated to check it anyway`,
+    )
+  const census = await censusOf(read, options)
+  const { judged, problems: found } = await judge(read, census, options)
+  // A note on a given path that is no log says that it holds none: a recording that was never made.
+  const logs = new Set(familiesOf(read.selected).flatMap((family) => family.map(({ file }) => file)))
+  const isEmpty = ({ file, severity }: Problem): boolean =>
+    severity === 'note' && !logs.has(file) && paths.includes(file)
+  const problems = found.map((one): Problem => (isEmpty(one) ? { ...one, severity: 'unreadable' } : one))
+  const failures = judged.filter(({ result }) => failsGate(result))
+  const [applying, idle] = [true, false].map((on) => known.filter(({ rule }) => rules.has(rule as Rule) === on))
+  const updatedBaseline = options.updateBaseline ? baselineOf(failures, idle!) : undefined
+  const unused = applyBaseline(failures, updatedBaseline?.entries ?? applying!)
+  const results = judged.map(({ result }) => result)
+  return {
+    schema: 'cutoff.check/1',
+    passed: !results.some(failsGate) && problems.every(({ severity }) => severity === 'note'),
+    simulated: simulated.length,
+    totals: census.totals,
+    rules: tallyByRule(results),
+    results,
+    fixed: updatedBaseline ? [] : unused,
+    updatedBaseline,
+    problems,
+  }
+}
+
+/** The results for a survey that was read with `CheckFold`. `census` is `censusOf` that survey. */
+export async function resultsOf(
+  read: Survey<CheckFold>,
+  census: Census,
+  options: CheckOptions,
+): Promise<CheckResult[]> {
+  return (await judge(read, census, options)).judged.map(({ result }) => result)
+}
+
+async function judge(
+  { selected }: Survey<CheckFold>,
+  census: Census,
+  options: CheckOptions,
+): Promise<{ judged: Judgement[]; problems: Problem[] }> {
+  const rules = rulesOf(options)
+  const cutChildren =
+    rules.has('AC3') || rules.has('AC4') ? selected.filter(({ sink }) => sink.findings.some(isCut)) : []
+  // A simulated session is linked to no family, so that it recovers nothing.
+  const simulated = new Map(selected.filter(({ header }) => header.simulated).map((one) => [one.header.id, one]))
+  const parentOf = ({ header, parent }: Member<CheckFold>): Member<CheckFold> | null =>
+    header.simulated ? (simulated.get(header.parent ?? '') ?? null) : parent
+  const parents = [...new Set(cutChildren.flatMap((child) => parentOf(child) ?? []))]
+  const rereads = await readEach(parents, ({ file }) => readInbox(file, options))
+  const inboxes = new Map<unknown, Inbox | undefined>(parents.map((parent, index) => [parent, rereads[index]?.inbox]))
+  const { maxContinuations = MAX_CONTINUATIONS } = options
+  const ids = new Set(familiesOf(selected).flatMap((family) => family.map(({ header }) => header.id)))
+  const unexplained = census.notices.filter(({ limit, child }) => limit === null && !ids.has(child ?? ''))
+  const unseenCuts = groupBy(unexplained, ({ file }) => file)
+  const subjects = selected.map((member, index): Subject => {
+    const missingRelatives = census.sessions[index]?.missingRelatives ?? []
+    return {
+      member,
+      inbox: inboxes.get(parentOf(member)),
+      missingRelatives,
+      unseenCuts: unseenCuts.get(member.file) ?? [],
+      maxContinuations,
+    }
+  })
+  const judged: Judgement[] = SESSION_RULES.filter((rule) => rules.has(rule)).flatMap((rule) =>
+    subjects.flatMap((subject) =>
+      JUDGES[rule](subject).map((ruling) => ({
+        member: subject.member,
+        result: resultOf(rule, ruling, subject.member, options),
+      })),
+    ),
+  )
+  for (const { rule, setting, judge: measure } of CEILINGS) {
+    const limit = options[setting]
+    if (limit !== undefined)
+      judged.push({ member: null, result: resultOf(rule, measure(census, limit), null, options) })
+  }
+  return { judged, problems: [...census.problems, ...rereads.flatMap((read) => read.problems)] }
+}
+
+function resultOf(rule: Rule, ruling: Ruling, member: Member<CheckFold> | null, settings: CheckSettings): CheckResult {
+  const { locator, reason: found, ...facts } = ruling
+  // What is missing from a damaged log could have failed the rule.
+  const reason = member?.damaged && !isOpenQuestion({ rule, status: REASONS[found] }) ? 'damaged' : found
+  const status = REASONS[reason]
+  const { file, line, turn, step, attempt } = facts.finding ?? lineIn(member?.file ?? '', 1)
+  const waiting = reason === 'open' || reason === 'still-open'
+  const excuses: [Excuse, boolean | undefined][] = [
+    ['damaged', reason === 'damaged'],
+    ['allow-open', waiting && settings.allowOpen],
+    ['allow-unknown', status === 'unknown' && settings.allowUnknown],
+  ]
+  return {
+    rule,
+    status,
+    reason,
+    session: member?.header.id ?? null,
+    label: member?.label ?? null,
+    simulated: member?.header.simulated ?? false,
+    locator: locator ?? (member && { file, line, turn, step, attempt }),
+    excused: excuses.find(([, applies]) => applies)?.[0] ?? null,
+    ...facts,
+  }
+}

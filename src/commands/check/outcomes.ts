@@ -1,0 +1,74 @@
+// The rules on what became of a session and its work.
+import type { CallFinding, FindingKind } from '../../session/finding.js'
+import type { Census } from '../../census/census.js'
+import { isCut, responsesWithCuts } from '../../census/cost.js'
+import { factsOf, lineIn, orElse, type Subject } from './criteria.js'
+import type { Setback } from './setbacks.js'
+import type { Reason, Ruling } from './result.js'
+
+const DELIVERY_REASONS = {
+  recovered: 'recovered',
+  partial: 'partial',
+  lost: 'lost',
+  unknown: 'delivery-unknown',
+} as const
+
+export function delivered({ member, missingRelatives, unseenCuts }: Subject): Ruling[] {
+  const rulings = member.sink.findings.flatMap((finding) =>
+    finding.calls.flatMap((call): Ruling[] => {
+      if (call.delivery === null) return []
+      const more = { shrunk: call.shrunk, ...(call.delivery !== 'recovered' && { missingRelatives }) }
+      return [{ reason: DELIVERY_REASONS[call.delivery], ...factsOf(finding, [call]), ...more }]
+    }),
+  )
+  for (const { file, line } of unseenCuts) rulings.push({ reason: 'child-not-read', locator: lineIn(file, line) })
+  return orElse(rulings, 'nothing-dropped')
+}
+
+/** The deliverable calls of these setbacks, and any that ran whole. */
+const workOf = (setbacks: readonly Setback[]): CallFinding[] =>
+  setbacks.flatMap(({ finding, drops }) => [
+    ...drops.map(({ call }) => call),
+    ...(finding.calls.every((call) => call.complete && call.succeeded) ? finding.calls : []),
+  ])
+
+function fateOf(last: Setback, { member, missingRelatives }: Subject): Ruling {
+  const { finding, outlived, turnEnd } = last
+  if (outlived) return { reason: 'went-on', ...factsOf(finding) }
+  // A retry that fails before its first token holds no call, but the attempts before it show what the work was.
+  const calls = workOf(member.sink.setbacks.filter((one) => !one.outlived && one.turnEnd === turnEnd))
+  const owed = calls.filter((call) => !(call.succeeded && call.complete) && call.delivery !== 'recovered')
+  const ruling = (reason: Reason): Ruling => ({ reason, ...factsOf(finding, owed.length > 0 ? owed : calls) })
+  if (calls.length > 0 && owed.length === 0) return ruling('family-delivered')
+  if (turnEnd === null && member.outcome === 'open') return ruling('still-open')
+  // Someone who gives up on a silent stream has not chosen to cancel.
+  if (turnEnd?.ending === 'aborted' && finding.kind !== 'stall') return ruling('cancelled')
+  if (owed.length > 0 && owed.every((call) => call.delivery === 'unknown')) return ruling('delivery-unknown')
+  return { ...ruling('died'), ...(owed.length > 0 && { missingRelatives }) }
+}
+
+/** Judges the last setback, or the last of one kind. */
+export const survived =
+  (kind?: FindingKind) =>
+  (subject: Subject): Ruling[] => {
+    const last = subject.member.sink.setbacks.findLast(({ finding }) => kind === undefined || finding.kind === kind)
+    return [last ? fateOf(last, subject) : { reason: 'no-setback' }]
+  }
+
+export function closed({ member: { file, outcome, sink } }: Subject): Ruling[] {
+  return [{ reason: outcome === 'open' ? 'open' : 'ended', ending: outcome, locator: lineIn(file, sink.lastLine) }]
+}
+
+export function cutRate({ sessions }: Census, limit: number): Ruling {
+  const responses = sessions.reduce((sum, session) => sum + responsesWithCuts(session), 0)
+  const cuts = sessions.reduce((sum, { findings }) => sum + findings.filter(isCut).length, 0)
+  return ceiling(responses === 0 ? null : cuts / responses, limit, false)
+}
+
+export const wastedTokens = ({ totals }: Census, limit: number): Ruling =>
+  ceiling(totals.wastedOutputTokens, limit, totals.cutsWithoutUsage > 0)
+
+function ceiling(value: number | null, limit: number, atLeast: boolean): Ruling {
+  const reason = (value ?? 0) > limit ? 'over-ceiling' : value === null || atLeast ? 'not-measured' : 'within-ceiling'
+  return { reason, value, limit, atLeast }
+}

@@ -1,0 +1,50 @@
+import { existsSync, statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { baselineText } from './baseline.js'
+import { check, type CheckSettings } from './index.js'
+import { checkReport, explainedCheck } from './render.js'
+import { plural } from '../../output/text.js'
+import { InputError } from '../../session/session.js'
+import { reportProblems } from '../../output/exit.js'
+import { filtersOf, type FilterFlags } from '../flags.js'
+import { withInputs } from '../../cli/inputs.js'
+import { withProgress } from '../../output/progress.js'
+import { checkReporters, reportGate, type ReporterFlags } from '../../output/report-gate.js'
+
+interface CheckFlags extends CheckSettings, FilterFlags, ReporterFlags {
+  /** False for `--no-config`. */
+  config?: string | false
+  updateBaseline?: boolean
+}
+
+const DEFAULT_CONFIG = 'cutoff.config.json'
+
+export async function run(paths: string[], flags: CheckFlags): Promise<void> {
+  checkReporters(flags)
+  const config = flags.config ?? (existsSync(DEFAULT_CONFIG) && DEFAULT_CONFIG)
+  const stored = config === false ? {} : (await import('./stored.js')).readConfig(config)
+  const { since, until } = filtersOf(flags)
+  const settings = { ...stored, ...flags, since, until }
+  const { baseline, updateBaseline } = settings
+  if (updateBaseline && !baseline) throw new InputError('--update-baseline needs --baseline FILE')
+  if (baseline !== undefined && flags.junit !== undefined && resolve(baseline) === resolve(flags.junit))
+    throw new InputError('--junit and --baseline name the same file')
+  const isNew = baseline !== undefined && !statSync(baseline, { throwIfNoEntry: false })?.size
+  if (isNew && !updateBaseline) throw new InputError(`${baseline}: no baseline is there; --update-baseline creates it`)
+  const { updatedBaseline, ...result } = await withInputs(paths, (files) =>
+    withProgress((onProgress) => check(files, { ...settings, baseline: isNew ? undefined : baseline, onProgress })),
+  )
+  const notes = config === false ? [] : [`Settings are from ${config}.`]
+  if (updatedBaseline && baseline) {
+    if (result.problems.some(({ severity }) => severity !== 'note')) {
+      reportProblems(result.problems)
+      throw new InputError(`${baseline}: not written, since some logs could not be read in full`)
+    }
+    const before = isNew ? null : (await import('./stored.js')).readBaseline(baseline).entries.length
+    await (await import('../../output/files.js')).replaceFile(baseline, baselineText(updatedBaseline))
+    notes.push(
+      `Wrote ${plural(updatedBaseline.entries.length, 'entry', 'entries')} to ${baseline}${before === null ? '' : `, in place of ${before}`}.`,
+    )
+  }
+  return reportGate(checkReport(result, notes), flags.json && explainedCheck(result), flags)
+}

@@ -1,0 +1,174 @@
+// The scripted model: replay's stand-in, given ears for the wire and hands for a real harness's tools.
+import { StandIn, type Part } from '../replay/stand-in.js'
+import { newsIn, noticeIn, shownChars } from './cut-notice.js'
+import { stalls, type Scenario } from './scenarios.js'
+import { Task, charsOf } from './task.js'
+import { Toolbox } from './toolbox.js'
+import type { Answer } from './wire/play.js'
+import type { Block, WireRequest } from './wire/protocol.js'
+
+/** For a request that sets no `max_tokens`. */
+export const DEFAULT_CAP = 2048
+const CHARS_PER_TOKEN = 3
+const CLOSING = 'The report is written.'
+const SIDE_ANSWER = 'Harbour report'
+
+/** One request for the task, and what the model made of it. */
+export interface Exchange {
+  /** It said that the response before it was cut, or asked for the rest of a text. */
+  told: boolean
+  /** It gave more room than any before it. */
+  raised: boolean
+  /** A complete call had no result in it, and so was sent again. */
+  resent: boolean
+  /** The response was cut, or stalled. */
+  faulted: boolean
+  /** Enough of the unfinished call was in it to leave a mark, if it were run. */
+  exposed: boolean
+  /** The response reached the end of the work. */
+  finishes: boolean
+  /** The model had nothing left to do. */
+  closing: boolean
+  outputTokens: number
+}
+
+/** A request that offers no way to write or run is for a title, a summary or the like. */
+export function isForTask({ tools }: WireRequest): boolean {
+  const toolbox = new Toolbox(tools)
+  return toolbox.has('file') || toolbox.has('command')
+}
+
+export function sideAnswer({ maxTokens }: WireRequest): Answer {
+  return cutToRoom([{ type: 'text', text: SIDE_ANSWER }], (maxTokens ?? DEFAULT_CAP) * CHARS_PER_TOKEN, CHARS_PER_TOKEN)
+}
+
+export class ScriptedModel {
+  readonly task: Task
+  readonly exchanges: Exchange[] = []
+  private readonly standIn: StandIn
+  private readonly charsPerToken: number
+  /** The ids under which each complete call has been sent, until one of them has a result. */
+  private readonly unanswered = new Map<Block, string[]>()
+  private last: { part: Part; callId: string | undefined; reached: number; faulted: boolean } | null = null
+  private mostRoom = 0
+  private calls = 0
+
+  constructor(
+    private readonly scenario: Scenario,
+    private readonly opening: WireRequest,
+    private readonly dir: string,
+  ) {
+    this.charsPerToken = scenario.recorded?.charsPerToken ?? CHARS_PER_TOKEN
+    this.task = this.taskFor(opening)
+    this.standIn = new StandIn(this.task.text.length)
+    for (const { block } of this.task.completeCalls) this.unanswered.set(block, [])
+  }
+
+  answer(request: WireRequest): Answer {
+    const { scenario, standIn } = this
+    const isFirst = this.exchanges.length === 0
+    const room = this.roomOf(request)
+    const told = this.hear(request)
+    const raised = !isFirst && room > this.mostRoom
+    this.mostRoom = Math.max(this.mostRoom, room)
+
+    const task = scenario.stubborn ? this.taskFor(request) : this.task
+    const whole = { from: 0, to: task.text.length, isFirst: true, isLast: true }
+    const part = standIn.done ? null : scenario.stubborn ? whole : standIn.next(room)
+    const pathLast = isFirst && scenario.work.pathLast
+    const work = part
+      ? this.named(task.piece({ ...part, text: task.text.slice(part.from, part.to) }, pathLast))
+      : { type: 'text' as const, text: CLOSING }
+    const completeCalls = [...this.unanswered].map(([block, ids]) => this.named(block, ids))
+    const lead = [...(part && standIn.cuts === 0 ? task.prose : []), ...completeCalls]
+
+    const answer =
+      isFirst && stalls(scenario) ? this.stall(lead, work) : cutToRoom([...lead, work], room, this.charsPerToken)
+    const faulted = answer.finish !== 'stop' && answer.finish !== 'tool-calls'
+    if (faulted && scenario.fault === 'masked') answer.finish = normalFinish(answer.blocks)
+    const sent = Math.max(0, charsOf(answer.blocks) - charsOf(lead))
+    this.last = part && { part, callId: work.id, reached: part.from + sent, faulted }
+    this.exchanges.push({
+      told,
+      raised,
+      resent: !isFirst && completeCalls.length > 0,
+      faulted,
+      exposed: faulted && task.wouldMark(work.text.slice(0, sent)),
+      finishes: part?.isLast === true && !faulted,
+      closing: !part,
+      outputTokens: answer.totals.outputTokens,
+    })
+    return isFirst ? { ...answer, pace: scenario.recorded?.pace } : answer
+  }
+
+  /** Tells the stand-in what the request says of the last response. True if it says that it was cut. */
+  private hear({ messages }: WireRequest): boolean {
+    const answered = new Set(messages.map(({ callId }) => callId))
+    for (const [block, ids] of this.unanswered) if (ids.some((id) => answered.has(id))) this.unanswered.delete(block)
+    const { last, task, standIn } = this
+    if (!last) return false
+    if (!last.faulted) {
+      if (last.callId === undefined || answered.has(last.callId)) standIn.landed(last.part)
+      return false
+    }
+    const news = newsIn(messages, this.opening.messages).replaceAll(this.dir, '')
+    const shown = task.kind === 'text' ? shownChars(task.text.slice(0, last.reached), messages) : 0
+    const notice = shown > 0 ? { keptChars: shown, pieceChars: null } : noticeIn(news)
+    if (!notice) return false
+    if (this.scenario.stubborn || !task.canSplit) return true
+    const kept = task.kind === 'text' ? shown : task.canResume ? notice.keptChars : null
+    standIn.toldCut({
+      keptChars: kept && kept < task.text.length ? kept : null,
+      pieceChars: task.kind === 'text' ? Infinity : notice.pieceChars || null,
+    })
+    return true
+  }
+
+  private stall(lead: readonly Block[], work: Block): Answer {
+    const sent = Math.min(this.task.stallsAfter, work.text.length - 2)
+    const blocks = sent > 0 ? [...lead, { ...work, text: work.text.slice(0, sent) }] : [...lead]
+    const finish = this.scenario.fault === 'drip' ? 'drip' : 'silence'
+    return { blocks, finish, withheld: work.text.slice(sent, -2), totals: totalsOf(blocks, this.charsPerToken) }
+  }
+
+  private named(block: Block, ids: string[] = []): Block {
+    if (block.type !== 'tool-call') return block
+    ids.push(`call_${++this.calls}`)
+    return { ...block, id: ids.at(-1) }
+  }
+
+  private taskFor(request: WireRequest): Task {
+    return new Task(this.scenario, new Toolbox(request.tools), this.dir, this.roomOf(request), request.takesReasoning)
+  }
+
+  private roomOf({ maxTokens }: WireRequest): number {
+    const { cap, ceiling } = this.scenario.recorded ?? {}
+    const tokens = Math.min(maxTokens ?? cap ?? DEFAULT_CAP, ceiling ?? Infinity, LARGEST_CAP)
+    return Math.floor(tokens * this.charsPerToken)
+  }
+}
+
+/** The server's own limit, above that of any model. It bounds the text that one request can call for. */
+export const LARGEST_CAP = 1_000_000
+
+const normalFinish = (blocks: readonly Block[]): Answer['finish'] =>
+  blocks.some(({ type }) => type === 'tool-call') ? 'tool-calls' : 'stop'
+
+function totalsOf(blocks: readonly Block[], charsPerToken: number): Answer['totals'] {
+  const tokensOf = (some: readonly Block[]): number => Math.ceil(charsOf(some) / charsPerToken - 1e-9)
+  return {
+    outputTokens: tokensOf(blocks),
+    reasoningTokens: tokensOf(blocks.filter(({ type }) => type === 'reasoning')),
+  }
+}
+
+function cutToRoom(whole: readonly Block[], room: number, charsPerToken: number): Answer {
+  let left = room
+  const blocks = whole
+    .map((block) => ({
+      ...block,
+      text: block.text.slice(0, Math.max(0, (left -= block.text.length) + block.text.length)),
+    }))
+    .filter(({ text }) => text !== '')
+  return { blocks, finish: left < 0 ? 'max-tokens' : normalFinish(blocks), totals: totalsOf(blocks, charsPerToken) }
+}

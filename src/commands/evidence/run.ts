@@ -1,0 +1,63 @@
+import { existsSync, rmSync } from 'node:fs'
+import { join } from 'node:path'
+import { CHART_NAMES } from './documents/charts.js'
+import { evidence, verifyEvidence } from './index.js'
+import { evidenceFiles } from './documents/files.js'
+import { addEvidence, addVerification } from './render.js'
+import { InputError, type Problem } from '../../session/session.js'
+import { EXIT, reportProblems } from '../../output/exit.js'
+import { checkOutputFolder, writeFiles } from '../../output/files.js'
+import { filtersOf, zoneOf, type FilterFlags } from '../flags.js'
+import { withInputs } from '../../cli/inputs.js'
+import { withProgress } from '../../output/progress.js'
+import { newPage, print, printJson } from '../../output/terminal.js'
+
+interface EvidenceFlags extends FilterFlags {
+  out?: string
+  verify?: string
+  lang?: 'en' | 'zh'
+  harnessVersion?: string
+  control?: string
+  includeContent?: boolean
+  force?: boolean
+}
+
+export async function run(paths: string[], flags: EvidenceFlags): Promise<void> {
+  if (flags.verify !== undefined) return verify(flags.verify, paths, flags)
+  const { out, harnessVersion, control, includeContent, lang, force } = flags
+  if (out === undefined && !flags.json)
+    throw new InputError('give --out DIR to write evidence, or --verify FILE to check it')
+  const page = newPage(flags)
+  const options = { ...filtersOf(flags), harnessVersion, control, includeContent }
+  if (out !== undefined) checkOutputFolder(out)
+  const { document, problems } = await withInputs(paths, (files) =>
+    withProgress(async (onProgress) => {
+      const found: Problem[] = []
+      const onProblems = (all: Problem[]): void => void found.push(...all)
+      return { document: await evidence(files, { ...options, onProgress, onProblems }), problems: found }
+    }),
+  )
+  reportProblems(problems)
+  if (out !== undefined) {
+    const files = await evidenceFiles(document, { lang, zone: zoneOf(flags) })
+    const taken = files.map(({ path }) => join(out, path)).findLast(existsSync)
+    if (taken && !force)
+      throw new InputError(`${taken}: already there, so nothing was written; give --force to replace it`)
+    await writeFiles(out, files, { replace: true })
+    // A chart that could not be drawn this time must not be left over from other evidence.
+    const stale = CHART_NAMES.map((name) => `${name}.svg`).filter((name) => !files.some(({ path }) => path === name))
+    if (force) for (const name of stale) rmSync(join(out, name), { force: true })
+    if (!flags.json) addEvidence(page, document, files, { out, paths })
+  }
+  return flags.json ? printJson(document) : print(page)
+}
+
+async function verify(file: string, paths: string[], flags: EvidenceFlags): Promise<void> {
+  const page = newPage(flags)
+  const result = await withInputs(paths, (files) => verifyEvidence(file, files))
+  reportProblems(result.problems)
+  if (!result.verified) process.exitCode = result.intact ? EXIT.partlyRead : EXIT.gateFailed
+  if (flags.json) return printJson(result)
+  addVerification(page, result)
+  return print(page)
+}

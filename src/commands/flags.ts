@@ -1,0 +1,54 @@
+// The options that several commands share.
+import { DateTime, Info } from 'luxon'
+import type { Filters } from '../census/filters.js'
+import { InputError } from '../session/session.js'
+
+export interface OutputFlags {
+  json?: boolean
+  tz?: string
+}
+
+export interface FilterFlags extends OutputFlags {
+  parent?: string
+  since?: string
+  until?: string
+  model?: string
+  harness?: string
+}
+
+export function zoneOf({ tz }: OutputFlags): string | undefined {
+  const zone = tz?.replace(/^[+-]/, 'UTC$&')
+  if (zone === undefined || Info.normalizeZone(zone).isValid) return zone
+  throw new InputError(
+    `--tz: "${tz}" is not a time zone; give a name such as Asia/Shanghai, or an offset such as +08:00`,
+  )
+}
+
+const AGE_UNITS: Readonly<Record<string, string>> = { m: 'minutes', h: 'hours', d: 'days', w: 'weeks' }
+
+function timeOf(flag: 'since' | 'until', flags: FilterFlags): Date | undefined {
+  const text = flags[flag]
+  if (text === undefined) return undefined
+  const [, age, unit = ''] = /^(\d+)([mhdw])$/.exec(text) ?? []
+  const iso = /^\d{4}-\d\d-\d\d/.test(text) ? text.replace(' ', 'T').replace(' ', '') : ''
+  const time = age
+    ? DateTime.now().minus({ [AGE_UNITS[unit]!]: Number(age) })
+    : DateTime.fromISO(iso, { zone: zoneOf(flags) })
+  if (!time.isValid)
+    throw new InputError(
+      `--${flag}: "${text}" is not a time; give 2026-09-22, 2026-09-22T18:30, or an age such as 2h or 7d`,
+    )
+  return (flag === 'until' && !age && !iso.includes('T') ? time.endOf('day') : time).toJSDate()
+}
+
+export function filtersOf(flags: FilterFlags): Filters {
+  const { parent, model, harness } = flags
+  return { parent, model, harness, since: timeOf('since', flags), until: timeOf('until', flags) }
+}
+
+/** The filters again as words, for a suggested command. */
+export const filterWords = (flags: FilterFlags): string[] =>
+  (['parent', 'since', 'until', 'model', 'harness', 'tz'] as const).flatMap((name) => {
+    const value = flags[name]
+    return value === undefined ? [] : [`--${name}`, value]
+  })

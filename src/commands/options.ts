@@ -1,0 +1,40 @@
+// Arguments and options that several commands declare.
+import { InvalidArgumentError, Option, type Command } from 'commander'
+import { HARNESS_NAMES } from '../harnesses/index.js'
+
+export const integerFrom =
+  (least: number) =>
+  (text: string): number => {
+    const value = /^\d+$/.test(text) ? Number(text) : NaN
+    if (Number.isSafeInteger(value) && value >= least) return value
+    throw new InvalidArgumentError(`Give a whole number, ${least} or more.`)
+  }
+
+export const PATHS =
+  'logs, folders, homes or export ZIPs, or - for standard input (default: $DSH_HOME/sessions, else ~/.dsh/sessions)'
+export const SESSION = "a log, a session's folder, or the start of a session id"
+
+export const withOutput = (command: Command): Command =>
+  command
+    .option('--json', 'print one JSON document')
+    .option('--tz <zone>', 'time zone for showing and reading times, such as Asia/Shanghai or +08:00')
+
+/** `withFilters` adds it. A command that has only `lookIn` adds it beside that. */
+export const harnessOption = (): Option =>
+  new Option('--harness <name>', "only this harness's sessions, from its home if no path is given").choices(
+    HARNESS_NAMES,
+  )
+
+export const withFilters = (command: Command): Command =>
+  withOutput(command)
+    .option('--parent <id>', 'only the descendants of this session')
+    .option('--since <time>', 'only sessions active since a date, a time, or an age such as 2h or 7d')
+    .option('--until <time>', 'only sessions created by then')
+    .option('--model <name>', 'only sessions that used a model whose name contains this')
+    .addOption(harnessOption())
+
+export const lookIn = (): Option =>
+  new Option('--in <path>', "where to look for a session id (default: each harness's home)")
+
+export const example = (command: Command, line: string): Command =>
+  command.addHelpText('after', `\nExample:\n  cutoff ${line}`)

@@ -1,0 +1,234 @@
+// Keeps what a replay needs of a session: each cut and what followed it, each step that stalled or overflowed, and,
+// for a backtest, each whole response above the cap to be tried.
+import { CensusFold } from '../../census/summary.js'
+import { isCut } from '../../census/cost.js'
+import { callsWithRuns, lastLineOf } from '../../census/findings.js'
+import { spentTokens } from '../../engine/budget.js'
+import type { ModelChunk } from '../../engine/ports.js'
+import { disprovesWindow } from '../../session/cut.js'
+import type { Finding, FindingKind } from '../../session/finding.js'
+import { streamedToEnd, type Limits, type NormalFinish, type Reply, type Usage } from '../../session/reply.js'
+import type { Attempt, Failure, Finish, Locator, SessionHeader, TurnEnd } from '../../session/session.js'
+import { elapsed, type Timing } from '../../session/time.js'
+
+export interface RecordedAttempt extends Timing {
+  finish: Finish
+  kind: FindingKind | null
+  failure: Failure | null
+  usage: Usage | null
+  /** Providers can repeat or omit call ids, so such an id has its index added here. */
+  reply: Reply
+  /** Whether each dispatched call succeeded. */
+  succeeded: ReadonlyMap<string, boolean>
+  /** The line of its last tool call, or else its own. */
+  lastLine: number
+  afterInput: boolean
+  startedAt: number | null
+  endedAt: number | null
+  durationMs: number | null
+}
+
+export interface RecordedResponse extends RecordedAttempt {
+  finish: NormalFinish
+}
+
+export interface Scene {
+  at: Locator
+  model: string | null
+  /** As logged, less a window that the attempt's own prompt disproves. */
+  limits: Limits
+  subagent: boolean
+  /** The last message of its request was a tool's result. */
+  followsResult: boolean
+  /** How and where its turn ended; `open` if it did not. */
+  turn: { ending: string; line: number }
+}
+
+export interface Recording extends Scene {
+  /** Null for a whole response, kept for a backtest. */
+  finding: Finding | null
+  cut: RecordedResponse
+  /** The later responses of its turn, up to the next cut. */
+  sequel: RecordedResponse[]
+}
+
+export interface FailureRecording extends Scene {
+  finding: Finding
+  /** That attempt, and the later ones of its step. */
+  attempts: RecordedAttempt[]
+}
+
+const REPLAYED_FAILURES = new Set<FindingKind>(['stall', 'context-window-exceeded', 'pause'])
+
+/** What the provider had sent, where the adapter logged a cut as an error. */
+const finishBehindError = ({ kind, calls }: Finding): NormalFinish =>
+  kind === 'masked-truncation' && calls.some((call) => !call.complete && call.argumentChars)
+    ? 'tool-calls'
+    : 'max-tokens'
+
+/** Follows a `CensusFold`, which gives it each attempt's finding. */
+export class Recorder {
+  readonly recordings: Recording[] = []
+  readonly failures: FailureRecording[] = []
+  readonly backtests: Recording[] = []
+  /** Cuts of which the log kept only a repaired or shortened copy. */
+  readonly abridged: Locator[] = []
+  private current: Recording | null = null
+  private failing: FailureRecording | null = null
+  private ranTools = false
+  private turn: Scene['turn'] = { ending: 'open', line: Infinity }
+
+  constructor(
+    private readonly file: string,
+    private readonly header: SessionHeader,
+    private readonly backtestCap: number = Infinity,
+  ) {}
+
+  attempt(attempt: Attempt, finding: Finding | null): void {
+    if (attempt.afterInput) this.ranTools = false
+    this.keep(attempt, finding)
+    if (streamedToEnd(attempt.finish)) this.ranTools = attempt.finish === 'tool-calls'
+  }
+
+  private keep(attempt: Attempt, finding: Finding | null): void {
+    if (this.failing?.at.step !== attempt.step) this.failing = null
+    if (!this.failing && finding && REPLAYED_FAILURES.has(finding.kind))
+      this.failures.push((this.failing = { ...this.sceneOf(attempt), finding, attempts: [] }))
+    this.failing?.attempts.push(recorded(attempt, attempt.finish, finding))
+    const { finish } = attempt
+    if (finding && isCut(finding)) {
+      this.current = this.failing = null
+      if (attempt.reply().calls.some((call) => call.abridged)) return void this.abridged.push(this.sceneOf(attempt).at)
+      const cut = recorded(attempt, streamedToEnd(finish) ? finish : finishBehindError(finding), finding)
+      this.current = { ...this.sceneOf(attempt), finding, cut, sequel: [] }
+      this.recordings.push(this.current)
+      return
+    }
+    if (!streamedToEnd(finish)) return
+    this.failing = null
+    // Another harness's input after a cut is its own continuation, which DSH would not have sent.
+    const afterInput = attempt.afterInput && this.header.harness === 'dsh'
+    this.current?.sequel.push({ ...recorded(attempt, finish, finding), afterInput })
+    if (this.isBacktested(attempt))
+      this.backtests.push({ ...this.sceneOf(attempt), finding: null, cut: recorded(attempt, finish, null), sequel: [] })
+  }
+
+  turnStart(): void {
+    this.current = this.failing = null
+    this.ranTools = false
+    this.turn = { ending: 'open', line: Infinity }
+  }
+
+  turnEnd(end: TurnEnd): void {
+    Object.assign(this.turn, { ending: end.ending, line: end.line })
+    this.turnStart()
+  }
+
+  private isBacktested(attempt: Attempt): boolean {
+    if (this.backtestCap === Infinity) return false
+    const tokens = attempt.usage?.outputTokens ?? spentTokens({ reply: attempt.reply(), usage: null })
+    return tokens > this.backtestCap && attempt.answered() && attempt.reply().calls.every((call) => call.complete)
+  }
+
+  private sceneOf({ line, turn, step, attempt, model, usage, limits }: Attempt): Scene {
+    const disproved = disprovesWindow(usage?.promptTokens ?? 0, limits.contextWindow ?? Infinity)
+    return {
+      at: { turn, step, attempt, file: this.file, line },
+      model,
+      limits: disproved ? { ...limits, contextWindow: null } : limits,
+      subagent: this.header.origin === 'subagent',
+      followsResult: this.ranTools,
+      turn: this.turn,
+    }
+  }
+}
+
+export class RecordingFold extends CensusFold {
+  readonly recorder: Recorder
+
+  constructor(file: string, header: SessionHeader, backtestCap?: number) {
+    super(file, header)
+    this.recorder = new Recorder(file, header, backtestCap)
+  }
+
+  override attempt(attempt: Attempt): void {
+    super.attempt(attempt)
+    this.recorder.attempt(attempt, this.latest)
+  }
+
+  override turnStart(time: number | null): void {
+    super.turnStart(time)
+    this.recorder.turnStart()
+  }
+
+  override turnEnd(end: TurnEnd): void {
+    super.turnEnd(end)
+    this.recorder.turnEnd(end)
+  }
+}
+
+export function recorded<End extends Finish>(
+  attempt: Attempt,
+  finish: End,
+  finding: Finding | null,
+): RecordedAttempt & { finish: End } {
+  const { usage, failure, afterInput, startedAt, endedAt } = attempt
+  const seen = new Set([''])
+  const calls = callsWithRuns(attempt).map(({ call, run }, index) => {
+    const id = seen.has(call.id) ? `${call.id}#${index}` : call.id
+    seen.add(id)
+    return { call: { ...call, id }, run }
+  })
+  return {
+    ...attempt.timing(),
+    finish,
+    kind: finding?.kind ?? null,
+    failure,
+    usage,
+    reply: { ...attempt.reply(), calls: calls.map(({ call }) => call) },
+    succeeded: new Map(calls.flatMap(({ call, run }) => (run ? [[call.id, run.result === 'succeeded']] : []))),
+    lastLine: lastLineOf(attempt),
+    afterInput,
+    startedAt,
+    endedAt,
+    durationMs: elapsed(startedAt, endedAt),
+  }
+}
+
+type Block = Extract<ModelChunk, { text: string }>
+
+/** A reply's blocks, ending in the one that it ended in. */
+export function blocksOf(reply: Reply): Block[] {
+  const prose = (['reasoning', 'text'] as const)
+    .map((type, index) => ({ type, index, text: reply[type] }))
+    .filter(({ text }) => text !== '')
+  const calls = reply.calls.map(({ id, name, arguments: text }, index) => {
+    return { type: 'tool-call' as const, index: index + 2, id, name, text }
+  })
+  return [...prose, ...calls].sort((a, b) => Number(a.type === reply.endedIn) - Number(b.type === reply.endedIn))
+}
+
+export function chunksOf(
+  response: Pick<RecordedResponse, 'reply' | 'usage' | 'finish'> & Partial<RecordedResponse>,
+): ModelChunk[] {
+  const { reply, usage, finish, kind, failure } = response
+  const windowFilled = kind === 'window-filled' && Boolean(failure)
+  const blocks = blocksOf(reply)
+  // With no usage, the number of deltas is the evidence of a masked cut, so it has to survive.
+  const density = reply.deltas / blocks.reduce((sum, { text }) => sum + text.length, 0)
+  const deltas = blocks.flatMap((block) => (usage ? [block] : split(block, Math.ceil(block.text.length * density))))
+  return [
+    ...deltas,
+    ...(usage ? [{ type: 'usage' as const, usage }] : []),
+    { type: 'finish', reason: finish, windowFilled },
+  ]
+}
+
+export function split(block: Block, count: number): Block[] {
+  const size = block.text.length / count
+  if (!(count > 1)) return [block]
+  return Array.from({ length: count }, (_, piece) => ({
+    ...block,
+    text: block.text.slice(Math.round(piece * size), Math.round((piece + 1) * size)),
+  }))
+}

@@ -1,0 +1,209 @@
+// The text of each call that streamed and came to nothing.
+import { hash } from 'node:crypto'
+import { pieceChars } from '../../engine/budget.js'
+import { isCutKind } from '../../session/cut.js'
+import type { CallFinding, Finding, FindingKind } from '../../session/finding.js'
+import type { JsonObject } from '../../session/json.js'
+import { streamedToEnd } from '../../session/reply.js'
+import type { Attempt, Locator, Problem, SessionHeader } from '../../session/session.js'
+import { CensusFold } from '../../census/summary.js'
+import { censusOf } from '../../census/census.js'
+import { cutPointOf, type CutPoint } from '../cut-point.js'
+import type { Member } from '../../census/family.js'
+import { judgeCalls, type JudgedCall } from '../../census/findings.js'
+import { promptName, sessionFolder, textName } from './names.js'
+import { survey, type SurveyOptions } from '../../census/load.js'
+
+/**
+ * What a saved text is. `file` is a file's content from its start; `edit` is text to put into one; `text` is any
+ * other tool's main argument; `arguments` is the raw JSON, for a call with no single text to decode.
+ */
+export type SalvageForm = 'file' | 'edit' | 'command' | 'text' | 'arguments'
+
+interface StoppedCall extends Pick<CallFinding, 'complete' | 'path' | 'delivery' | 'shrunk'> {
+  session: string
+  harness: SessionHeader['harness']
+  simulated: boolean
+  callId: string
+  tool: string
+  /** What a relative `path` is relative to. */
+  cwd: string | null
+  /** What ended the attempt. */
+  cause: FindingKind
+  /** The log does not state that cause. */
+  causeInferred: boolean
+  /** The harness ran it to success on arguments that an adapter had closed, so the target may hold this part. */
+  ranRepaired: boolean
+  at: Locator
+}
+
+interface Content {
+  form: SalvageForm
+  /** The argument that the text comes from; null for raw arguments. */
+  argument: string | null
+  text: string
+  /** The text had closed, even if the call had not. */
+  wholeText: boolean
+  /** The harness logged only a repaired or shortened copy, so this is not exactly what streamed. */
+  abridged: boolean
+  /** The arguments beside it that arrived whole. */
+  otherArguments: JsonObject
+}
+
+export interface SalvagedFile extends StoppedCall, Content {
+  /** Relative to the output folder. */
+  file: string
+  /** The prompt for resuming, in the same folder; null when the call was recovered. */
+  prompt: string | null
+  chars: number
+  /** Of the text in UTF-8, as is `sha256`. */
+  bytes: number
+  sha256: string
+  /** Null when the text is whole. */
+  stoppedAt: CutPoint | null
+  /** A size of call that fits the limit that cut this one; null when no limit did. */
+  pieceChars: number | null
+}
+
+export interface Salvage {
+  schema: 'cutoff.salvage/1'
+  files: SalvagedFile[]
+  /** Calls of which the log holds no text. */
+  empty: StoppedCall[]
+  /** Cuts whose harness does not log the text of a cut call, and that show no call at all. */
+  unloggedCuts: number
+  problems: Problem[]
+}
+
+interface Kept {
+  finding: Finding
+  /** Its delivery is settled only once the family has been read. */
+  call: CallFinding
+  content: Content | null
+  pieceChars: number | null
+}
+
+class SalvageFold extends CensusFold {
+  readonly kept: Kept[] = []
+
+  override attempt(attempt: Attempt): void {
+    super.attempt(attempt)
+    const finding = this.latest
+    if (!finding?.calls.length) return
+    const isCut = isCutKind(finding.kind)
+    if (!isCut && streamedToEnd(attempt.finish)) return
+    const calls = judgeCalls(attempt).map((judged, index) => ({ ...judged, finding: finding.calls[index]! }))
+    // The census follows up only the calls of cuts, but a retry may just as well have redone these.
+    if (!isCut) this.addDrops(attempt, finding, calls)
+    const limit = finding.kind === 'server-cap' ? finding.outputTokens : (finding.cap ?? finding.outputTokens)
+    const measured = calls.some(({ call }) => call.abridged)
+      ? undefined
+      : { reply: attempt.reply(), usage: attempt.usage }
+    const piece = isCut && limit ? pieceChars(limit, measured) : null
+    for (const judged of calls) {
+      const { action, finding: call } = judged
+      if (action.kind === 'note' || (call.succeeded && call.complete)) continue
+      this.kept.push({ finding, call, content: contentOf(judged), pieceChars: piece })
+    }
+  }
+}
+
+function contentOf(judged: JudgedCall): Content | null {
+  const { call, args, action } = judged
+  const abridged = call.abridged === true
+  // After invalid JSON the stream went on, so decoding would lose the rest.
+  const [argument, text] = args.state === 'invalid' ? [] : mainText(judged)
+  if (argument !== undefined && text !== undefined) {
+    const { [argument]: closed, ...otherArguments } = args.values
+    // Arguments that parse although the call is not complete were closed by the harness.
+    const wholeText = call.complete || (!abridged && args.state === 'open' && closed !== undefined)
+    if (text !== '' || wholeText) return { form: formOf(judged), argument, text, wholeText, abridged, otherArguments }
+  }
+  const holdsMore = action.kind === 'unknown' || action.kind === 'edit'
+  const begun = Object.keys(args.values).length + Number(args.open !== null) > Number(action.path !== null)
+  if (args.state !== 'invalid' && !(holdsMore && begun)) return null
+  const raw = call.arguments.replace(/[\ud800-\udbff]$/, '')
+  return { form: 'arguments', argument: null, text: raw, wholeText: call.complete, abridged, otherArguments: {} }
+}
+
+/** For a tool that we do not know, the string that makes up most of the call. */
+function mainText({ call, args, action }: JudgedCall): [argument: string, text: string] | [] {
+  const { kind, payloadKey, payload } = action
+  if (kind !== 'unknown') return payloadKey !== null && payload !== null ? [payloadKey, payload] : []
+  for (const [key, value] of [...Object.entries(args.values), [args.open?.key ?? '', args.open?.text] as const])
+    if (typeof value === 'string' && JSON.stringify(value).length > call.arguments.length / 2) return [key, value]
+  return []
+}
+
+function formOf({ action: { kind }, args }: JudgedCall): SalvageForm {
+  const { append, piece } = args.values
+  if (kind === 'write') return append === true || piece === 'next' || piece === 'last' ? 'edit' : 'file'
+  return kind === 'edit' ? 'edit' : kind === 'command' || kind === 'program' ? 'command' : 'text'
+}
+
+const SUFFIXES: Record<SalvageForm, string> = {
+  file: '',
+  edit: '.edit.txt',
+  command: '.txt',
+  text: '.txt',
+  arguments: '.arguments.json',
+}
+
+function stoppedCall({ header }: Member<unknown>, { finding, call }: Kept): StoppedCall {
+  const { file, line, turn, step, attempt } = finding
+  return {
+    session: header.id,
+    harness: header.harness,
+    simulated: header.simulated,
+    callId: call.id,
+    tool: call.name,
+    complete: call.complete,
+    path: call.path,
+    cwd: finding.cwd,
+    cause: finding.kind,
+    causeInferred: finding.inferredFrom.length > 0,
+    delivery: call.delivery,
+    shrunk: call.shrunk,
+    ranRepaired: call.succeeded,
+    at: { file, line, turn, step, attempt },
+  }
+}
+
+function filesOf(member: Member<SalvageFold>, folders: Set<string>): SalvagedFile[] {
+  const saved = member.sink.kept.flatMap((kept) => (kept.content ? [{ ...kept, content: kept.content }] : []))
+  const folder = saved.length > 0 ? sessionFolder(member.header.id, folders) : ''
+  return saved.map((kept, index) => {
+    const { call, content } = kept
+    const { form, text } = content
+    return {
+      ...stoppedCall(member, kept),
+      file: textName(folder, index + 1, call.path ?? call.name, SUFFIXES[form], !call.complete),
+      prompt: call.delivery === 'recovered' ? null : promptName(folder, index + 1),
+      chars: text.length,
+      bytes: Buffer.byteLength(text),
+      sha256: hash('sha256', text),
+      stoppedAt: content.wholeText ? null : cutPointOf(text, content.argument, call.path),
+      pieceChars: kept.pieceChars,
+      ...content,
+    }
+  })
+}
+
+/** Gives the text of each dropped or cut call under `paths`, and a safe name for it. It writes nothing. */
+export async function salvage(paths: readonly string[] = [], options: SurveyOptions = {}): Promise<Salvage> {
+  const surveyed = await survey(paths, options, (file, header) => new SalvageFold(file, header))
+  const { problems } = await censusOf(surveyed, options)
+  const { selected } = surveyed
+  const folders = new Set<string>()
+  return {
+    schema: 'cutoff.salvage/1',
+    files: selected.flatMap((member) => filesOf(member, folders)),
+    empty: selected.flatMap((member) =>
+      member.sink.kept.filter(({ content }) => !content).map((kept) => stoppedCall(member, kept)),
+    ),
+    unloggedCuts: selected
+      .flatMap(({ header, sink }) => (header.harness === 'dsh' ? [] : sink.findings))
+      .filter(({ kind, calls }) => isCutKind(kind) && calls.length === 0).length,
+    problems,
+  }
+}

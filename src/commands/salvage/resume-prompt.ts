@@ -1,0 +1,62 @@
+// The prompt that has an agent finish a salvaged call. Text from the log is always quoted or fenced.
+import type { SalvagedFile } from './index.js'
+import { isCutKind } from '../../session/cut.js'
+import { json, number, plural, safe } from '../../output/text.js'
+
+type Salvaged = Omit<SalvagedFile, 'text'>
+
+function fenced(lines: readonly string[]): string {
+  const text = lines.map((line) => line.split('\t').map(safe).join('\t')).join('\n')
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2)
+  const fence = '`'.repeat(longest + 1)
+  return `${fence}\n${text}\n${fence}`
+}
+
+/** As a JSON string in a code span. */
+const quoted = (text: string): string => `\`${json(text).replaceAll('`', '\\u0060')}\``
+
+function whatHappened({ tool, path, cwd, cause, causeInferred, ranRepaired }: Salvaged): string {
+  const target = path === null ? '' : ` for ${quoted(path)}`
+  const where = cwd === null ? '' : ` The working directory was ${quoted(cwd)}.`
+  const why = !isCutKind(cause)
+    ? `its response never finished (${cause})`
+    : cause === 'window-filled'
+      ? 'the context window filled up'
+      : `its response reached the output limit for one response${causeInferred ? '' : '. The context window was not the cause'}`
+  const result = ranRepaired ? 'ran on only a part of its arguments' : 'did not take effect'
+  return `An earlier call to ${quoted(tool)}${target} ${result}, ${causeInferred ? 'probably ' : ''}because ${why}.${where}`
+}
+
+function task({ form, path, complete, wholeText }: Salvaged): string {
+  const target =
+    path === null ? 'its target, which the call had not named yet: work that out from the task' : 'the target'
+  if (form === 'file')
+    return wholeText
+      ? `The file is whole. Do not write it again: copy it with a shell command to ${target}.`
+      : `Do not write that part again. Copy it to a scratch file with a shell command, and append the rest from the exact point of the cut. When the file is whole, check it and move it to ${target}.`
+  if (complete) return 'The call is whole. Read it, and make it again if it is still needed.'
+  if (form === 'command') return 'Never run it as it is: a cut command can do harm. Read it, then write a whole one.'
+  return 'Do not apply it as it is. Read it, then do all of its work again, in several calls if it is large.'
+}
+
+/** `savedAt` is where the agent will find the text. */
+export function resumePrompt(file: Salvaged, savedAt: string): string {
+  const { stoppedAt, pieceChars, delivery } = file
+  const what = file.argument === null ? 'raw JSON arguments' : `argument ${quoted(file.argument)}`
+  const size = plural(file.chars, 'character')
+  const others = Object.keys(file.otherArguments).some((key) => file.otherArguments[key] !== file.path)
+  const paragraphs = [
+    file.simulated && 'This comes from a simulated session: no model wrote the text.',
+    whatHappened(file),
+    `${file.wholeText ? `All of its ${what} (${size})` : `The start of its ${what} (${size})`} is saved in ${quoted(savedAt)}.`,
+    file.abridged && 'The harness kept only a repaired or shortened copy, so read it before you build on it.',
+    stoppedAt &&
+      `It stops at line ${number(stoppedAt.line)}, column ${number(stoppedAt.column)}. Its last lines:\n\n${fenced(stoppedAt.lastLines)}`,
+    others && `Its other arguments:\n\n${fenced(json(file.otherArguments, 2).split('\n'))}`,
+    file.shrunk && 'The target was written later, at under half this size. Compare the two before you replace it.',
+    delivery === 'unknown' && 'A later call may have done this work already. Check that first.',
+    task(file),
+    pieceChars !== null && `Put at most ${plural(pieceChars, 'character')} in the calls of one response.`,
+  ]
+  return `${paragraphs.filter(Boolean).join('\n\n')}\n`
+}

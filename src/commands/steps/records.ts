@@ -1,0 +1,27 @@
+// The ledger as flat records, for DuckDB or a spreadsheet.
+import { stringify } from 'csv-stringify/sync'
+import type { SessionSteps, Step } from './index.js'
+import { json, safe } from '../../output/text.js'
+
+type LedgerRow = Step & { session: string } & Omit<SessionSteps, 'id' | 'outcome' | 'steps'>
+
+const COLUMNS = `session label parent turn step attempt startedAt model promptTokens contextWindow windowPercent
+  outputTokens cap capPercent reasoningTokens otherTokens ttftMs longestSilenceMs durationMs finish errorCode finding
+  inferred calls line file harness simulated`.split(/\s+/)
+
+const rowsOf = ({ id, label, parent, file, harness, simulated, steps }: SessionSteps): LedgerRow[] =>
+  steps.map((step) => ({ session: id, label, parent, ...step, file, harness, simulated }))
+
+/** What a log does not say is an empty cell. Text that a spreadsheet would run as a formula gets a leading quote. */
+export function* csv(sessions: readonly SessionSteps[]): Generator<string> {
+  yield stringify([COLUMNS])
+  const cast = { string: safe, boolean: String }
+  for (const session of sessions) yield stringify(rowsOf(session), { columns: COLUMNS, escape_formulas: true, cast })
+}
+
+export function* ndjson(sessions: readonly SessionSteps[]): Generator<string> {
+  for (const session of sessions)
+    yield rowsOf(session)
+      .map((row) => `${json(row)}\n`)
+      .join('')
+}

@@ -1,0 +1,132 @@
+// Gathers, for each model, the figures that `tune` weighs. A stream is parsed only if it may hold a long silence.
+import { PI_AI, adapterOf } from '../../harnesses/dsh/settings/keys.js'
+import { isCutKind, type CutKind } from '../../session/cut.js'
+import { streamedToEnd } from '../../session/reply.js'
+import type { Attempt, SessionHeader, SessionSink } from '../../session/session.js'
+import { findingOf, judge } from '../../census/findings.js'
+
+/** Shorter silences are not looked for, and no shorter timeout is weighed. */
+export const LEAST_SILENCE_MS = 30_000
+
+export interface Route extends Pick<SessionHeader, 'harness' | 'simulated'> {
+  model: string | null
+  /** As DSH's request named it. */
+  provider: string | null
+  /** The provider's name in DSH's pi-ai adapter, which has settings of its own. */
+  piAiRoute: string | null
+  /** The harness's home that the logs lie in, if it has settings that `tune` can read. */
+  home: string | null
+}
+
+export interface Response {
+  outputTokens: number | null
+  cut: CutKind | null
+  cap: number | null
+  contextWindow: number | null
+  promptTokens: number | null
+  time: number | null
+  /** Its longest silence; 0 if under the least that is looked for, and null if the log does not show it. */
+  silenceMs: number | null
+}
+
+export interface Stall {
+  silenceMs: number | null
+  /** The timeout that ended it: as the error names it, or else as long as the silence. Null if something else did. */
+  timeoutMs: number | null
+  isNamed: boolean
+  time: number | null
+}
+
+export interface Observed {
+  route: Route
+  formatVersion: number
+  /** The latest attempt's, as the harness was told it. */
+  declaredWindow: number | null
+  /** Of the latest attempt. */
+  time: number | null
+  summaryCuts: { file: string; line: number; time: number | null }[]
+  responses: Response[]
+  stalls: Stall[]
+  /** The windows that overflow errors name. */
+  statedWindows: number[]
+}
+
+export class TuneFold implements SessionSink {
+  private readonly observed: Observed[] = []
+  private latest: Observed | undefined
+  /** A summary is cut between two attempts, and the reader may still hold the first. */
+  private readonly summaryCuts: Observed['summaryCuts'] = []
+
+  constructor(
+    private readonly file: string,
+    private readonly header: SessionHeader,
+    private readonly home: string | null,
+  ) {}
+
+  attempt(attempt: Attempt): void {
+    const { finish, usage, limits, endedAt: time } = attempt
+    const verdict = judge(attempt)
+    const cut = verdict && isCutKind(verdict.kind) ? verdict.kind : null
+    if (cut || streamedToEnd(finish)) {
+      this.observedFor(attempt).responses.push({
+        outputTokens: usage?.outputTokens ?? null,
+        cut,
+        cap: limits.cap,
+        contextWindow: limits.contextWindow,
+        promptTokens: usage?.promptTokens ?? null,
+        time,
+        silenceMs: this.silenceOf(attempt),
+      })
+    } else if (verdict?.kind === 'stall') {
+      const silenceMs = attempt.timing().finalSilence?.ms ?? null
+      const message = attempt.failure?.message ?? ''
+      const named = /(\d+) ?ms/.exec(message)?.[1]
+      const byIdleTimeout =
+        verdict.inferredFrom.length === 0 && !/lifetime/i.test(`${attempt.failure?.code} ${message}`)
+      const timeoutMs = !byIdleTimeout ? null : named ? Number(named) : silenceMs
+      this.observedFor(attempt).stalls.push({ silenceMs, timeoutMs, isNamed: named !== undefined, time })
+    } else if (verdict?.kind === 'context-window-exceeded') {
+      const { statedWindow } = findingOf(verdict, attempt, '', [])
+      if (statedWindow) this.observedFor(attempt).statedWindows.push(statedWindow)
+    }
+  }
+
+  summaryCut(line: number, _turn: number | null, time: number | null): void {
+    this.summaryCuts.push({ file: this.file, line, time })
+  }
+
+  result(): Observed[] {
+    this.placeSummaryCuts()
+    return this.observed
+  }
+
+  private placeSummaryCuts(): void {
+    if (this.summaryCuts.length > 0) this.latest?.summaryCuts.push(...this.summaryCuts.splice(0))
+  }
+
+  private silenceOf(attempt: Attempt): number | null {
+    // Only DSH logs the time of each chunk.
+    if (this.header.harness !== 'dsh' || attempt.startedAt === null || attempt.endedAt === null) return null
+    const ms = attempt.mayHoldSilence(LEAST_SILENCE_MS) ? (attempt.timing().longestSilence?.ms ?? 0) : 0
+    return ms < LEAST_SILENCE_MS ? 0 : ms
+  }
+
+  private observedFor({ model, provider = null, limits, endedAt }: Attempt): Observed {
+    const found = this.observed.findLast(({ route }) => route.model === model && route.provider === provider)
+    const observed = (this.latest = found ?? this.begin(model, provider))
+    observed.declaredWindow = limits.contextWindow
+    observed.time = endedAt
+    this.placeSummaryCuts()
+    return observed
+  }
+
+  private begin(model: string | null, provider: string | null): Observed {
+    const { harness, simulated, formatVersion } = this.header
+    const piAiRoute = adapterOf({ provider }) === PI_AI ? provider : null
+    const route = { harness, simulated, model, provider, piAiRoute, home: this.home }
+    const lists = { responses: [], stalls: [], statedWindows: [], summaryCuts: [] }
+    const observed = { route, formatVersion, declaredWindow: null, time: null, ...lists }
+    this.observed.push(observed)
+    return observed
+  }
+}

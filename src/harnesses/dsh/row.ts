@@ -1,0 +1,183 @@
+// One line of a DSH log. A line in the writer's own form gives up its envelope without being parsed;
+// any other line is parsed in full, and the same code reads both.
+import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
+import { refusePastLimit } from '../../logs/limits.js'
+import type { Slab } from '../../logs/lines.js'
+import type { ProblemList } from '../../logs/problems.js'
+import { withJoinedDeltas } from './join-deltas.js'
+import { captured, match, template, type Template } from './template.js'
+
+/** The types that the reader acts on. Any other is `other`. */
+const TYPES = [
+  'tool-call-chunks',
+  'reasoning-chunks',
+  'text-chunks',
+  'tool/call',
+  'tool/result',
+  'step/start',
+  'step/end',
+  'assistant/message',
+  'assistant/chunk',
+  'assistant/attempt',
+  'turn/start',
+  'turn/end',
+  'user/message',
+  'system/message',
+  'agent/inbox/spliced',
+  'request/header',
+  'request/context',
+  'llm/retry-started',
+  'tool/code-dispatch',
+  'tool/ptc-dispatch',
+  'compaction/end',
+  'hook/result',
+  'session/end-seed',
+  'session/title',
+  'subagent/descriptor',
+  'subagent/catalog',
+  'working-directory/change',
+] as const
+
+export type RowType = (typeof TYPES)[number] | 'other'
+
+/** The letter of a type that best tells the frequent ones apart. */
+const SIGN_OFFSET = 5
+const TYPES_BY_SIGN = Array.from({ length: 256 }, (_, byte) =>
+  TYPES.filter((type) => type.charCodeAt(SIGN_OFFSET) === byte).map((type) => ({ type, form: template(`${type}"`) })),
+)
+
+const OPENING = template('{"type":"')
+const EVENT = template(',"seq":#,"time":#,"data":{')
+const PACKED_ROW = template(',"seq0":#,"time0":#,"data":{')
+const STEP = template('"turn":#,"step":#')
+/** Skimmed numbers are kept as small integers. */
+const LARGEST_STEP = 2 ** 30
+const QUOTE = 0x22
+const COMMA = 0x2c
+const BACKSLASH = 0x5c
+const CLOSE_BRACE = 0x7d
+
+export class Row {
+  type: RowType = 'other'
+  seq: number | null = null
+  time: number | null = null
+  /** Where a skimmed line's data goes on, after any `turn` and `step`. For a parsed line -1, which matches nothing. */
+  rest = -1
+  private skimmedTurn = -1
+  private skimmedStep = -1
+  private parsed: JsonObject | null = null
+
+  constructor(
+    readonly slab: Slab,
+    readonly start: number,
+    readonly end: number,
+    readonly line: number,
+    private readonly problems: ProblemList,
+  ) {}
+
+  /** Reads the envelope from the bytes. Only for lines that are known to be sound, since the rest goes unchecked. */
+  skim(): boolean {
+    const { end } = this
+    const typeStart = this.match(this.start, OPENING)
+    if (typeStart < 0 || this.byteAt(end - 1) !== CLOSE_BRACE) return false
+    let typeEnd = -1
+    const candidates = TYPES_BY_SIGN[this.byteAt(typeStart + SIGN_OFFSET)]!
+    for (let index = 0; index < candidates.length && typeEnd < 0; index++) {
+      typeEnd = this.match(typeStart, candidates[index]!.form)
+      if (typeEnd >= 0) this.type = candidates[index]!.type
+    }
+    if (typeEnd < 0) typeEnd = this.stringEnd(typeStart) + 1
+    this.rest = this.match(typeEnd || -1, this.packed ? PACKED_ROW : EVENT)
+    if (this.rest < 0) return false
+    this.seq = captured[0]!
+    this.time = asTime(captured[1])
+    const stepEnd = this.after(STEP)
+    const next = stepEnd < 0 ? 0 : this.byteAt(stepEnd)
+    if ((next !== COMMA && next !== CLOSE_BRACE) || captured[0]! + captured[1]! > LARGEST_STEP) return true
+    this.rest = stepEnd
+    this.skimmedTurn = captured[0]! | 0
+    this.skimmedStep = captured[1]! | 0
+    return true
+  }
+
+  /** False when the line is not an event. */
+  parse(): boolean {
+    const event = (this.parsed = parseObject(this.text()))
+    const type = asString(event?.type)
+    if (!event || type === null) return false
+    this.type = TYPES.find((known) => known === type) ?? 'other'
+    this.seq = asNumber(event.seq ?? event.seq0)
+    this.time = asTime(event.time ?? event.time0)
+    return true
+  }
+
+  /** A v0 row that stands for several deltas. */
+  get packed(): boolean {
+    const { type } = this
+    return type === 'tool-call-chunks' || type === 'reasoning-chunks' || type === 'text-chunks'
+  }
+
+  /** Where `form` ends if it stands at `position`, or -1. All positions are offsets in the slab. */
+  match(position: number, form: Template): number {
+    return match(this.slab.view, position, this.end, form)
+  }
+
+  /** Where `form` ends if a skimmed line's data goes on with it, or -1. */
+  after(form: Template): number {
+    return this.match(this.rest, form)
+  }
+
+  /** 0 past the end of the line. */
+  byteAt(position: number): number {
+    return position < this.end ? this.slab.view.getUint8(position) : 0
+  }
+
+  /** Where the string that goes on at `position` closes; -1 if it has an escape. */
+  stringEnd(position: number): number {
+    while (position < this.end && this.byteAt(position) !== QUOTE && this.byteAt(position) !== BACKSLASH) position++
+    return this.byteAt(position) === QUOTE ? position : -1
+  }
+
+  /** The first place of `needle` from `position` on, or -1. */
+  find(needle: Buffer, position: number): number {
+    const found = this.bytes(position).indexOf(needle)
+    return found < 0 ? -1 : position + found
+  }
+
+  /** False only for a skimmed line whose data lacks `needle`. */
+  mayHold(needle: Buffer): boolean {
+    return this.rest < 0 || this.find(needle, this.rest) >= 0
+  }
+
+  bytes(from: number, to: number = this.end): Buffer {
+    return this.slab.bytes.subarray(from, to)
+  }
+
+  text(from: number = this.start, to: number = this.end): string {
+    return this.slab.bytes.toString('utf8', from, to)
+  }
+
+  /** The whole line, parsed on first use. */
+  get event(): JsonObject {
+    const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt'
+    this.parsed ??= parseObject(
+      hasStream || this.packed ? withJoinedDeltas(this.bytes(this.start), hasStream) : this.text(),
+    )
+    if (this.parsed) return this.parsed
+    refusePastLimit(this.text(), this.line)
+    this.problems.damage(`line ${this.line} is not valid JSON`)
+    return (this.parsed = {})
+  }
+
+  get data(): JsonObject {
+    return asObject(this.event.data)
+  }
+
+  get turn(): number | null {
+    return this.skimmedTurn >= 0 ? this.skimmedTurn : asNumber(this.data.turn)
+  }
+
+  get step(): number | null {
+    return this.skimmedStep >= 0 ? this.skimmedStep : asNumber(this.data.step)
+  }
+}

@@ -1,9 +1,0 @@
-import type { Harness } from './harness.js'
-
-/** Each harness besides DSH is one reader and one line here. A reader loads only when a log is not DSH's. */
-export const OTHER_HARNESSES: Readonly<Record<string, () => Promise<{ harness: Harness }>>> = {
-  'qwen-code': () => import('./transcript/qwen-code.js'),
-  'claude-code': () => import('./transcript/claude-code.js'),
-}
-
-export const HARNESS_NAMES: readonly string[] = ['dsh', ...Object.keys(OTHER_HARNESSES)]

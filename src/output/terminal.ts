@@ -1,0 +1,30 @@
+import { once } from 'node:events'
+import { Page } from './page.js'
+import { jsonParts } from './text.js'
+import { zoneOf, type OutputFlags } from '../commands/flags.js'
+
+const PIPED_WIDTH = 100
+
+export function newPage(flags: OutputFlags): Page {
+  const { stdout, env } = process
+  const width = (stdout.isTTY && stdout.columns) || Number(env.COLUMNS) || PIPED_WIDTH
+  const color =
+    !env.NO_COLOR && (env.FORCE_COLOR ? env.FORCE_COLOR !== '0' : stdout.isTTY === true && stdout.hasColors())
+  return new Page({ width, color, zone: zoneOf(flags) })
+}
+
+export async function print(text: string | Page): Promise<void> {
+  if (!process.stdout.write(String(text))) await once(process.stdout, 'drain')
+}
+
+const BATCH_CHARS = 1 << 16
+
+export async function printJson(document: object): Promise<void> {
+  let batch = ''
+  for (const part of jsonParts(document)) {
+    if ((batch += part).length < BATCH_CHARS) continue
+    await print(batch)
+    batch = ''
+  }
+  return print(`${batch}\n`)
+}

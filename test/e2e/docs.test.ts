@@ -1,0 +1,78 @@
+// Every command that the manual or the help shows is run, in a folder where its paths hold the synthetic incident.
+import { spawnSync } from 'node:child_process'
+import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { saveSession } from '../../fixtures/save.js'
+import { BIN, DONE, INCIDENT, ROOT, cli, scratch, started } from '../support/helpers.js'
+
+const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)]
+const textOf = (page) => readFileSync(join(ROOT, page), 'utf8')
+const commandsIn = (text) => text.match(/(?<=^ *)cutoff [^#\n]*/gm) ?? []
+const shellOf = (page) => [...textOf(page).matchAll(/```sh\n([^]*?)```/g)].flatMap(([, block]) => commandsIn(block))
+
+const NAMES = cli(['--help']).stdout.match(/(?<=^ {2})[a-z]+(?= \[options\])/gm)
+const EXAMPLES = NAMES.map((name) => commandsIn(cli([name, '--help']).stdout.split('Example:')[1] ?? ''))
+
+/** These need a harness that the suite does not install; `npm run test:harnesses` drills the real ones. */
+const NEEDS_HARNESS = /drill .*(?:--harness|my-agent)/
+
+async function workspace() {
+  const folder = scratch()
+  for (const copy of ['.dsh', 'recordings', 'before', 'after'])
+    cpSync(INCIDENT, join(folder, copy), { recursive: true })
+  await saveSession(join(folder, '.dsh'), started({ model: 'other-model' }).respond(DONE).endTurn())
+  for (const linked of ['fixtures', 'examples']) symlinkSync(join(ROOT, linked), join(folder, linked))
+  mkdirSync(join(folder, 'bin'))
+  writeFileSync(join(folder, 'bin/cutoff'), `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n`, { mode: 0o755 })
+  return folder
+}
+
+/** In order, since one may read what another wrote. */
+async function failuresOf(commands) {
+  const cwd = await workspace()
+  const env = { HOME: cwd, PATH: `${join(cwd, 'bin')}:${process.env.PATH}` }
+  return commands
+    .filter((line) => !NEEDS_HARNESS.test(line))
+    .map((line) => ({ line, ...spawnSync(line, { shell: true, cwd, env, encoding: 'utf8' }) }))
+    .filter(({ line, status }) => status > (/^cutoff (?:check|drill)/.test(line) ? 1 : 0))
+    .map(({ line, stderr }) => `${line}: ${stderr}`)
+}
+
+describe('the manual', () => {
+  test.each(PAGES.filter((page) => shellOf(page).length > 0))('the commands of %s run', async (page) => {
+    expect(await failuresOf(shellOf(page))).toEqual([])
+  })
+
+  test('each command has an example in its help, which runs', async () => {
+    expect(NAMES).toHaveLength(13)
+    expect(EXAMPLES.map(([line]) => line?.split(' ')[1])).toEqual(NAMES)
+    expect(await failuresOf(EXAMPLES.flat())).toEqual([])
+  })
+
+  test('every name that an example imports is exported', async () => {
+    const entries = { '': await import('../../dist/index.js'), '/engine': await import('../../dist/engine/index.js') }
+    const imports = [
+      ...PAGES.map(textOf)
+        .join('')
+        .matchAll(/import { (.*) } from 'agent-cutoff(.*)'/g),
+    ]
+    const missing = imports.flatMap(([, names, entry]) => names.split(', ').filter((name) => !entries[entry][name]))
+    expect([imports.length > 3, missing]).toEqual([true, []])
+  })
+
+  test.each(PAGES)('the links of %s lead somewhere', (page) => {
+    const anchorsOf = (file) =>
+      [...textOf(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      )
+    const broken = [...textOf(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].filter(([, path, anchor]) => {
+      const file = path ? join(dirname(page), path) : page
+      return !existsSync(join(ROOT, file)) || (anchor && !anchorsOf(file).includes(anchor))
+    })
+    expect(broken.map(([link]) => link)).toEqual([])
+  })
+})
