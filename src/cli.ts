@@ -1,16 +1,40 @@
 // The command line. Each command's code is loaded only when it runs.
 import { createRequire } from 'node:module'
 import { Command, CommanderError } from 'commander'
-import { EXIT, reportError } from './output/exit.js'
-import { addAdviceCommands } from './cli/program/advice.js'
-import { addDrillCommands } from './cli/program/drill.js'
-import { addGateCommands } from './cli/program/gates.js'
-import { addReadingCommands } from './cli/program/reading.js'
-import { addReplayCommands } from './cli/program/replaying.js'
-import { addSharingCommands } from './cli/program/sharing.js'
+import { censusCommand } from './commands/census/cli.js'
+import { checkCommand } from './commands/check/cli.js'
+import { compareCommand } from './commands/compare/cli.js'
+import { contextCommand } from './commands/context/cli.js'
+import { demoCommand } from './commands/demo/cli.js'
+import { drillCommand } from './commands/drill/cli.js'
+import { evidenceCommand } from './commands/evidence/cli.js'
+import { extractCommand } from './commands/extract/cli.js'
+import { inspectCommand } from './commands/inspect/cli.js'
 import { example } from './commands/options.js'
+import { replayCommand } from './commands/replay/cli.js'
+import { salvageCommand } from './commands/salvage/cli.js'
+import { stepsCommand } from './commands/steps/cli.js'
+import { tuneCommand } from './commands/tune/cli.js'
+import { EXIT, reportError } from './output/exit.js'
 
 const { version } = createRequire(import.meta.url)('agent-cutoff/package.json') as { version: string }
+
+/** In the order of the help. */
+const COMMANDS = [
+  censusCommand,
+  stepsCommand,
+  inspectCommand,
+  replayCommand,
+  demoCommand,
+  salvageCommand,
+  contextCommand,
+  tuneCommand,
+  checkCommand,
+  compareCommand,
+  evidenceCommand,
+  extractCommand,
+  drillCommand,
+]
 
 function program(): Command {
   const cutoff = new Command('cutoff')
@@ -19,12 +43,7 @@ function program(): Command {
     .exitOverride()
   example(cutoff, 'census --since 1d')
 
-  addReadingCommands(cutoff)
-  addReplayCommands(cutoff)
-  addAdviceCommands(cutoff)
-  addGateCommands(cutoff)
-  addSharingCommands(cutoff)
-  addDrillCommands(cutoff)
+  for (const add of COMMANDS) add(cutoff)
   for (const command of cutoff.commands.filter(
     ({ registeredArguments }) => registeredArguments[0]?.name() === 'session',
   ))

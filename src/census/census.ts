@@ -1,14 +1,13 @@
-import { readEach } from '../logs/read.js'
 import type { Finding } from '../session/finding.js'
 import type { Problem, SessionHeader } from '../session/session.js'
 import { isoTime } from '../session/time.js'
-import { CensusFold } from './summary.js'
-import { settleDeliveries } from './delivery.js'
-import type { Member } from './family.js'
+import { familiesOf } from './family.js'
 import { incidentsOf, type Incident } from './incidents.js'
+import { load, type LoadOptions, type Loaded } from './load.js'
+import type { Member } from './member.js'
 import { noticesOf, type ParentNotice } from './notices.js'
-import { familyWatch, mayHaveRecovered, watchAgain } from './relatives.js'
-import { familiesOf, survey, type Survey, type SurveyOptions } from './load.js'
+import { settleFamilies } from './relatives.js'
+import type { Summary } from './summary.js'
 import { totalsOf, type Totals } from './totals.js'
 
 export interface SessionReport {
@@ -41,7 +40,7 @@ export interface SessionReport {
   /** For a session with dropped calls: sessions of its family that were not read, where recovery could have happened. */
   missingRelatives: string[]
   /** A prompt that succeeded well past the declared window, which shows that window to be wrong. */
-  beyondWindow: CensusFold['beyondWindow']
+  beyondWindow: Summary['beyondWindow']
   findings: Finding[]
 }
 
@@ -55,28 +54,20 @@ export interface Census {
 }
 
 /** Finds the cuts and failures in the logs under `paths`, and what became of each dropped call. */
-export async function census(paths: readonly string[] = [], options: SurveyOptions = {}): Promise<Census> {
-  return censusOf(await survey(paths, options, (file, header) => new CensusFold(file, header)), options)
+export async function census(paths: readonly string[] = [], options: LoadOptions = {}): Promise<Census> {
+  return censusOf(await load(paths, options))
 }
 
-export async function censusOf({ selected, problems }: Survey<CensusFold>, options: SurveyOptions): Promise<Census> {
-  const chosen = new Set(selected)
-  const families = familiesOf(selected)
-    .map((members) => ({ members, drops: members.flatMap((member) => (chosen.has(member) ? member.sink.drops : [])) }))
-    .filter(({ drops }) => drops.length > 0)
-  const watchers = families.flatMap(({ members, drops }) => {
-    const watch = familyWatch(drops)
-    return members.filter((member) => mayHaveRecovered(member, watch)).map((member) => ({ member, watch }))
-  })
-  const rereads = await readEach(watchers, ({ member, watch }) => watchAgain(member, watch, options))
-  const missing = new Map<unknown, string[]>()
-  for (const { members, drops } of families) {
-    const watchlists = members.map((member) => member.sink.watchlist)
-    settleDeliveries(drops, watchlists)
-    missing.set(members, missingRelatives(members))
-  }
-  const sessions = selected.map((member) => reportOf(member, missing.get(member.family) ?? []))
-  const allProblems = [...problems, ...rereads.flat()]
+/** Settles the deliveries of what was loaded. `alsoFollowed` picks other findings whose calls are to be followed up. */
+export async function censusOf(
+  { selected, problems }: Loaded,
+  alsoFollowed?: (finding: Finding) => boolean,
+): Promise<Census> {
+  const allProblems = [...problems, ...(await settleFamilies(selected, alsoFollowed))]
+  const owing = selected.filter(({ drops }) => drops.some(({ call }) => call.delivery !== null))
+  const missing = new Map(familiesOf(owing).map((family) => [family, missingRelatives(family)]))
+  const missingFor = new Map(owing.map((member) => [member, member.header.simulated ? [] : missing.get(member.family)]))
+  const sessions = selected.map((member) => reportOf(member, missingFor.get(member) ?? []))
   return {
     schema: 'cutoff.census/1',
     totals: totalsOf(sessions, allProblems),
@@ -87,15 +78,15 @@ export async function censusOf({ selected, problems }: Survey<CensusFold>, optio
   }
 }
 
-function missingRelatives(family: readonly Member<CensusFold>[]): string[] {
+function missingRelatives(family: readonly Member[]): string[] {
   const present = new Set(family.map(({ header }) => header.id))
-  const named = family.flatMap(({ header, sink }) => [header.parent ?? header.id, ...sink.children.keys()])
+  const named = family.flatMap(({ header, children }) => [header.parent ?? header.id, ...children.keys()])
   return [...new Set(named)].filter((id) => !present.has(id))
 }
 
-function reportOf(member: Member<CensusFold>, missing: string[]): SessionReport {
-  const { header, sink } = member
-  const unmeasured = sink.responses > 0 && sink.responsesWithoutUsage === sink.responses
+function reportOf(member: Member, missing: string[]): SessionReport {
+  const { header } = member
+  const unmeasured = member.responses > 0 && member.responsesWithoutUsage === member.responses
   return {
     id: header.id,
     label: member.label,
@@ -110,14 +101,14 @@ function reportOf(member: Member<CensusFold>, missing: string[]): SessionReport 
     createdAt: isoTime(header.createdAt),
     lastEventAt: isoTime(member.lastEventAt),
     models: member.models,
-    caps: [...sink.caps],
+    caps: member.caps,
     outcome: member.outcome,
     damaged: member.damaged,
-    responses: sink.responses,
-    outputTokens: unmeasured ? null : sink.outputTokens,
-    responsesWithoutUsage: sink.responsesWithoutUsage,
-    missingRelatives: sink.drops.length > 0 && !header.simulated ? missing : [],
-    beyondWindow: sink.beyondWindow,
-    findings: sink.findings,
+    responses: member.responses,
+    outputTokens: unmeasured ? null : member.outputTokens,
+    responsesWithoutUsage: member.responsesWithoutUsage,
+    missingRelatives: missing,
+    beyondWindow: member.beyondWindow,
+    findings: member.findings,
   }
 }

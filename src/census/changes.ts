@@ -1,8 +1,9 @@
 // What an attempt's tool runs did to the workspace.
+import { callsWithRuns } from '../session/calls.js'
+import type { Finding } from '../session/finding.js'
 import type { JsonObject } from '../session/json.js'
 import type { Attempt, ToolRun } from '../session/session.js'
-import { actionOf, isNoteTool, type Action, type FileChange } from '../session/tools.js'
-import { callsWithRuns, judge } from './findings.js'
+import { actionWith, kindOfTool, type Action, type FileChange, type ToolKind } from '../session/tools.js'
 import { resolvedPath } from './paths.js'
 
 /** `part`: it ran on repaired arguments, or stopped partway. `unknown`: the log does not say. */
@@ -22,13 +23,15 @@ export interface RunEffect {
   changes: Change[]
 }
 
-/** One for each run that does more than read. */
-export function changesOf(attempt: Attempt): RunEffect[] {
-  const runs = attempt.runs().filter(({ name }) => !isNoteTool(name))
-  const broken = runs.length > 0 && judge(attempt) ? callsWithRuns(attempt).filter(({ call }) => !call.complete) : []
+/** One for each run that does more than read, or that is of one of `kinds`. Only an attempt with a finding has a broken call. */
+export function changesOf(attempt: Attempt, finding: Finding | null, kinds?: readonly ToolKind[]): RunEffect[] {
+  const { tools } = attempt
+  const isWanted = (kind: ToolKind): boolean => kinds?.includes(kind) ?? kind !== 'note'
+  const runs = attempt.runs().filter(({ name }) => isWanted(kindOfTool(name, tools)))
+  const broken = finding ? callsWithRuns(attempt).filter(({ call }) => !call.complete) : []
   return runs.flatMap((run) => {
     const values = run.arguments()
-    const action = values && actionOf(run.name, { state: 'complete', values, open: null })
+    const action = values && actionWith(run.name, values, tools)
     if (!action || action.kind === 'note') return []
     const isRepaired = broken.some((one) => one.run?.line === run.line)
     const extent = run.result !== 'succeeded' ? run.result : isRepaired || run.stopped ? 'part' : 'whole'

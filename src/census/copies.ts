@@ -2,12 +2,13 @@
 // Normalised test logs share both without being the same.
 import { hash } from 'node:crypto'
 import type { Inheritance } from '../logs/source.js'
-import { readLog, type ReadOptions, type ReadSession } from '../logs/read.js'
 import { groupBy } from '../session/group.js'
-import type { Attempt, SessionSink, TurnEnd } from '../session/session.js'
+import type { Attempt, TurnEnd } from '../session/session.js'
+import type { Collector } from './collector.js'
+import { noting, reread, type Member } from './member.js'
 
 /** A digest of each entry of a history, over the parts that a migration keeps. */
-class HistoryFold implements SessionSink {
+class History implements Collector {
   readonly digests: string[] = []
 
   constructor(private readonly formatVersion: number) {}
@@ -37,19 +38,16 @@ class HistoryFold implements SessionSink {
   }
 }
 
-type Candidate = ReadSession<unknown> & { damaged: boolean }
-
 /** Keeps the fullest file of each session, in the order given. */
-export async function withoutCopies<Log extends Candidate>(logs: readonly Log[], options: ReadOptions): Promise<Log[]> {
+export async function withoutCopies<Log extends Member>(logs: readonly Log[]): Promise<Log[]> {
   const groups = groupBy(logs, ({ header }) => `${header.createdAt} ${header.simulated} ${header.id}`)
   const copies = new Set<Log>()
-  for (const group of groups.values())
-    if (group.length > 1) for (const copy of await copiesIn(group, options)) copies.add(copy)
+  for (const group of groups.values()) if (group.length > 1) for (const copy of await copiesIn(group)) copies.add(copy)
   return logs.filter((log) => !copies.has(log))
 }
 
 /** The logs that open with responses that another session's log holds too. They count for the one that ended first. */
-export function sharedHistories<Log extends Candidate>(logs: readonly Log[]): Map<Log, Inheritance> {
+export function sharedHistories<Log extends Member>(logs: readonly Log[]): Map<Log, Inheritance> {
   const isSubagent = ({ header }: Log): number => Number(header.origin === 'subagent')
   const ranked = logs
     .filter((log) => log.responseLines)
@@ -66,16 +64,16 @@ export function sharedHistories<Log extends Candidate>(logs: readonly Log[]): Ma
   return shared
 }
 
-interface History<Log> {
+interface Digested<Log> {
   log: Log
   digests: string[]
 }
 
-async function copiesIn<Log extends Candidate>(group: readonly Log[], { byteLimit }: ReadOptions): Promise<Log[]> {
-  const histories: History<Log>[] = []
+async function copiesIn<Log extends Member>(group: readonly Log[]): Promise<Log[]> {
+  const histories: Digested<Log>[] = []
   for (const log of group) {
-    const { session } = await readLog(log.file, (header) => new HistoryFold(header.formatVersion), { byteLimit })
-    if (session) histories.push({ log, digests: session.sink.digests })
+    const history = await reread(log, (_, header) => new History(header.formatVersion)).catch(noting([]))
+    if (history) histories.push({ log, digests: history.digests })
   }
   histories.sort(
     (a, b) =>
@@ -84,7 +82,7 @@ async function copiesIn<Log extends Candidate>(group: readonly Log[], { byteLimi
       b.digests.length - a.digests.length ||
       b.log.header.formatVersion - a.log.header.formatVersion,
   )
-  const kept: History<Log>[] = []
+  const kept: Digested<Log>[] = []
   return histories.flatMap((history) => {
     if (kept.some((other) => isSameHistory(history, other))) return [history.log]
     kept.push(history)
@@ -93,7 +91,7 @@ async function copiesIn<Log extends Candidate>(group: readonly Log[], { byteLimi
 }
 
 /** One starts with the other. Damage leaves holes, so there it is enough that most of the shorter is in the longer. */
-function isSameHistory(a: History<Candidate>, b: History<Candidate>): boolean {
+function isSameHistory(a: Digested<Member>, b: Digested<Member>): boolean {
   const [short, long] = a.digests.length < b.digests.length ? [a.digests, b.digests] : [b.digests, a.digests]
   if (!a.log.damaged && !b.log.damaged) return short.every((digest, index) => digest === long[index])
   const entries = new Set(long)

@@ -1,5 +1,6 @@
 // What would bear on a dropped call. The call names the keys that it cares about, and each later run announces the
 // keys that it touches, so the cost of a run does not depend on how many calls were dropped.
+import { hash } from 'node:crypto'
 import { posix } from 'node:path'
 import { asString, type JsonObject } from '../session/json.js'
 import type { Action } from '../session/tools.js'
@@ -36,7 +37,8 @@ export function sameCallKey(name: string, action: Action, values: JsonObject, cw
   const path = action.path ?? asString(values.path)
   const sorted = entries.sort(([a], [b]) => (a < b ? -1 : 1))
   const place = path ?? (action.kind === 'command' ? '.' : null)
-  return `${SAME}${JSON.stringify([name, place === null ? null : resolvedPath(place, cwd), sorted])}`
+  // A summary holds no file's text.
+  return SAME + hash('sha1', JSON.stringify([name, place === null ? null : resolvedPath(place, cwd), sorted]), 'base64')
 }
 
 const fileKeys = (target: string): string[] => [
@@ -72,6 +74,10 @@ export class WatchedKeys {
   readonly proofs = new Set<string>()
   /** Some key is a whole call, which is costly to spell out for every run. */
   hasCalls = false
+
+  constructor(interests: readonly Interest[]) {
+    for (const interest of interests) this.add(interest)
+  }
 
   add({ proof, doubt }: Interest): void {
     for (const key of [...proof, ...doubt]) this.all.add(key)

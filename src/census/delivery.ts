@@ -1,19 +1,36 @@
 // Whether each dropped call was made good later, anywhere in its family.
 import type { CallFinding, Delivery, Finding } from '../session/finding.js'
 import { groupBy } from '../session/group.js'
+import { isCut } from './cost.js'
 import { pathKey, type Interest } from './delivery-keys.js'
-import type { Touch, Watchlist } from './watchlist.js'
+import type { Touch, Touches } from './watchlist.js'
 
-/** A deliverable call that a cut dropped, or that ran in part. */
-export interface Drop extends Interest {
-  finding: Finding
-  call: CallFinding
+/** A deliverable call that did not run whole, as a summary holds it. */
+export interface PlacedDrop extends Interest {
+  /** The places of its finding in the summary, and of the call in that. */
+  finding: number
+  index: number
   /** It was to write the whole file, so its size can be compared with what was written later. */
   wholeFile: boolean
   time: number | null
   /** The last line of its response, or of that response's own tool calls, which are not "later". */
   lastLine: number
 }
+
+export interface Drop extends Omit<PlacedDrop, 'finding'> {
+  finding: Finding
+  /** A cut dropped it, or it ran in part. Otherwise `call` is a copy, so that the finding's own keeps its null delivery. */
+  counted: boolean
+  call: CallFinding
+}
+
+export const dropsOf = ({ drops, findings }: { drops: PlacedDrop[]; findings: Finding[] }): Drop[] =>
+  drops.map((drop) => {
+    const finding = findings[drop.finding]!
+    const call = finding.calls[drop.index]!
+    const counted = isCut(finding) || call.succeeded
+    return { ...drop, finding, counted, call: counted ? call : { ...call } }
+  })
 
 /** A place in a family's history. */
 interface Moment {
@@ -37,12 +54,9 @@ function evidenceOf(touches: readonly Touch[]): Evidence {
   }
 }
 
-/** Fills in the delivery of each drop, from the watchlists of its whole family. */
-export function settleDeliveries(drops: readonly Drop[], watchlists: readonly Watchlist[]): void {
-  const byKey = groupBy(
-    watchlists.flatMap(({ touches }) => [...touches]),
-    ([key]) => key,
-  )
+/** Fills in the delivery of each drop, from the touches of its whole family. */
+export function settleDeliveries(drops: readonly Drop[], touches: Touches): void {
+  const byKey = groupBy(touches, ([key]) => key)
   const evidence = new Map([...byKey].map(([key, entries]) => [key, evidenceOf(entries.flatMap(([, own]) => own))]))
   for (const drop of drops) {
     const [delivery, later] = deliveryOf(drop, (keys) => keys.flatMap((key) => evidence.get(key) ?? []))

@@ -1,22 +1,30 @@
 // Links sessions into families. Children are not nested on disk: the header's parent id links them, or a fork's history.
 import { resolve, sep } from 'node:path'
-import type { ReadSession } from '../logs/read.js'
+import type { SessionFacts } from '../logs/source.js'
 import { groupBy } from '../session/group.js'
 
-export interface Member<Sink> extends ReadSession<Sink> {
-  damaged: boolean
+/** What it takes to link and filter a session, which a saved census has too. */
+export interface Relative extends Pick<
+  SessionFacts,
+  'header' | 'models' | 'lastEventAt' | 'opening' | 'copiedOpenings'
+> {
+  file: string
   /** Null for a root, and for a session whose parent was not among the inputs. */
-  parent: Member<Sink> | null
+  parent: this | null
   /** Its topmost ancestor among the inputs, their descendants, and any siblings under a parent that is absent. */
-  family: Member<Sink>[]
+  family: this[]
 }
 
-export function* ancestorsOf<Sink>(member: Member<Sink>): Generator<Member<Sink>> {
+export function* ancestorsOf<One extends Relative>(member: One): Generator<One> {
   for (let ancestor = member.parent; ancestor; ancestor = ancestor.parent) yield ancestor
 }
 
+export const familiesOf = <One extends Relative>(members: readonly One[]): One[][] => [
+  ...new Set(members.map((member) => member.family)),
+]
+
 /** Sets `parent` and `family` on each member. */
-export function linkFamilies<Sink>(members: readonly Member<Sink>[]): void {
+export function linkFamilies(members: readonly Relative[]): void {
   // A simulated session stands alone: nothing in it happened, so it must not recover a cut, nor be recovered.
   const byId = groupBy(members, ({ header }) => (header.simulated ? null : header.id))
   const byOpening = groupBy(members, ({ header, opening }) => (header.simulated ? null : opening))
@@ -29,7 +37,7 @@ export function linkFamilies<Sink>(members: readonly Member<Sink>[]): void {
     const possible = candidates.filter((other) => other !== member && ![...ancestorsOf(other)].includes(member))
     member.parent = nearest(member.file, possible)
   }
-  const familyKey = (member: Member<Sink>): unknown => {
+  const familyKey = (member: Relative): unknown => {
     const top = [...ancestorsOf(member)].at(-1) ?? member
     return top.header.simulated ? top : (top.header.parent ?? top)
   }

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import { InputError } from '../session/session.js'
-import { ancestorsOf, type Member } from './family.js'
+import { ancestorsOf, type Relative } from './family.js'
 
 /** Filters choose whole sessions. They narrow what is reported, not where recovery is looked for. */
 export interface Filters {
@@ -45,7 +45,7 @@ export function didYouMean(typed: string, ids: Iterable<string>): string {
   return best.id && `; did you mean ${best.id}?`
 }
 
-export function select<Sink>(members: readonly Member<Sink>[], filters: Filters): Member<Sink>[] {
+export function select<One extends Relative>(members: readonly One[], filters: Filters): One[] {
   const { since, until, harness } = filters
   const model = filters.model?.toLowerCase()
   const parent = filters.parent === undefined ? undefined : parentId(members, filters.parent)
@@ -61,7 +61,7 @@ export function select<Sink>(members: readonly Member<Sink>[], filters: Filters)
   })
 }
 
-function parentId(members: readonly Member<unknown>[], prefix: string): string {
+function parentId(members: readonly Relative[], prefix: string): string {
   const ids = members.flatMap(({ header }) => [header.id, header.parent ?? header.id])
   const id = resolveId(prefix, ids)
   if (id === null) throw new InputError(`--parent: no session id starts with "${prefix}"${didYouMean(prefix, ids)}`)

@@ -2,10 +2,9 @@
 import type { Delivery, Finding, FindingKind } from '../session/finding.js'
 import { groupBy } from '../session/group.js'
 import type { Locator } from '../session/session.js'
-import type { CensusFold } from './summary.js'
 import { costOf, isCut, type Cost } from './cost.js'
 import type { Drop } from './delivery.js'
-import type { Member } from './family.js'
+import type { Member } from './member.js'
 
 export interface IncidentCut extends Locator {
   session: string
@@ -25,14 +24,14 @@ export interface Incident extends Cost {
 }
 
 interface AimedCut {
-  member: Member<CensusFold>
+  member: Member
   finding: Finding
   drop: Drop | undefined
   aim: string
   time: number
 }
 
-export function incidentsOf(selected: readonly Member<CensusFold>[]): Incident[] {
+export function incidentsOf(selected: readonly Member[]): Incident[] {
   return [...groupBy(selected, (member) => member.family).values()].flatMap((members) => {
     const cuts = members.flatMap(aimedCuts).sort((a, b) => (a.time || 0) - (b.time || 0))
     // A cut that named no file joins the one that a subagent of its label did name.
@@ -42,12 +41,12 @@ export function incidentsOf(selected: readonly Member<CensusFold>[]): Incident[]
   })
 }
 
-const taskOf = ({ header, label }: Member<unknown>): string | null =>
+const taskOf = ({ header, label }: Member): string | null =>
   header.origin === 'subagent' && label !== null ? `label:${label}` : null
 
 /** A cut that dropped several files counts towards the last, so that no cost is summed twice. */
-function aimedCuts(member: Member<CensusFold>): AimedCut[] {
-  const { findings, drops } = member.sink
+function aimedCuts(member: Member): AimedCut[] {
+  const { findings, drops } = member
   const lastDrops = new Map(drops.filter((drop) => drop.target !== null).map((drop) => [drop.finding, drop]))
   return findings.filter(isCut).flatMap((finding) => {
     const drop = lastDrops.get(finding)

@@ -1,19 +1,22 @@
-// Paths to linked, filtered sessions: the start of every command that reads many logs.
-import { findLogs } from '../logs/find.js'
-import { defaultLogFolders, otherHomes } from './sources.js'
-import { readEach, readLog, type ReadOptions } from '../logs/read.js'
-import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
+// Paths to linked, filtered sessions: the start of every command that reads logs.
+import { HARNESSES } from '../harnesses/index.js'
+import { readEach } from '../logs/read.js'
+import type { ReadOptions, SessionSource } from '../logs/source.js'
+import { InputError, type Problem } from '../session/session.js'
+import type { Collector, NewCollector } from './collector.js'
 import { sharedHistories, withoutCopies } from './copies.js'
-import { linkFamilies, type Member } from './family.js'
+import { familiesOf, linkFamilies } from './family.js'
 import { select, type Filters } from './filters.js'
+import { memberOf, noting, reread, summarise, type Member } from './member.js'
+import { defaultLogFolders, findSources, otherHomes } from './sources.js'
 
-export interface SurveyOptions extends Filters, Pick<ReadOptions, 'parseEverything' | 'byteLimit'> {
+export interface LoadOptions extends Filters {
   onProgress?: (logsRead: number, logsFound: number) => void
 }
 
-export interface Survey<Sink> {
+export interface Loaded<Detail = unknown> {
   /** The sessions that pass the filters, oldest first. */
-  selected: Member<Sink>[]
+  selected: Member<Detail>[]
   /** Of the selected sessions' families, and of every log that could not be read. */
   problems: Problem[]
 }
@@ -25,57 +28,83 @@ export class NothingReadError extends InputError {
   }
 }
 
-/** With no paths, reads the default home of `options.harness`, or of DSH. */
-export async function survey<Sink extends SessionSink>(
+/**
+ * With no paths, reads the default home of `options.harness`, or of the first harness. `lengths` pins logs to how they
+ * stood when they were that long.
+ */
+export async function load<Detail extends Collector | undefined = undefined>(
   givenPaths: readonly string[],
-  options: SurveyOptions,
-  newSink: (file: string, header: SessionHeader) => Sink,
-): Promise<Survey<Sink>> {
-  const paths = givenPaths.length > 0 ? givenPaths : await defaultLogFolders(options.harness)
-  const { logs, problems, emptyPaths } = await findLogs(paths)
-  const problemsOf = new Map<Member<Sink>, Problem[]>()
-  let done = 0
-  const reads = await readEach(logs, async ({ path, certain }) => {
-    const read = await readLog(path, (header) => newSink(path, header), options)
-    options.onProgress?.(++done, logs.length)
-    return read.foreign && !certain ? null : read
-  })
-  for (const read of reads) {
-    const damaged = read?.problems.some(({ severity }) => severity === 'damaged') ?? false
-    if (read?.session) problemsOf.set({ ...read.session, damaged, parent: null, family: [] }, read.problems)
-    else if (read) problems.push(...read.problems)
+  options: LoadOptions,
+  newCollector?: NewCollector<Detail>,
+  lengths?: ReadonlyMap<string, number>,
+): Promise<Loaded<Detail>> {
+  const paths = givenPaths.length > 0 ? givenPaths : defaultLogFolders(options.harness)
+  const { sources, problems, emptyPaths } = await findSources(paths)
+  const readMember = async (source: SessionSource, range: ReadOptions): Promise<Member<Detail> | Problem[]> => {
+    const read = await summarise(source, range, newCollector)
+    if (!read.session) return read.foreign && !source.certain ? [] : read.problems
+    const { summary, detail, revised } = read.session
+    const member = { ...memberOf(summary, source, detail), inherited: range.inherited }
+    if (revised && detail)
+      member.detail =
+        (await reread(member, newCollector as NewCollector<Collector & Detail>).catch(noting(problems))) ?? detail
+    return member
   }
+  const isMember = (read: Member<Detail> | Problem[]): read is Member<Detail> => {
+    if (Array.isArray(read)) problems.push(...read)
+    return !Array.isArray(read)
+  }
+  let done = 0
+  const reads = await readEach(sources, (source) =>
+    readMember(source, { to: lengths?.get(source.file) }).finally(() => options.onProgress?.(++done, sources.length)),
+  )
+  const all = reads.filter(isMember)
   problems.push(...emptyPaths.map(noLogs))
-  if (problemsOf.size === 0) {
-    const elsewhere = givenPaths.length === 0 && options.harness === undefined ? await otherHomes() : []
-    const hints = elsewhere.map(({ harness, folder }) => note(folder, `--harness ${harness} reads the logs here`))
-    if (givenPaths.length === 0 && (options.harness ?? 'dsh') === 'dsh')
-      hints.unshift(note(paths[0]!, 'this is the default home: give a path, or set DSH_HOME'))
+  if (all.length === 0) {
+    const hints = givenPaths.length === 0 ? homeHints(paths[0]!, options.harness) : []
     throw new NothingReadError([...(problems.length > 0 ? problems : paths.map(noLogs)), ...hints])
   }
 
-  const members = await withoutCopies([...problemsOf.keys()], options)
+  const members = await withoutCopies(all)
   await readEach([...sharedHistories(members)], async ([member, inherited]) => {
-    const read = await readLog(member.file, (header) => newSink(member.file, header), { ...options, inherited })
-    if (read.session) Object.assign(member, read.session)
-    else problems.push(...read.problems)
+    const own = await readMember(member.source, { to: member.storedLength, inherited })
+    if (isMember(own)) Object.assign(member, own)
   })
   members.sort(byCreation)
   linkFamilies(members)
   const selected = select(members, options)
-  for (const member of familiesOf(selected).flat()) problems.push(...(problemsOf.get(member) ?? []))
-  return { selected, problems }
+  return {
+    selected,
+    problems: problems.concat(familiesOf(selected).flatMap((family) => family.flatMap((one) => one.problems))),
+  }
 }
+
+/** The sessions under `paths`, not yet linked, with only their starts read. */
+export async function loadHeaders(sources: readonly SessionSource[]): Promise<(Member | null)[]> {
+  return readEach(sources, async (source) => {
+    const { session } = await summarise(source, { headerOnly: true })
+    return session && memberOf(session.summary, source, undefined)
+  })
+}
+
+export const headersUnder = async (paths: readonly string[]): Promise<Member[]> =>
+  (await loadHeaders((await findSources(paths)).sources)).filter((member) => member !== null)
 
 const note = (file: string, message: string): Problem => ({ file, severity: 'note', message })
 
 const noLogs = (file: string): Problem => note(file, 'no session logs here')
 
-export const familiesOf = <Sink>(members: readonly Member<Sink>[]): Member<Sink>[][] => [
-  ...new Set(members.map((member) => member.family)),
-]
+function homeHints(home: string, given: string | undefined): Problem[] {
+  const { name, homeVariable } = HARNESSES[0]!
+  return [
+    ...((given ?? name) === name ? [note(home, `this is the default home: give a path, or set ${homeVariable}`)] : []),
+    ...(given ? [] : otherHomes()).map(({ harness, folder }) =>
+      note(folder, `--harness ${harness} reads the logs here`),
+    ),
+  ]
+}
 
 const compare = (a: string, b: string): number => Number(a > b) - Number(a < b)
 
-const byCreation = (a: Member<unknown>, b: Member<unknown>): number =>
+const byCreation = (a: Member, b: Member): number =>
   (a.header.createdAt ?? 0) - (b.header.createdAt ?? 0) || compare(a.header.id, b.header.id) || compare(a.file, b.file)

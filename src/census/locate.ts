@@ -1,25 +1,25 @@
 // Turns a SESSION argument into a log.
 import { existsSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { findLogs, type FoundLog } from '../logs/find.js'
-import { defaultLogFolders, otherHomes } from './sources.js'
-import { readEach, readLog } from '../logs/read.js'
-import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
-import type { Member } from './family.js'
+import { isPipe } from '../logs/pipes.js'
+import { InputError, type Problem } from '../session/session.js'
+import type { Collector, NewCollector } from './collector.js'
 import { didYouMean, idStartsWith, resolveId } from './filters.js'
-import { NothingReadError, survey } from './load.js'
+import { NothingReadError, load, loadHeaders } from './load.js'
+import type { Member } from './member.js'
+import { defaultLogFolders, findSources, otherHomes } from './sources.js'
 
 /**
  * Gives a path as it is, and the logs of the one session whose id starts with anything else. An id is looked for
  * `within` the given paths; or in the home of `harness`; or else in DSH's home and then in the others.
  */
 export async function locate(session: string, within: readonly string[] = [], harness?: string): Promise<string[]> {
-  if (existsSync(session) || /[\\/]|\.jsonl|\.zstd?$|\.zip$/.test(session)) return [session]
-  const places = within.length > 0 ? [...within] : await defaultLogFolders(harness)
+  if (existsSync(session) || isPipe(session) || /[\\/]|\.jsonl|\.zstd?$|\.zip$/.test(session)) return [session]
+  const places = within.length > 0 ? [...within] : defaultLogFolders(harness)
   const seen: string[] = []
   let files = await lookIn(places, session, seen, within.length > 0)
   if (!files && within.length === 0 && harness === undefined) {
-    const others = (await otherHomes()).map(({ folder }) => folder)
+    const others = otherHomes().map(({ folder }) => folder)
     places.push(...others)
     files = await lookIn(others, session, seen, false)
   }
@@ -32,24 +32,22 @@ export async function locate(session: string, within: readonly string[] = [], ha
 async function lookIn(places: string[], prefix: string, seen: string[], given: boolean): Promise<string[] | null> {
   const isNamed = (name: string): boolean => idStartsWith(name, prefix)
   for (const byName of [true, false]) {
-    const { logs, problems } = await findLogs(places, byName ? isNamed : undefined)
-    if (logs.length === 0 && problems.length > 0 && given && !byName) throw new NothingReadError(problems)
-    const candidates = logs.filter(({ path }) => !byName || isNamed(folderName(path)) || isNamed(basename(path)))
-    const ids = await readEach(candidates, idOf)
+    const { sources, problems } = await findSources(places, byName ? isNamed : undefined)
+    if (sources.length === 0 && problems.length > 0 && given && !byName) throw new NothingReadError(problems)
+    const candidates = sources.filter(({ file }) => !byName || isNamed(folderName(file)) || isNamed(basename(file)))
+    const headers = await loadHeaders(candidates)
+    // An unreadable log goes by its folder's name, so that asking for it gives the reason.
+    const ids = candidates.map(
+      ({ file, certain }, index) => headers[index]?.header.id ?? (certain ? folderName(file) : ''),
+    )
     const id = resolveId(prefix, ids)
-    if (id !== null) return candidates.filter((_, index) => ids[index] === id).map(({ path }) => path)
+    if (id !== null) return candidates.filter((_, index) => ids[index] === id).map(({ file }) => file)
     for (const other of ids) seen.push(other)
   }
   return null
 }
 
 const folderName = (path: string): string => basename(dirname(path))
-
-/** An unreadable log goes by its folder's name, so that asking for it gives the reason. */
-async function idOf({ path, certain }: FoundLog): Promise<string> {
-  const { session } = await readLog(path, () => ({ attempt: (): void => {} }), { headerOnly: true })
-  return session?.header.id ?? (certain ? folderName(path) : '')
-}
 
 export interface LocateOptions {
   /** Where to look for a session id. By default, the harnesses' homes. */
@@ -59,12 +57,12 @@ export interface LocateOptions {
 }
 
 /** Reads the one session that a SESSION argument stands for. */
-export async function surveyOne<Sink extends SessionSink>(
+export async function loadOne<Detail extends Collector | undefined = undefined>(
   session: string,
   options: LocateOptions,
-  newSink: (file: string, header: SessionHeader) => Sink,
-): Promise<{ member: Member<Sink>; problems: Problem[] }> {
-  const { selected, problems } = await survey(await locate(session, options.in, options.harness), {}, newSink)
+  newCollector?: NewCollector<Detail>,
+): Promise<{ member: Member<Detail>; problems: Problem[] }> {
+  const { selected, problems } = await load(await locate(session, options.in, options.harness), {}, newCollector)
   const [member, other] = selected
   if (!member || other)
     throw new InputError(`${session} stands for ${selected.length} sessions: give one log, or an id with --in PATH`)

@@ -2,10 +2,9 @@
 import type { Finding, FindingKind } from '../session/finding.js'
 import { groupBy } from '../session/group.js'
 import type { LimitNotice } from '../session/session.js'
-import type { CensusFold } from './summary.js'
 import { isCut } from './cost.js'
-import type { Member } from './family.js'
-import { familiesOf } from './load.js'
+import { familiesOf } from './family.js'
+import type { Member } from './member.js'
 
 export interface ParentNotice {
   parent: string
@@ -24,7 +23,7 @@ export interface ParentNotice {
   promptTokens: number | null
 }
 
-export function noticesOf(selected: readonly Member<CensusFold>[]): ParentNotice[] {
+export function noticesOf(selected: readonly Member[]): ParentNotice[] {
   const chosen = new Set(selected)
   return familiesOf(selected).flatMap((family) => {
     const children = groupBy(family, (member) => member.parent)
@@ -32,14 +31,14 @@ export function noticesOf(selected: readonly Member<CensusFold>[]): ParentNotice
       const explained = new Set<Finding>()
       const own = children.get(parent) ?? []
       const byId = groupBy(own, (child) => child.header.id)
-      const byLabel = groupBy(own, (child) => parent.sink.children.get(child.header.id) ?? child.label)
-      return parent.sink.notices.flatMap((notice) => {
+      const byLabel = groupBy(own, (child) => parent.children.get(child.header.id) ?? child.label)
+      return parent.notices.flatMap((notice) => {
         const candidates =
           notice.childId === null
             ? (byLabel.get(notice.label) ?? own.filter((child) => createdDuring(notice, child)))
             : (byId.get(notice.childId) ?? [])
         const cuts = candidates.flatMap((child) => {
-          const cut = child.sink.findings.findLast((finding) => isCut(finding) && !isAfter(finding, notice))
+          const cut = child.findings.findLast((finding) => isCut(finding) && !isAfter(finding, notice))
           return cut && (notice.childId !== null || !explained.has(cut)) ? [{ child, cut }] : []
         })
         const { child = notice.childId === null ? undefined : candidates[0], cut } = cuts[0] ?? {}
@@ -54,7 +53,7 @@ export function noticesOf(selected: readonly Member<CensusFold>[]): ParentNotice
   })
 }
 
-const createdDuring = ({ calledAt, time }: LimitNotice, { header: { createdAt } }: Member<unknown>): boolean =>
+const createdDuring = ({ calledAt, time }: LimitNotice, { header: { createdAt } }: Member): boolean =>
   createdAt !== null && createdAt >= (calledAt ?? Infinity) && createdAt <= (time ?? -Infinity)
 
 const isAfter = (finding: Finding, notice: LimitNotice): boolean =>

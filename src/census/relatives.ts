@@ -1,53 +1,65 @@
 // The first pass watches a session only for its own drops. Keeping every write of every session would cost memory
 // and time on all logs, so the few sessions that ran tools after a relative's drop are read again instead.
-import { readLog, type ReadOptions } from '../logs/read.js'
-import type { Attempt, Problem, SessionSink } from '../session/session.js'
-import type { CensusFold } from './summary.js'
-import type { Drop } from './delivery.js'
-import type { Member } from './family.js'
+import { readEach } from '../logs/read.js'
+import type { Finding } from '../session/finding.js'
+import type { Problem } from '../session/session.js'
 import { WatchedKeys } from './delivery-keys.js'
-import { Watchlist } from './watchlist.js'
+import { settleDeliveries, type Drop } from './delivery.js'
+import { familiesOf } from './family.js'
+import { noting, reread, type Member } from './member.js'
+import { Watchlist, type Touches } from './watchlist.js'
 
-export interface FamilyWatch {
-  keys: WatchedKeys
-  /** The first drop, and the first in any other log than that one's. */
-  earliest: Drop[]
-}
-
-export function familyWatch(drops: readonly Drop[]): FamilyWatch {
-  const keys = new WatchedKeys()
-  for (const drop of drops) keys.add(drop)
-  const sorted = drops.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0))
-  const elsewhere = sorted.find((drop) => drop.finding.file !== sorted[0]?.finding.file)
-  return { keys, earliest: [...sorted.slice(0, 1), ...(elsewhere ? [elsewhere] : [])] }
-}
-
-export const mayHaveRecovered = ({ file, sink }: Member<CensusFold>, { earliest }: FamilyWatch): boolean =>
-  earliest.some((drop) => drop.finding.file !== file && sink.lastRunAt >= (drop.time ?? 0))
-
-class RelativeFold implements SessionSink {
-  private watching = false
-
-  constructor(
-    readonly watchlist: Watchlist,
-    private readonly since: number,
-  ) {}
-
-  /** Once the watch has begun it goes on, since a clock can step back. */
-  attempt(attempt: Attempt): void {
-    this.watching ||= (attempt.lastRunAt ?? attempt.endedAt ?? Infinity) >= this.since
-    if (this.watching) this.watchlist.observe(attempt)
-  }
-}
-
-/** Replaces the member's watchlist with one for its whole family. Gives a problem if its log has gone. */
-export async function watchAgain(
-  { file, sink }: Member<CensusFold>,
-  { keys, earliest }: FamilyWatch,
-  options: ReadOptions,
+/** Settles the counted drops of `selected`, and those of findings that are `alsoFollowed`. Gives what could not be reread. */
+export async function settleFamilies(
+  selected: readonly Member[],
+  alsoFollowed?: (finding: Finding) => boolean,
 ): Promise<Problem[]> {
-  const since = earliest[0]?.time ?? 0
-  const read = await readLog(file, (header) => new RelativeFold(new Watchlist(file, header, keys), since), options)
-  if (read.session) sink.watchlist = read.session.sink.watchlist
-  return read.session ? [] : read.problems
+  const chosen = new Set(selected)
+  const families = familiesOf(selected).map((members) => ({
+    members,
+    drops: members.flatMap((member) =>
+      chosen.has(member) ? member.drops.filter((drop) => drop.counted || alsoFollowed?.(drop.finding)) : [],
+    ),
+  }))
+  const problems: Problem[] = []
+  const touches = new Map<Member, Touches | undefined>()
+  await readEach(families.flatMap(watchersOf), async ({ member, keys, since }) =>
+    touches.set(member, await watch(member, keys, since).catch(noting(problems))),
+  )
+  for (const { members, drops } of families)
+    if (drops.length > 0)
+      settleDeliveries(
+        drops,
+        members.flatMap((member) => touches.get(member) ?? member.touches),
+      )
+  return problems
+}
+
+function watchersOf({
+  members,
+  drops,
+}: {
+  members: Member[]
+  drops: Drop[]
+}): { member: Member; keys: WatchedKeys; since: number }[] {
+  const [first, ...later] = drops.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0))
+  if (!first) return []
+  const elsewhere = later.find((drop) => drop.finding.file !== first.finding.file)
+  const keys = new WatchedKeys(drops)
+  const mayHaveRecovered = ({ file, lastRunAt }: Member): boolean =>
+    [first, elsewhere].some((drop) => drop && drop.finding.file !== file && (lastRunAt ?? -1) >= (drop.time ?? 0))
+  return members.filter(mayHaveRecovered).map((member) => ({ member, keys, since: first.time ?? 0 }))
+}
+
+async function watch(member: Member, keys: WatchedKeys, since: number): Promise<Touches> {
+  const { watchlist } = await reread(member, (file, header) => ({
+    watchlist: new Watchlist(file, header, keys),
+    hasBegun: false,
+    /** Once the watch has begun it goes on, since a clock can step back. */
+    attempt(attempt, finding): void {
+      this.hasBegun ||= (attempt.lastRunAt ?? attempt.endedAt ?? Infinity) >= since
+      if (this.hasBegun) this.watchlist.observe(attempt, finding)
+    },
+  }))
+  return watchlist.state().touches
 }

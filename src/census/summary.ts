@@ -1,121 +1,191 @@
-// Folds one session's attempts into its counts and findings. Normal attempts leave nothing behind.
-import { disprovesWindow, isCutKind } from '../session/cut.js'
+// What one log says by itself. Normal attempts leave nothing behind but their counts.
+import { diagnose, review } from '../diagnoses/index.js'
+import type { Past } from '../diagnoses/diagnosis.js'
+import type { SessionFacts } from '../logs/source.js'
+import { disprovesWindow } from '../session/cut.js'
 import type { Finding } from '../session/finding.js'
 import { streamedToEnd } from '../session/reply.js'
-import type { Attempt, LimitNotice, SessionHeader, SessionSink, TurnEnd } from '../session/session.js'
+import type { Attempt, Compaction, Input, LimitNotice, Problem } from '../session/session.js'
+import type { SessionHeader, SessionSink, TurnEnd } from '../session/session.js'
 import { elapsed } from '../session/time.js'
-import type { Drop } from './delivery.js'
+import type { PlacedDrop } from './delivery.js'
 import { WatchedKeys, interestOf } from './delivery-keys.js'
-import {
-  bareFinding,
-  findingOf,
-  isBadRequest,
-  judge,
-  judgeCalls,
-  lastLineOf,
-  ranInPart,
-  type JudgedCall,
-} from './findings.js'
-import { Watchlist } from './watchlist.js'
+import { findingOf, judgeCalls, lastLineOf, type JudgedCall } from './findings.js'
+import { taskDigest } from './task.js'
+import { Watchlist, type Touches } from './watchlist.js'
 
-export class CensusFold implements SessionSink {
-  responses = 0
-  responsesWithoutUsage = 0
-  outputTokens = 0
-  readonly caps = new Set<number>()
-  readonly findings: Finding[] = []
-  readonly drops: Drop[] = []
-  readonly notices: LimitNotice[] = []
+/** Stands for the time of a run in a log that has no times. */
+const ANY_TIME = Number.MAX_SAFE_INTEGER
+
+interface Tally {
+  /** Attempts that streamed to their end. */
+  responses: number
+  responsesWithoutUsage: number
+  outputTokens: number
+  caps: number[]
+  findings: Finding[]
+  drops: PlacedDrop[]
+  notices: LimitNotice[]
+  /** The largest prompt that was served although it was well past the declared window. */
+  beyondWindow: { contextWindow: number; promptTokens: number } | null
+  /** The time of its latest tool run; null if it has none. */
+  lastRunAt: number | null
+  /** The line of its latest own attempt or turn end. */
+  lastLine: number
+  /** A digest of its first prompt. */
+  task: string | null
+}
+
+/** Plain JSON. */
+export interface Summary extends SessionFacts, Tally {
+  file: string
+  /** How much was stored when it was read. */
+  storedLength: number
+  /** Its own later runs that bear on its drops. */
+  touches: Touches
   /** The children that it names, and the labels that it gave them. */
-  readonly children = new Map<string, string | null>()
-  /** Watches this session's runs from its first drop on. */
-  watchlist: Watchlist
-  /** The time of its latest tool run; infinite if it has runs but no times. */
-  lastRunAt = -Infinity
-  /** The finding on the latest attempt of the open turn. */
-  protected latest: Finding | null = null
-  /** The largest prompt that succeeded although it was well past the declared window. */
-  beyondWindow: { contextWindow: number; promptTokens: number } | null = null
-  private turnStartedAt: number | null = null
-  private promptTokens: number | null = null
-  /** A masked cut left broken JSON in the history, and no request has been accepted since. */
-  private brokenHistory: Finding['causedBy'] = null
+  children: [id: string, label: string | null][]
+  problems: Problem[]
+}
 
+interface Progress extends Omit<Past, 'findings'> {
+  turnStartedAt: number | null
+  /** The latest attempt of the open turn has the last finding. */
+  endsOnFinding: boolean
+}
+
+interface State extends Pick<Summary, 'children'> {
+  tally: Tally
+  progress: Progress
+  watch?: ReturnType<Watchlist['state']>
+}
+
+const firstState = (): State => ({
+  tally: {
+    responses: 0,
+    responsesWithoutUsage: 0,
+    outputTokens: 0,
+    caps: [],
+    findings: [],
+    drops: [],
+    notices: [],
+    beyondWindow: null,
+    lastRunAt: null,
+    lastLine: 1,
+    task: null,
+  },
+  progress: { accepted: null, compactions: [], turnStartedAt: null, endsOnFinding: false },
+  children: [],
+})
+
+export class SummaryFold implements SessionSink {
+  /** Taken away after the first prompt, so that no other is parsed. */
+  input?: (text: string, input: Input) => void
+  private readonly tally: Tally
+  private readonly past: Progress & Past
+  private readonly children: Map<string, string | null>
+  private readonly watchlist: Watchlist
+
+  /** `state` is what `state()` gave. */
   constructor(
     private readonly file: string,
-    header: SessionHeader,
+    private readonly header: SessionHeader,
+    state: unknown = firstState(),
   ) {
-    this.watchlist = new Watchlist(file, header, new WatchedKeys())
+    const { tally, progress, children, watch } = state as State
+    this.tally = tally
+    this.past = { ...progress, findings: tally.findings }
+    this.children = new Map(children)
+    this.watchlist = new Watchlist(file, header, new WatchedKeys(tally.drops), watch)
+    this.input = tally.task === null ? this.firstPrompt : undefined
   }
 
-  attempt(attempt: Attempt): void {
-    if (streamedToEnd(attempt.finish)) {
-      this.responses++
-      if (attempt.usage) this.outputTokens += attempt.usage.outputTokens
-      else this.responsesWithoutUsage++
-    }
-    if (attempt.lastRunAt !== undefined) this.lastRunAt = Math.max(this.lastRunAt, attempt.lastRunAt ?? Infinity)
-    if (attempt.limits.cap !== null) this.caps.add(attempt.limits.cap)
-    this.watchlist.observe(attempt)
-    const verdict = judge(attempt)
-    this.latest = null
-    const previousPromptTokens = this.promptTokens
-    this.notePrompt(attempt)
-    if (!verdict) return
-    const calls = judgeCalls(attempt)
-    const finding = (this.latest = findingOf(verdict, attempt, this.file, calls))
-    if (finding.kind === 'context-window-exceeded') finding.previousPromptTokens = previousPromptTokens
-    if (finding.kind === 'error' && isBadRequest(finding.failure)) finding.causedBy = this.brokenHistory
-    if (finding.kind === 'masked-truncation' && !finding.failure && calls.some(({ call }) => !call.complete))
-      this.brokenHistory = { turn: finding.turn, step: finding.step, attempt: finding.attempt, line: finding.line }
-    this.findings.push(finding)
-    this.addDrops(attempt, finding, isCutKind(finding.kind) ? calls : calls.filter(ranInPart))
+  attempt(attempt: Attempt): Finding | null {
+    const { tally, past } = this
+    const verdict = diagnose(attempt, past)
+    const calls = verdict ? judgeCalls(attempt) : []
+    const finding = verdict && findingOf(verdict, attempt, calls, this.file, this.header.harness, past)
+    this.count(attempt)
+    this.watchlist.observe(attempt, finding)
+    past.endsOnFinding = finding !== null
+    if (finding) this.addDrops(attempt, tally.findings.push(finding) - 1, calls)
+    return finding
   }
 
   turnStart(time: number | null): void {
-    this.turnStartedAt = time
-    this.latest = null
+    Object.assign(this.past, { turnStartedAt: time, endsOnFinding: false })
   }
 
-  turnEnd({ ending, time }: TurnEnd): void {
-    if (this.latest) {
-      this.latest.endedTurn = true
-      // Crash repair closes a turn with a borrowed time.
-      this.latest.turnMs = ending === 'interrupted' ? null : elapsed(this.turnStartedAt, time)
-    }
-    this.turnStartedAt = null
-    this.latest = null
+  turnEnd({ ending, line, time }: TurnEnd): void {
+    const { tally, past } = this
+    // Crash repair closes a turn with a borrowed time.
+    const turnMs = ending === 'interrupted' ? null : elapsed(past.turnStartedAt, time)
+    if (past.endsOnFinding) Object.assign(tally.findings.at(-1)!, { endedTurn: true, turnMs })
+    tally.lastLine = line
+    this.turnStart(null)
   }
 
-  summaryCut(line: number, turn: number | null, time: number | null): void {
-    const at = { file: this.file, line, turn, step: null, attempt: null }
-    this.findings.push(bareFinding({ kind: 'summary-cut', inferredFrom: [] }, at, time))
+  compaction(compaction: Compaction): void {
+    this.past.compactions.push(compaction)
   }
 
   limitNotice(notice: LimitNotice): void {
-    this.notices.push(notice)
+    this.tally.notices.push(notice)
   }
 
   child(id: string, label: string | null): void {
     this.children.set(id, label ?? this.children.get(id) ?? null)
   }
 
-  private notePrompt({ finish, usage, limits: { contextWindow } }: Attempt): void {
-    if (!streamedToEnd(finish)) return
-    const promptTokens = (this.promptTokens = usage?.promptTokens ?? null)
-    this.brokenHistory = null
-    if (promptTokens === null || contextWindow === null || !disprovesWindow(promptTokens, contextWindow)) return
-    if (promptTokens > (this.beyondWindow?.promptTokens ?? 0)) this.beyondWindow = { contextWindow, promptTokens }
+  state(): State {
+    const { findings: _, ...progress } = this.past
+    return { tally: this.tally, progress, children: [...this.children], watch: this.watchlist.state() }
   }
 
-  protected addDrops(attempt: Attempt, finding: Finding, calls: readonly JudgedCall[]): void {
-    const lastLine = lastLineOf(attempt)
-    for (const judged of calls) {
-      const { call, args, action, run, finding: called } = judged
-      if ((called.succeeded && !ranInPart(judged)) || action.kind === 'note') continue
+  /** The end of the fold. `revised`: a finding that `attempt` gave has changed its kind since. */
+  finish(): Tally & Pick<Summary, 'touches' | 'children'> & { revised: boolean } {
+    const { tally, file, header } = this
+    const kinds = tally.findings.map(({ kind }) => kind)
+    const findings = review(this.past, { file, harness: header.harness })
+    const places = new Map(findings.map((finding, index) => [finding, index]))
+    return {
+      ...tally,
+      findings,
+      drops: tally.drops.map((drop) => ({ ...drop, finding: places.get(tally.findings[drop.finding]!)! })),
+      touches: this.watchlist.state().touches,
+      children: [...this.children],
+      revised: tally.findings.some(({ kind }, index) => kind !== kinds[index]),
+    }
+  }
+
+  private firstPrompt(text: string, { source }: Input): void {
+    if (source !== 'user') return
+    this.tally.task = taskDigest(text, this.header.cwd)
+    this.input = undefined
+  }
+
+  private count({ finish, usage, limits: { cap, contextWindow }, lastRunAt, line, isAside }: Attempt): void {
+    const { tally } = this
+    if (!isAside) tally.lastLine = line
+    if (lastRunAt !== undefined) tally.lastRunAt = Math.max(tally.lastRunAt ?? 0, lastRunAt ?? ANY_TIME)
+    if (cap !== null && !tally.caps.includes(cap)) tally.caps.push(cap)
+    if (!streamedToEnd(finish)) return
+    const promptTokens = usage?.promptTokens ?? null
+    tally.responses++
+    if (usage) tally.outputTokens += usage.outputTokens
+    else tally.responsesWithoutUsage++
+    this.past.accepted = { line, promptTokens }
+    if (promptTokens === null || contextWindow === null || !disprovesWindow(promptTokens, contextWindow)) return
+    if (promptTokens > (tally.beyondWindow?.promptTokens ?? 0)) tally.beyondWindow = { contextWindow, promptTokens }
+  }
+
+  /** Of every finding: a review may yet make it a cut, and `check` and `salvage` follow up failed attempts too. */
+  private addDrops(attempt: Attempt, finding: number, calls: readonly JudgedCall[]): void {
+    for (const [index, { call, args, action, run, ranInPart }] of calls.entries()) {
+      if ((run?.result === 'succeeded' && !ranInPart) || action.kind === 'note') continue
       const interest = interestOf(call.name, action, call.complete ? args.values : null, run?.cwd ?? attempt.cwd)
-      const wholeFile = action.kind === 'write'
-      this.drops.push({ ...interest, finding, call: called, wholeFile, time: attempt.endedAt, lastLine })
+      const when = { time: attempt.endedAt, lastLine: lastLineOf(attempt) }
+      this.tally.drops.push({ ...interest, ...when, finding, index, wholeFile: action.kind === 'write' })
       this.watchlist.keys.add(interest)
     }
   }

@@ -1,5 +1,5 @@
 // Looks through a session's tool runs for ones that bear on a dropped call, and keeps only those.
-import type { LaterCall } from '../session/finding.js'
+import type { Finding, LaterCall } from '../session/finding.js'
 import type { Attempt, SessionHeader, ToolRun } from '../session/session.js'
 import { changesOf, type Extent, type RunEffect } from './changes.js'
 import {
@@ -30,23 +30,40 @@ export const WRITES_FILES =
 const effectOf = (extent: Extent, whole: Touch['effect']): Touch['effect'] =>
   extent === 'whole' ? whole : extent === 'part' ? 'part' : 'may'
 
-export class Watchlist {
-  /** Under a proof key, every touch. Under the others, the latest is enough. */
-  readonly touches = new Map<string, Touch[]>()
+/** By key. Under a proof key, every touch of one log; under the others, the latest is enough. */
+export type Touches = [key: string, touches: Touch[]][]
+
+interface State {
+  touches: Touches
   /** Files that the session wrote whose text could write a watched file, and the keys of those. */
-  private readonly generators = new Map<string, string[]>()
+  generators: [name: string, keys: string[]][]
   /** The latest time so far. Clocks can step back; the order of a log cannot. */
-  private time: number | null = null
+  time: number | null
+}
+
+export class Watchlist {
+  private readonly touches: Map<string, Touch[]>
+  private readonly generators: Map<string, string[]>
+  private time: number | null
 
   constructor(
     private readonly file: string,
     private readonly header: SessionHeader,
     readonly keys: WatchedKeys,
-  ) {}
+    state?: State,
+  ) {
+    this.touches = new Map(state?.touches)
+    this.generators = new Map(state?.generators)
+    this.time = state?.time ?? null
+  }
 
-  observe(attempt: Attempt): void {
+  state(): State {
+    return { touches: [...this.touches], generators: [...this.generators], time: this.time }
+  }
+
+  observe(attempt: Attempt, finding: Finding | null): void {
     if (this.keys.all.size === 0 || attempt.lastRunAt === undefined) return
-    for (const effect of changesOf(attempt)) this.observeRun(effect)
+    for (const effect of changesOf(attempt, finding)) this.observeRun(effect)
   }
 
   private observeRun({ run, values, action, extent, changes }: RunEffect): void {

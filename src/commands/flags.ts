@@ -1,12 +1,8 @@
 // The options that several commands share.
-import { DateTime, Info } from 'luxon'
+import { DateTime } from 'luxon'
 import type { Filters } from '../census/filters.js'
+import { zoneOf, type OutputFlags } from '../output/terminal.js'
 import { InputError } from '../session/session.js'
-
-export interface OutputFlags {
-  json?: boolean
-  tz?: string
-}
 
 export interface FilterFlags extends OutputFlags {
   parent?: string
@@ -14,14 +10,6 @@ export interface FilterFlags extends OutputFlags {
   until?: string
   model?: string
   harness?: string
-}
-
-export function zoneOf({ tz }: OutputFlags): string | undefined {
-  const zone = tz?.replace(/^[+-]/, 'UTC$&')
-  if (zone === undefined || Info.normalizeZone(zone).isValid) return zone
-  throw new InputError(
-    `--tz: "${tz}" is not a time zone; give a name such as Asia/Shanghai, or an offset such as +08:00`,
-  )
 }
 
 const AGE_UNITS: Readonly<Record<string, string>> = { m: 'minutes', h: 'hours', d: 'days', w: 'weeks' }

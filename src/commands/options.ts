@@ -1,6 +1,6 @@
 // Arguments and options that several commands declare.
 import { InvalidArgumentError, Option, type Command } from 'commander'
-import { HARNESS_NAMES } from '../harnesses/index.js'
+import { HARNESSES } from '../harnesses/index.js'
 
 export const integerFrom =
   (least: number) =>
@@ -22,7 +22,7 @@ export const withOutput = (command: Command): Command =>
 /** `withFilters` adds it. A command that has only `lookIn` adds it beside that. */
 export const harnessOption = (): Option =>
   new Option('--harness <name>', "only this harness's sessions, from its home if no path is given").choices(
-    HARNESS_NAMES,
+    HARNESSES.map(({ name }) => name),
   )
 
 export const withFilters = (command: Command): Command =>
@@ -38,3 +38,11 @@ export const lookIn = (): Option =>
 
 export const example = (command: Command, line: string): Command =>
   command.addHelpText('after', `\nExample:\n  cutoff ${line}`)
+
+/** The flags that `reportGate` reads, besides `--json`. */
+export const withReporters = (command: Command): Command =>
+  command
+    .option('--junit <file>', 'also write the results as JUnit XML')
+    .option('--github', 'also print GitHub Actions annotations, and add to the step summary')
+    .option('--all', 'list every result, not only those that need attention')
+    .addOption(new Option('--quiet', 'print only the verdict line').conflicts('json'))

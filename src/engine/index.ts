@@ -2,7 +2,6 @@
 export type { CutKind } from '../session/cut.js'
 export type { Call, Delta, Limits, Usage } from '../session/reply.js'
 export type { Timers } from './clock.js'
-export { planLayered, planOneShot, type CompactionPlan, type Layer, type Sized } from './compaction.js'
 export { compactor, type Compactor, type CompactorOptions } from './compactor.js'
 export type { CallFate, EngineEvent, Outcome } from './events.js'
 export type { Fault } from './faults.js'
@@ -16,7 +15,7 @@ export {
 } from './guards.js'
 export type { CutRecord } from './ledger.js'
 export { resolveLimits, type LimitSettings, type Protocol, type TurnLimits } from './limits.js'
-export { MODEL_TABLE, normaliseModelId, type ModelRow } from './model-table.js'
+export { MODEL_TABLE, type ModelRow } from './model-table.js'
 export { stitch } from './overlap.js'
 export { POLICIES, type Policy, type PolicyName } from './policy.js'
 export type {

@@ -1,7 +1,53 @@
-// How to point each known harness at the drill, with telemetry, update checks and web tools off.
+// Everything that the commands know of one harness. To add one, write its folder and list it in `index.ts`.
+// A harness's `index.ts` is loaded on every run, so whatever is large is behind a function.
+import type { Database, LineFormat } from '../logs/source.js'
+import type { SettingNames } from '../session/session.js'
+
+export interface Harness {
+  name: string
+  /** The folders in which it keeps its logs on this machine, the usual one first. They need not exist. */
+  homes(): string[]
+  /** What moves them. */
+  homeVariable: string
+  settings: SettingNames
+  /** In place of a diagnosis's own, by kind. */
+  remedies?: Readonly<Record<string, string>>
+  /** It logs what streamed of a cut call, and not a repaired copy or nothing. */
+  logsCutText: boolean
+  /** It logs when each chunk came, so silences within a response can be measured. */
+  logsChunkTimes: boolean
+  /** A message that follows a cut may be its own continuation, and not a person's. */
+  continuesByItself: boolean
+  /** It stores sessions in one of these two ways. Its reader gives each attempt the harness's `ToolTable`. */
+  lines?: () => Promise<LineFormat>
+  database?: { fileName: RegExp; load(): Promise<Database> }
+  /** For `drill`. */
+  preset?(): Promise<(settings: DrillSettings) => Preset>
+  /** For `tune`: the text that sets these limits, of which some are not null. Null if it has no such setting. */
+  snippet?(limits: WantedLimits): Snippet | null
+}
+
+export interface WantedLimits {
+  /** Null where nothing is to change. */
+  maxTokens: number | null
+  idleTimeoutMs: number | null
+  summaryMaxTokens: number | null
+  /** Of the requests that are to get them. */
+  provider: string | null
+  model: string | null
+  formatVersion: number
+  window: number | null
+}
+
+export interface Snippet {
+  /** Where the text goes, and what to mind. */
+  instructions: string
+  text: string
+  headroomTokens?: number | null
+}
 
 /** What a harness has to be told. Each is also a placeholder and a variable. */
-export interface Settings {
+export interface DrillSettings {
   url: string
   key: string
   model: string
@@ -14,55 +60,10 @@ export interface Settings {
   lifetimeMs: number
 }
 
-interface Preset {
+export interface Preset {
   program: string
   words: string[]
   env: Record<string, string>
   /** JSON files, by their paths in the scratch home. */
   files: Record<string, unknown>
 }
-
-/** The 0.1 wheels lack a package that `session-title-llm` imports, and die at boot with it on. */
-const DSH_PLUGINS_OFF = ['session-telemetry-otel', 'web-search-deepseek', 'tool-web', 'llm-pi-ai', 'session-title-llm']
-
-export const PRESETS = {
-  dsh: ({ url, task, home, cap, idleMs }: Settings): Preset => ({
-    program: 'dsh',
-    words: ['--profile', 'headless', '--patch', `${home}/drill-patch.yml`, task],
-    env: { DSH_HOME: `${home}/.dsh`, DSH_TELEMETRY_DISABLED: '1' },
-    files: {
-      'drill-patch.yml': [
-        ...DSH_PLUGINS_OFF.map((id) => ({ id, disabled: true })),
-        { id: 'agent-default-model', config: { provider: 'deepseek-official', model: 'deepseek-v4-flash' } },
-        { id: 'llm-deepseek', config: { baseURL: url, maxTokens: cap ?? undefined, streamIdleTimeoutMs: idleMs } },
-      ],
-    },
-  }),
-
-  'qwen-code': ({ task, cap, idleMs, lifetimeMs }: Settings): Preset => ({
-    program: 'qwen',
-    words: ['--yolo', '-p', task],
-    env: {
-      ...(cap !== null && { QWEN_CODE_MAX_OUTPUT_TOKENS: String(cap) }),
-      QWEN_STREAM_IDLE_TIMEOUT_MS: String(idleMs),
-      QWEN_STREAM_MAX_LIFETIME_MS: String(lifetimeMs),
-      QWEN_USAGE_STATISTICS_ENABLED: 'false',
-      QWEN_TELEMETRY_ENABLED: 'false',
-      QWEN_CODE_DISABLE_PRECONNECT: '1',
-      QWEN_DISABLE_AUTO_TITLE: '1',
-      QWEN_CODE_NO_RELAUNCH: '1',
-    },
-    files: {
-      '.qwen/settings.json': {
-        general: { enableAutoUpdate: false },
-        privacy: { usageStatisticsEnabled: false },
-        telemetry: { enabled: false },
-        memory: { enableManagedAutoMemory: false, enableManagedAutoDream: false },
-        ui: { enableFollowupSuggestions: false },
-        security: { auth: { selectedType: 'openai' } },
-      },
-    },
-  }),
-} as const
-
-export type HarnessName = keyof typeof PRESETS

@@ -1,9 +1,12 @@
-import type { Harness } from '../logs/source.js'
+import { claudeCode } from './claude-code/index.js'
+import { dsh } from './dsh/index.js'
+import type { Harness } from './harness.js'
+import { qwenCode } from './qwen-code/index.js'
 
-/** Each harness besides DSH is one reader and one line here. A reader loads only when a log is not DSH's. */
-export const OTHER_HARNESSES: Readonly<Record<string, () => Promise<{ harness: Harness }>>> = {
-  'qwen-code': () => import('./qwen-code/reader.js'),
-  'claude-code': () => import('./claude-code/reader.js'),
-}
+/** A log goes to the first that recognises it. The first's home is the one that is read by default. */
+export const HARNESSES: readonly Harness[] = [dsh, qwenCode, claudeCode]
 
-export const HARNESS_NAMES: readonly string[] = ['dsh', ...Object.keys(OTHER_HARNESSES)]
+export const harnessNamed = (name: string): Harness | undefined => HARNESSES.find((harness) => harness.name === name)
+
+/** Those that `drill` can set up. */
+export const PRESET_NAMES = HARNESSES.flatMap(({ name, preset }) => (preset ? name : []))

@@ -20,6 +20,10 @@ export class BadLines {
     this.latest = { text, line }
   }
 
+  get isPending(): boolean {
+    return this.latest !== null
+  }
+
   /** The log went on. */
   passed(): void {
     if (!this.latest) return

@@ -8,7 +8,14 @@ import { streamLongFrame, walkLongFrame } from './long-frame.js'
 
 export type Piece =
   /** `checked`: a checksum covers it, so its lines are as they were written. `stored`: the bytes read so far. */
-  | { kind: 'text'; bytes: Buffer; checked: boolean; stored: number }
+  | {
+      kind: 'text'
+      bytes: Buffer
+      checked: boolean
+      stored: number
+      /** Where it is stored, if decoding could start there. */
+      start?: number
+    }
   /** Bytes that could not be decoded. `resumedAt` is the next good frame. */
   | { kind: 'damage'; offset: number; resumedAt: number | null; cause: string }
   /** The file ends inside a frame, or in zeros. */
@@ -29,23 +36,22 @@ interface Run {
   text: Promise<Buffer | null>
 }
 
-export async function* decodeLog(file: LogFile): AsyncGenerator<Piece> {
-  if (startsWithFrame(file.from(0, FRAME_MAGIC.length))) return yield* decodeFrames(file)
-  let stored = 0
-  for (const bytes of file.chunks()) yield { kind: 'text', bytes, checked: false, stored: (stored += bytes.length) }
+export async function* decodeLog(file: LogFile, start: number = 0): AsyncGenerator<Piece> {
+  if (startsWithFrame(file.from(0, FRAME_MAGIC.length))) return yield* decodeFrames(file, start)
+  for (const bytes of file.chunks(start))
+    yield { kind: 'text', bytes, checked: false, start, stored: (start += bytes.length) }
 }
 
-async function* decodeFrames(file: LogFile): AsyncGenerator<Piece> {
-  let offset = 0
+async function* decodeFrames(file: LogFile, offset: number): AsyncGenerator<Piece> {
   // Up to this offset, frames are decoded one by one to find which of a failed run is damaged.
   let suspectEnd = 0
   const startAt = (start: number): Run | null => startRun(file, start, start < suspectEnd ? 0 : RUN_BYTES)
-  let run = startAt(0)
+  let run = startAt(offset)
   while (offset < file.size) {
     const next = run && startAt(run.end)
     const bytes = run && (await run.text)
     if (run && bytes) {
-      yield { kind: 'text', bytes, checked: run.checked, stored: run.end }
+      yield { kind: 'text', bytes, checked: run.checked, start: offset, stored: run.end }
       offset = run.end
       run = next
       continue

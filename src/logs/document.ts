@@ -2,6 +2,7 @@
 import { readFileSync, statSync } from 'node:fs'
 import type { ZodType } from 'zod'
 import { InputError } from '../session/session.js'
+import { onDisk } from './pipes.js'
 import { systemErrorMessage } from './problems.js'
 
 const LARGEST_MIB = 256
@@ -13,7 +14,7 @@ export const documentText = (bytes: Buffer): string =>
 
 function readText(file: string): string {
   try {
-    if (statSync(file).size <= LARGEST_MIB * 2 ** 20) return documentText(readFileSync(file))
+    if (statSync(onDisk(file)).size <= LARGEST_MIB * 2 ** 20) return documentText(readFileSync(onDisk(file)))
   } catch (error) {
     throw new InputError(`${file}: ${systemErrorMessage(error)}`)
   }

@@ -1,4 +1,5 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
+import { onDisk } from './pipes.js'
 
 const WINDOW_BYTES = 1024 * 1024
 
@@ -11,13 +12,13 @@ export class LogFile {
 
   /** `source` is a path, or the whole content. Only its first `limit` bytes are read. */
   constructor(source: string | Buffer, limit: number = Infinity) {
-    if (typeof source === 'string') this.descriptor = openSync(source, 'r')
+    if (typeof source === 'string') this.descriptor = openSync(onDisk(source), 'r')
     else this.window = source
     this.size = Math.min(typeof source === 'string' ? fstatSync(this.descriptor).size : source.length, limit)
   }
 
-  *chunks(): Generator<Buffer> {
-    for (let offset = 0; offset < this.size;) {
+  *chunks(offset: number = 0): Generator<Buffer> {
+    while (offset < this.size) {
       const bytes = this.from(offset)
       offset += bytes.length
       yield bytes

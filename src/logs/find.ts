@@ -3,8 +3,9 @@ import { existsSync, readdirSync, realpathSync, statSync, type Dirent, type Stat
 import { basename, join, posix } from 'node:path'
 import { groupBy } from '../session/group.js'
 import type { Problem } from '../session/session.js'
+import { onDisk, spoolPipes } from './pipes.js'
 import { systemErrorMessage } from './problems.js'
-import { isZip, splitAtFile } from './stored.js'
+import { containerOf, splitAtFile } from './stored.js'
 
 export interface FoundLog {
   path: string
@@ -12,8 +13,22 @@ export interface FoundLog {
   certain: boolean
 }
 
+export interface FoundDatabase {
+  path: string
+  /** The one session that the user named in it, or empty. */
+  session: string
+}
+
+export interface Search {
+  /** Spares the search those folders of a DSH home that are named after other sessions. */
+  isWantedSession?: (id: string) => boolean
+  /** Whether a file of this name, met in a folder, is a harness's database. */
+  isDatabase?: (name: string) => boolean
+}
+
 export interface FoundLogs {
   logs: FoundLog[]
+  databases: FoundDatabase[]
   problems: Problem[]
   /** Given folders that hold nothing that could be a log. */
   emptyPaths: string[]
@@ -39,28 +54,31 @@ interface Archive extends FoundLog {
   given: boolean
 }
 
-/** `isWantedSession` can spare the search those folders of a DSH home that are named after other sessions. */
-export async function findLogs(
-  paths: readonly string[],
-  isWantedSession?: (id: string) => boolean,
-): Promise<FoundLogs> {
-  const finder = new Finder(isWantedSession)
+export async function findLogs(paths: readonly string[], search: Search = {}): Promise<FoundLogs> {
+  await spoolPipes(paths)
+  const finder = new Finder(search)
   const emptyPaths = [...new Set(paths)].filter((path) => !finder.addPath(path))
   for (const archive of finder.archives.values())
     if (!(await finder.addArchive(archive)) && archive.given) emptyPaths.push(join(archive.path, archive.name))
-  return { logs: [...finder.logs.values()], problems: finder.problems, emptyPaths }
+  return {
+    logs: [...finder.logs.values()],
+    databases: [...finder.databases.values()],
+    problems: finder.problems,
+    emptyPaths,
+  }
 }
 
 class Finder {
   /** By real path, so that a log that is reached twice is read once. */
   readonly logs = new Map<string, FoundLog>()
   readonly archives = new Map<string, Archive>()
+  readonly databases = new Map<string, FoundDatabase>()
   readonly problems: Problem[] = []
   private readonly folders = new Set<string>()
   /** Logs met, and folders met again. */
   private hits = 0
 
-  constructor(private readonly isWantedSession?: (id: string) => boolean) {}
+  constructor(private readonly search: Search) {}
 
   /** False when the path led to no log and no problem. */
   addPath(path: string): boolean {
@@ -68,10 +86,10 @@ class Finder {
     this.attempt(path, () => {
       let real: string
       try {
-        real = realpathSync.native(path)
+        real = realpathSync.native(onDisk(path))
       } catch (error) {
         const { file, name } = splitAtFile(path, error)
-        return this.queueArchive({ path: file, certain: true, real: realpathSync.native(file), name, given: true })
+        return this.addFile(realpathSync.native(onDisk(file)), { path: file, certain: true }, true, name)
       }
       const stats = statSync(real)
       if (stats.isDirectory()) this.addFolder(path, real)
@@ -99,9 +117,12 @@ class Finder {
     }
   }
 
-  private addFile(real: string, log: FoundLog, given: boolean): void {
-    if (isZip(log.path)) this.queueArchive({ ...log, real, name: '', given })
-    else this.addLog(real, log)
+  private addFile(real: string, log: FoundLog, given: boolean, name: string = ''): void {
+    const container = containerOf(log.path)
+    if (container === 'zip') return this.queueArchive({ ...log, real, name, given })
+    if (container === null || !log.certain) return this.addLog(real, log)
+    this.hits++
+    this.databases.set(join(real, name), { path: log.path, session: name })
   }
 
   private queueArchive(archive: Archive): void {
@@ -118,7 +139,7 @@ class Finder {
   private addFolder(folder: string, realFolder: string): void {
     if (this.folders.has(realFolder)) return void this.hits++
     this.folders.add(realFolder)
-    const keeps = PROJECT_FOLDER.test(basename(folder)) ? this.isWantedSession : undefined
+    const keeps = PROJECT_FOLDER.test(basename(folder)) ? this.search.isWantedSession : undefined
     const entries = readdirSync(folder, { withFileTypes: true })
       .filter(({ name }) => keeps?.(name) ?? true)
       .sort((a, b) => (a.name < b.name ? -1 : 1))
@@ -126,7 +147,7 @@ class Finder {
     for (const entry of entries) {
       const { name } = entry
       const path = join(folder, name)
-      const wanted = isWanted(name, newest)
+      const wanted = isWanted(name, newest) || this.isDatabase(name)
       if (name === '.segments') this.noteSqlite(path)
       else if (holdsAttachments(name, newest)) continue
       else if (entry.isSymbolicLink() && !wanted && !existsSync(path)) continue
@@ -140,7 +161,11 @@ class Finder {
     if (target.isDirectory()) this.addFolder(path, real)
     else if (!wanted || !target.isFile()) return
     else if (LOG_NAME.test(entry.name)) this.addLog(real, { path, certain: true })
-    else this.addFile(real, { path, certain: isCertain(entry.name) }, false)
+    else this.addFile(real, { path, certain: isCertain(entry.name) || this.isDatabase(entry.name) }, false)
+  }
+
+  private isDatabase(name: string): boolean {
+    return this.search.isDatabase?.(name) ?? false
   }
 
   private noteSqlite(file: string): void {

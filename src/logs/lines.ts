@@ -25,12 +25,15 @@ export class LineSplitter {
   /** The lines so far of a record that was pretty-printed, as `jq .` does. */
   private indented: { parts: Buffer[]; line: number } | null = null
   private heldBytes = 0
-  private line = 0
   private textBytes = 0
   private storedBytes = 0
   private mostLines = 0
 
-  constructor(private readonly onRecord: RecordHandler) {}
+  /** `line` is the last one before the text that is to come. */
+  constructor(
+    private readonly onRecord: RecordHandler,
+    private line: number = 0,
+  ) {}
 
   /** `stored`: how many of the log's stored bytes have gone into its text so far. */
   push(bytes: Buffer, checked: boolean, stored: number): void {

@@ -27,6 +27,10 @@ export class ProblemList {
     if (++this.damagedPlaces <= MOST_LISTED) this.listed.push({ file: this.file, severity: 'damaged', message })
   }
 
+  get isEmpty(): boolean {
+    return this.listed.length === 0
+  }
+
   get all(): Problem[] {
     const more = this.damagedPlaces - MOST_LISTED
     if (more <= 0) return this.listed

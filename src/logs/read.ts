@@ -1,37 +1,14 @@
-// Reads one log into a sink. Nothing that is in a log makes this throw: it ends up in `problems`.
-import { InputError, type Problem, type SessionHeader, type SessionSink } from '../session/session.js'
+// Reads one log of JSON lines into a sink.
+import { InputError, type SessionSink } from '../session/session.js'
+import { CheckpointTaker, checksumOf, type Checkpoint } from './checkpoint.js'
 import type { Piece } from './decode.js'
-import { DshReader, type DshOptions } from '../harnesses/dsh/reader.js'
-import type { Inheritance, LogReader, SessionFacts } from './source.js'
 import { LineSplitter } from './lines.js'
 import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
-import { Recogniser } from './recognise.js'
-import { openLog, type StoredLog } from './stored.js'
+import { Recogniser, type Formats } from './recognise.js'
+import type { LineFormat, NewSink, ReadOptions, Reading, SessionSource } from './source.js'
+import { openLog, storedBytes, type StoredLog } from './stored.js'
 
-export interface ReadOptions extends DshOptions {
-  /** Stop after the first piece of the file that holds the header. */
-  headerOnly?: boolean
-  /** Read only so many of a log's stored bytes, as it stood before it grew. */
-  byteLimit?: (path: string) => number | undefined
-  /** Leave out history that another log holds too. */
-  inherited?: Inheritance
-}
-
-export interface ReadSession<Sink> extends SessionFacts<Sink> {
-  /** For a log inside a ZIP, the archive's path and then the entry's name. */
-  file: string
-  /** How many bytes the log had when it was read. */
-  storedLength: number
-}
-
-export interface LogRead<Sink> {
-  /** Null when the log is unreadable. */
-  session: ReadSession<Sink> | null
-  problems: Problem[]
-  /** It is unreadable because it is some other kind of file. */
-  foreign: boolean
-}
-
+const LF = 0x0a
 const FOREIGN_STARTS: readonly [start: string, message: string][] = [
   ['PK\x03\x04', 'a ZIP inside a ZIP: unzip the outer one first'],
   ['\x1f\x8b', 'compressed with gzip: decompress it first'],
@@ -39,62 +16,90 @@ const FOREIGN_STARTS: readonly [start: string, message: string][] = [
   ['\xfe\xff', 'saved as UTF-16: save it as UTF-8'],
 ]
 
-/** A fork's inherited part can end more than once, so `newSink` may be called again to start afresh. */
-export async function readLog<Sink extends SessionSink>(
+export const fileSource = (file: string, certain: boolean, formats: Formats): SessionSource => ({
+  file,
+  certain,
+  read: (newSink, options = {}) =>
+    readLog(file, options.format ? [async (): Promise<LineFormat> => options.format!] : formats, newSink, options),
+  bytes: (to) => storedBytes(file, to),
+})
+
+/** For a source that could not be read because of `error`. */
+export const unreadable = (file: string, error: unknown): Reading<never> => ({
+  session: null,
+  problems: [{ file, severity: 'unreadable', message: systemErrorMessage(error) }],
+  foreign: error instanceof NotALog,
+})
+
+async function readLog<Sink extends SessionSink>(
   path: string,
-  newSink: (header: SessionHeader) => Sink,
-  options: ReadOptions = {},
-): Promise<LogRead<Sink>> {
+  formats: Formats,
+  newSink: NewSink<Sink>,
+  options: ReadOptions,
+): Promise<Reading<Sink>> {
   const problems = new ProblemList(path)
   let log: StoredLog | undefined
   try {
-    log = await openLog(path, options.byteLimit?.(path))
-    const context = { path, newSink, problems, inherited: options.inherited }
-    const dsh = new DshReader(newSink, problems, options)
-    const records = new Recogniser(dsh, context)
-    const lines = new LineSplitter((slab, start, end, line, checked) =>
-      dsh.hasHeader ? dsh.record(slab, start, end, line, checked) : records.record(slab, start, end, line, checked),
-    )
-    let isFirst = true
-    for await (const piece of log.pieces()) {
-      if (piece.kind === 'text') {
-        if (isFirst) refuseForeign(piece.bytes)
-        lines.push(piece.bytes, piece.checked, piece.stored)
-      } else if (isFirst && piece.offset === 0) {
-        throw new InputError(
-          `its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`,
-        )
-      } else if (piece.kind === 'damage') lines.flush()
-      isFirst = false
-      if (records.undecided) await records.recognise()
-      if (piece.kind === 'torn') problems.torn(`byte ${piece.offset}`)
-      else if (piece.kind === 'damage') reportDamage(piece, records.undecided ? null : records.reader, problems)
-      if (options.headerOnly && !records.undecided && records.reader.hasHeader) break
-    }
-    lines.flush()
-    if (records.undecided) await records.recognise()
-    const session = { file: path, storedLength: log.length, ...records.reader.finish() }
+    log = await openLog(path, options.to)
+    const records = new Recogniser(formats, { path, newSink, problems, inherited: options.inherited })
+    const from = options.from && (await holds(log, options.from)) ? options.from : undefined
+    if (from) await records.resume(from)
+    const taker = options.checkpoint ? new CheckpointTaker(log.length) : null
+    await feed(log, records, problems, taker, { ...options, from })
+    const taken = taker?.latest
+    const checkpoint = taken ? { ...taken, format: records.format, checksum: await checksumOf(log, taken.end) } : from
+    const session = { ...records.reader.finish(), storedLength: log.length, checkpoint }
     return { session, problems: problems.all, foreign: false }
   } catch (error) {
-    const message = systemErrorMessage(error)
-    return {
-      session: null,
-      problems: [{ file: path, severity: 'unreadable', message }],
-      foreign: error instanceof NotALog,
-    }
+    return unreadable(path, error)
   } finally {
     log?.close()
   }
 }
 
-function reportDamage(
-  { cause, offset, resumedAt }: Extract<Piece, { kind: 'damage' }>,
-  reader: LogReader<unknown> | null,
+const holds = async (log: StoredLog, { end, checksum }: Checkpoint): Promise<boolean> =>
+  end <= log.length && (await checksumOf(log, end)) === checksum
+
+async function feed(
+  log: StoredLog,
+  records: Recogniser<SessionSink>,
   problems: ProblemList,
-): void {
-  reader?.skipGap()
-  const next = resumedAt === null ? 'nothing readable follows' : `resumed at byte ${resumedAt}`
-  problems.damage(`${cause} at byte ${offset}; ${next}`)
+  taker: CheckpointTaker | null,
+  { from, headerOnly }: ReadOptions,
+): Promise<void> {
+  let piece: Piece
+  const lines = new LineSplitter((slab, start, end, line, checked) => {
+    records.record(slab, start, end, line, checked)
+    if (taker && piece.kind === 'text' && problems.isEmpty && !records.undecided)
+      taker.offer(records.reader, piece, slab, end, line)
+  }, from?.line)
+  let isFirst = !from
+  let skip = from?.skip ?? 0
+  for await (piece of log.pieces(from?.offset)) {
+    if (piece.kind === 'text') {
+      if (isFirst) {
+        refuseForeign(piece.bytes)
+        // The first line usually settles the format, and then no other has to wait for that.
+        lines.push(piece.bytes.subarray(0, (skip = piece.bytes.indexOf(LF) + 1)), piece.checked, piece.stored)
+        await records.recognise()
+      }
+      lines.push(piece.bytes.subarray(skip), piece.checked, piece.stored)
+      skip = Math.max(0, skip - piece.bytes.length)
+    } else if (isFirst && piece.offset === 0) {
+      throw new InputError(`its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`)
+    } else if (piece.kind === 'damage') lines.flush()
+    isFirst = false
+    if (records.undecided) await records.recognise()
+    if (piece.kind === 'torn') problems.torn(`byte ${piece.offset}`)
+    else if (piece.kind === 'damage') {
+      if (!records.undecided) records.reader.skipGap()
+      const next = piece.resumedAt === null ? 'nothing readable follows' : `resumed at byte ${piece.resumedAt}`
+      problems.damage(`${piece.cause} at byte ${piece.offset}; ${next}`)
+    }
+    if (headerOnly && !records.undecided) break
+  }
+  lines.flush()
+  if (records.undecided) await records.recognise()
 }
 
 function refuseForeign(bytes: Buffer): void {

@@ -1,68 +1,80 @@
 // Tells from a log's content which harness wrote it, and hands its records to that harness's reader.
 import { parseObject } from '../session/json.js'
-import type { SessionSink } from '../session/session.js'
-import type { DshReader } from '../harnesses/dsh/reader.js'
-import type { LogReader, ReaderContext } from './source.js'
-import { OTHER_HARNESSES } from '../harnesses/index.js'
+import type { InputError, SessionSink } from '../session/session.js'
+import type { Checkpoint } from './checkpoint.js'
 import type { RecordHandler, Slab } from './lines.js'
 import { NotALog } from './problems.js'
+import type { LineFormat, LineReader, ReaderContext } from './source.js'
 
-/** Other harnesses have no header, and can open with many records that say nothing of their writer. */
+/** Each is loaded only if those before it do not recognise a log. */
+export type Formats = readonly (() => Promise<LineFormat>)[]
+
+/** Some harnesses have no header, and can open with many records that say nothing of their writer. */
 const MOST_RECORDS_TRIED = 1000
 const MOST_BYTES_TRIED = 64 * 2 ** 20
 /** A file that opens with this many lines that are not JSON is some other text. */
 const MOST_BAD_LINES = 5
 
 export class Recogniser<Sink extends SessionSink> {
-  private current: LogReader<Sink>
-  /** Why it is no DSH log, and its records so far, while no reader has it. */
-  private waiting: { refusal: NotALog; records: Parameters<RecordHandler>[] } | null = null
-  private readonly tried = { records: 0, bytes: 0, badLines: 0 }
+  /** The place among `formats` of the one that recognised it. */
+  format = -1
+  private current: LineReader<Sink> | null = null
+  private readonly waiting: Parameters<RecordHandler>[] = []
+  private readonly tried = { waiting: 0, records: 0, bytes: 0, badLines: 0 }
+  private refusal: InputError | null = null
 
   constructor(
-    dsh: DshReader<Sink>,
+    private readonly formats: Formats,
     private readonly context: Omit<ReaderContext<Sink>, 'first'>,
-  ) {
-    this.current = dsh
-  }
+  ) {}
 
-  get reader(): LogReader<Sink> {
-    if (this.waiting) throw this.waiting.refusal
+  get reader(): LineReader<Sink> {
+    if (!this.current) throw this.refusal ?? new NotALog('empty: it has no session header')
     return this.current
   }
 
   /** `recognise` has to run before more records come. */
   get undecided(): boolean {
-    return this.waiting !== null
+    return this.current === null
   }
 
   record(slab: Slab, start: number, end: number, line: number, checked: boolean): void {
-    if (this.waiting) return void this.waiting.records.push([slab, start, end, line, checked])
-    try {
-      this.current.record(slab, start, end, line, checked)
-    } catch (refusal) {
-      if (!(refusal instanceof NotALog)) throw refusal
-      this.waiting = { refusal, records: [[slab, start, end, line, checked]] }
-    }
+    if (this.current) this.current.record(slab, start, end, line, checked)
+    else this.waiting.push([slab, start, end, line, checked])
+  }
+
+  async resume({ format, state }: Checkpoint): Promise<void> {
+    this.format = format
+    this.current = await (
+      await this.formats[format]!()
+    ).open({ ...this.context, first: {}, state: structuredClone(state) })
   }
 
   async recognise(): Promise<void> {
     const { waiting, tried } = this
-    if (!waiting) return
-    for (const [slab, start, end] of waiting.records.slice(tried.records)) {
+    for (const [slab, start, end, line] of waiting.slice(tried.waiting)) {
+      tried.waiting++
       const text = slab.bytes.toString('utf8', start, end)
+      if (text.trim() === '') continue
       const first = parseObject(text)
-      for (const load of first ? Object.values(OTHER_HARNESSES) : []) {
-        const { harness } = await load()
-        if (!first || !harness.recognises(first)) continue
-        this.current = await harness.open({ ...this.context, first })
-        this.waiting = null
-        for (const record of waiting.records) this.current.record(...record)
-        return
+      const refusals: InputError[] = []
+      for (const [index, load] of this.formats.entries()) {
+        const format = await load()
+        if (first && format.recognises(first, tried.records)) {
+          this.format = index
+          this.current = await format.open({ ...this.context, first })
+          for (const record of waiting.splice(0)) this.current.record(...record)
+          return
+        }
+        const refusal = tried.records === 0 && format.refusal?.(text, line)
+        if (refusal) refusals.push(refusal)
       }
-      if (!first && text.trim() !== '' && ++tried.badLines >= MOST_BAD_LINES) throw waiting.refusal
-      if (++tried.records >= MOST_RECORDS_TRIED || (tried.bytes += end - start) > MOST_BYTES_TRIED)
-        throw waiting.refusal
+      // A format that knows the log for its own, though it cannot read it, has the last word.
+      this.refusal ??=
+        refusals.find((one) => !(one instanceof NotALog)) ?? refusals[0] ?? new NotALog('not a session log')
+      const isSpent = ++tried.records >= MOST_RECORDS_TRIED || (tried.bytes += end - start) > MOST_BYTES_TRIED
+      if (isSpent || !(this.refusal instanceof NotALog) || (!first && ++tried.badLines >= MOST_BAD_LINES))
+        throw this.refusal
     }
   }
 }

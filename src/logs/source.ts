@@ -1,11 +1,15 @@
-// What a harness's reader provides.
+// What a harness's store gives the rest of the program, and what a harness provides to read it.
 import type { JsonObject } from '../session/json.js'
-import type { SessionHeader, SessionSink } from '../session/session.js'
+import type { InputError, Problem, SessionHeader, SessionSink } from '../session/session.js'
+import type { Checkpoint } from './checkpoint.js'
 import type { Slab } from './lines.js'
 import type { ProblemList } from './problems.js'
 
-/** What a reader learns of a session besides the events that it gives to the sink. */
-export interface SessionFacts<Sink> {
+/** A fork's inherited part can end more than once, so this may be called again. `state` is a checkpoint's. */
+export type NewSink<Sink> = (header: SessionHeader, state?: unknown) => Sink
+
+/** What a reader learns of a session besides the events that it gives to the sink. Plain JSON. */
+export interface SessionFacts {
   header: SessionHeader
   /** A subagent's label, or else the session's last title. */
   label: string | null
@@ -17,20 +21,10 @@ export interface SessionFacts<Sink> {
   models: string[]
   lastEventAt: number | null
   /** Where a harness copies history from log to log unmarked: the line of each response, by keys that copies share. */
-  responseLines?: ReadonlyMap<string, number>
+  responseLines?: [key: string, line: number][]
   /** A digest of its first own message, and of each one's whose history it starts with, oldest first. */
   opening?: string | null
   copiedOpenings?: string[]
-  /** The sink that received the session's own events. */
-  sink: Sink
-}
-
-export interface LogReader<Sink> {
-  readonly hasHeader: boolean
-  record(slab: Slab, start: number, end: number, line: number, checked: boolean): void
-  /** Records were lost just here, and that has been reported. */
-  skipGap(): void
-  finish(): SessionFacts<Sink>
 }
 
 /** History that another log holds too. */
@@ -40,19 +34,72 @@ export interface Inheritance {
   line: number
 }
 
-export interface ReaderContext<Sink> {
-  path: string
-  /** The record by which the log was recognised. */
-  first: JsonObject
-  newSink: (header: SessionHeader) => Sink
-  problems: ProblemList
+export interface ReadOptions {
+  /** Go on from here, if the log still starts as it did; otherwise it is read afresh. */
+  from?: Checkpoint
+  /** Read it as it stood at this `storedLength`, before it grew. */
+  to?: number
+  /** Leave out history that another log holds too. */
   inherited?: Inheritance
+  /** Give a checkpoint near the end, if the reader and the sink can. */
+  checkpoint?: boolean
+  /** Stop as soon as the header is known. */
+  headerOnly?: boolean
+  /** Read its lines with this, and not with the format that recognises them. */
+  format?: LineFormat
 }
 
-export interface Harness {
-  /** The folders in which it keeps its logs on this machine, the usual one first. They need not exist. */
-  homes(): string[]
-  /** True for a record that only this harness writes. */
-  recognises(record: JsonObject): boolean
-  open<Sink extends SessionSink>(context: ReaderContext<Sink>): Promise<LogReader<Sink>>
+export interface Reading<Sink> {
+  /** Null when it is unreadable. */
+  session: { facts: SessionFacts; sink: Sink; storedLength: number; checkpoint?: Checkpoint } | null
+  problems: Problem[]
+  /** It is unreadable because it is some other kind of file. */
+  foreign: boolean
+}
+
+/** A file, an entry of a ZIP, or a session of a database. */
+export interface SessionSource {
+  /** Inside a ZIP or a database, that file's path and then the entry's name or the session's id. */
+  file: string
+  /** The user named it, or its name says that it is a log. Otherwise it counts only if its content says so. */
+  certain: boolean
+  /** Nothing that is in a log makes this throw: it ends up in `problems`. */
+  read<Sink extends SessionSink>(newSink: NewSink<Sink>, options?: ReadOptions): Promise<Reading<Sink>>
+  /** What is stored, as far as a `storedLength`, for evidence to hash. */
+  bytes(to: number): AsyncIterable<Buffer>
+}
+
+export interface LineReader<Sink> {
+  record(slab: Slab, start: number, end: number, line: number, checked: boolean): void
+  /** Records were lost just here, and that has been reported. */
+  skipGap(): void
+  /** Plain JSON from which it and its sink can go on after the latest record; null while an attempt is open. */
+  state?(): unknown
+  finish(): { facts: SessionFacts; sink: Sink }
+}
+
+export interface ReaderContext<Sink> {
+  path: string
+  /** The record by which the log was recognised. It is still given to `record`, unless there is a `state`. */
+  first: JsonObject
+  newSink: NewSink<Sink>
+  problems: ProblemList
+  inherited?: Inheritance
+  /** What `state()` gave. */
+  state?: unknown
+}
+
+/** A harness that keeps each session as JSON lines. */
+export interface LineFormat {
+  /** True for a record that only this harness writes. `index` counts the records before it. */
+  recognises(record: JsonObject, index: number): boolean
+  /** Why a log that no format recognises is not this harness's, given its first line. */
+  refusal?(text: string, line: number): InputError | null
+  open<Sink extends SessionSink>(context: ReaderContext<Sink>): LineReader<Sink> | Promise<LineReader<Sink>>
+}
+
+/** A harness that keeps all its sessions in one SQLite file. */
+export interface Database {
+  /** One for each session, named `file/id`; null if the file is not this harness's. */
+  sources(file: string): Promise<SessionSource[] | null>
 }

@@ -3,12 +3,13 @@ import { statSync } from 'node:fs'
 import { dirname, relative, sep } from 'node:path'
 import { decodeLog, type Piece } from './decode.js'
 import { LogFile } from './file.js'
+import { onDisk } from './pipes.js'
 
-/** Take either its bytes or its pieces, once, and then close it. */
 export interface StoredLog {
   length: number
   bytes(): Iterable<Buffer> | AsyncIterable<Buffer>
-  pieces(): AsyncIterable<Piece>
+  /** `start` is that of an earlier piece. */
+  pieces(start?: number): AsyncIterable<Piece>
   close(): void
 }
 
@@ -18,7 +19,8 @@ export function splitAtFile(path: string, error: unknown): { file: string; name:
   const isMissing = (cause: unknown): boolean => /^ENO(?:TDIR|ENT)$/.test((cause as NodeJS.ErrnoException).code ?? '')
   for (let file = dirname(path); isMissing(error) && file !== dirname(file); file = dirname(file)) {
     try {
-      if (statSync(file).isFile() && isZip(file)) return { file, name: relative(file, path).replaceAll(sep, '/') }
+      if (statSync(onDisk(file)).isFile() && containerOf(file))
+        return { file, name: relative(file, path).replaceAll(sep, '/') }
       break
     } catch (cause) {
       if (!isMissing(cause)) break
@@ -27,10 +29,16 @@ export function splitAtFile(path: string, error: unknown): { file: string; name:
   throw error
 }
 
-export function isZip(path: string): boolean {
-  const file = new LogFile(path, 4)
+/** A file that holds many sessions, told by its first bytes. */
+export function containerOf(path: string): 'zip' | 'database' | null {
+  const file = new LogFile(path, 16)
   try {
-    return ['PK\x03\x04', 'PK\x05\x06'].includes(file.from(0, 4).toString('latin1'))
+    const start = file.from(0, 16).toString('latin1')
+    return start === 'SQLite format 3\0'
+      ? 'database'
+      : ['PK\x03\x04', 'PK\x05\x06'].includes(start.slice(0, 4))
+        ? 'zip'
+        : null
   } finally {
     file.close()
   }
@@ -39,28 +47,24 @@ export function isZip(path: string): boolean {
 export async function openLog(path: string, limit: number = Infinity): Promise<StoredLog> {
   try {
     const file = new LogFile(path, limit)
-    return { length: file.size, bytes: () => file.chunks(), pieces: () => decodeLog(file), close: () => file.close() }
+    return {
+      length: file.size,
+      bytes: () => file.chunks(),
+      pieces: (start) => decodeLog(file, start),
+      close: () => file.close(),
+    }
   } catch (error) {
     const { file, name } = splitAtFile(path, error)
     return (await import('./zip.js')).openEntry(file, name, limit)
   }
 }
 
-export interface StoredBytes {
-  length: number
-  /** No more than `length` bytes, even if a live log grows. Read it to its end, or break out, to close the log. */
-  chunks: AsyncIterable<Buffer>
-}
-
-/** A log's bytes as stored, or the first `limit` of them. For an entry of a ZIP, those that unzipping would give. */
-export async function storedBytes(path: string, limit?: number): Promise<StoredBytes> {
+/** The first `limit` of a log's bytes as stored. For an entry of a ZIP, those that unzipping would give. */
+export async function* storedBytes(path: string, limit: number): AsyncGenerator<Buffer> {
   const log = await openLog(path, limit)
-  async function* chunks(): AsyncGenerator<Buffer> {
-    try {
-      yield* log.bytes()
-    } finally {
-      log.close()
-    }
+  try {
+    yield* log.bytes()
+  } finally {
+    log.close()
   }
-  return { length: log.length, chunks: chunks() }
 }

@@ -7,6 +7,7 @@ import { decodeLog, type Piece } from './decode.js'
 import { LogFile } from './file.js'
 import { startsWithFrame } from './frames.js'
 import { MAX_HELD_BYTES, MAX_ZIP_ENTRIES, mebibytes } from './limits.js'
+import { onDisk } from './pipes.js'
 import type { StoredLog } from './stored.js'
 
 type Directory = ReadonlyMap<string, Entry>
@@ -17,7 +18,7 @@ const DIRECTORIES_KEPT = 8
 
 /** The files in the archive, by name. */
 export function directoryOf(archive: string): Promise<Directory> {
-  const { dev, ino, size, ctimeMs } = statSync(archive)
+  const { dev, ino, size, ctimeMs } = statSync(onDisk(archive))
   const key = [archive, dev, ino, size, ctimeMs].join()
   const directory = directories.get(key) ?? readDirectory(archive)
   directories.delete(key)
@@ -48,7 +49,7 @@ async function readDirectory(archive: string): Promise<Directory> {
 }
 
 const openZip = (archive: string): Promise<ZipFile> =>
-  yauzl.openPromise(archive, { autoClose: false }).catch((error: unknown) => Promise.reject(zipError(error)))
+  yauzl.openPromise(onDisk(archive), { autoClose: false }).catch((error: unknown) => Promise.reject(zipError(error)))
 
 const zipError = (error: unknown): unknown =>
   error instanceof InputError || (error as NodeJS.ErrnoException).syscall !== undefined
@@ -106,6 +107,6 @@ async function* entryPieces(entry: Entry, chunks: AsyncIterable<Buffer>): AsyncG
   const packing = entry.compressedSize / entry.uncompressedSize
   if (held)
     for await (const piece of decodeLog(new LogFile(Buffer.concat(held.splice(0)))))
-      yield piece.kind === 'text' ? { ...piece, stored: Math.ceil(piece.stored * packing) } : piece
+      yield piece.kind === 'text' ? { ...piece, start: undefined, stored: Math.ceil(piece.stored * packing) } : piece
   if (damage) yield damage
 }

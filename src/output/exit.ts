@@ -1,5 +1,5 @@
 // Problems go to standard error, and set the exit status.
-import { safe } from './text.js'
+import { safe } from '../session/format.js'
 import { InputError, type Problem } from '../session/session.js'
 
 export const EXIT = { done: 0, gateFailed: 1, badInput: 2, partlyRead: 3 } as const

@@ -2,7 +2,7 @@
 import { wrapAnsi } from 'fast-wrap-ansi'
 import { DateTime } from 'luxon'
 import picocolors from 'picocolors'
-import { UNKNOWN } from './text.js'
+import { UNKNOWN } from '../session/format.js'
 
 export interface Screen {
   width: number

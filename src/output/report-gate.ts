@@ -1,15 +1,14 @@
 // Sends a gate's results to the reporters that were asked for, and sets the exit status.
 import { appendFileSync, readFileSync, statSync } from 'node:fs'
 import { relative, resolve, sep } from 'node:path'
+import { InputError } from '../session/session.js'
+import { EXIT, reportProblems } from './exit.js'
 import type { Page } from './page.js'
 import { annotationsOf, summaryOf, withoutCommands } from './reporters/github.js'
 import { verdictOf, type GateReport } from './reporters/report.js'
 import { addGate, gateLine } from './reporters/terminal.js'
+import { newPage, print, type OutputFlags } from './terminal.js'
 import { json } from './text.js'
-import { InputError } from '../session/session.js'
-import { EXIT, reportProblems } from './exit.js'
-import type { OutputFlags } from '../commands/flags.js'
-import { newPage, print } from './terminal.js'
 
 export interface ReporterFlags extends OutputFlags {
   junit?: string
@@ -38,10 +37,7 @@ export async function reportGate(
   if (verdictOf(report) === 'fail') process.exitCode = EXIT.gateFailed
   // Files come first: a closed pipe ends the process.
   if (flags.junit !== undefined) {
-    const [{ junitOf }, { replaceFile }] = await Promise.all([
-      import('./reporters/junit.js'),
-      import('./files.js'),
-    ])
+    const [{ junitOf }, { replaceFile }] = await Promise.all([import('./reporters/junit.js'), import('./files.js')])
     await replaceFile(flags.junit, junitOf(report))
   }
   const { GITHUB_STEP_SUMMARY: summary, GITHUB_WORKSPACE: workspace = '.' } = process.env

@@ -1,7 +1,21 @@
 import { once } from 'node:events'
+import { Info } from 'luxon'
+import { InputError } from '../session/session.js'
 import { Page } from './page.js'
 import { jsonParts } from './text.js'
-import { zoneOf, type OutputFlags } from '../commands/flags.js'
+
+export interface OutputFlags {
+  json?: boolean
+  tz?: string
+}
+
+export function zoneOf({ tz }: OutputFlags): string | undefined {
+  const zone = tz?.replace(/^[+-]/, 'UTC$&')
+  if (zone === undefined || Info.normalizeZone(zone).isValid) return zone
+  throw new InputError(
+    `--tz: "${tz}" is not a time zone; give a name such as Asia/Shanghai, or an offset such as +08:00`,
+  )
+}
 
 const PIPED_WIDTH = 100
 

@@ -1,5 +1,5 @@
 import type { Totals } from '../census/totals.js'
-import { UNKNOWN, minutes } from './text.js'
+import { UNKNOWN, minutes } from '../session/format.js'
 
 const line = (name: string, fields: Record<string, number | string | undefined>): string =>
   `${name}: ${Object.entries(fields)

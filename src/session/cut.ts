@@ -7,27 +7,8 @@ export type CutKind = (typeof CUT_KINDS)[number]
 
 export const isCutKind = (kind: string): kind is CutKind => (CUT_KINDS as readonly string[]).includes(kind)
 
-/** Why a kind is an inference and not something that the log states. */
-export type Inference =
-  | 'cap-not-logged'
-  | 'usage-not-logged'
-  | 'window-not-logged'
-  | 'window-disproved'
-  | 'output-at-cap'
-  | 'deltas-at-cap'
-  | 'characters-at-cap'
-  | 'arguments-unclosed'
-  | 'text-mid-sentence'
-  | 'text-in-open-fence'
-  | 'reasoning-only'
-  | 'silence-before-failure'
-  | 'silence-before-cancel'
-  | 'overflow-wording'
-  | 'error-wording'
-  | 'output-at-usual-cap'
-  | 'request-resent'
-  | 'request-continued'
-  | 'continuations-used-up'
+/** Why a kind is an inference and not something that the log states. The rule that gives a sign has its words. */
+export type Inference = string
 
 export interface Cut {
   kind: CutKind
@@ -114,7 +95,7 @@ function maskedCut(ending: Ending): Cut | null {
   const reply = ending.reply()
   const textSign = spent >= limits.cap && reply.endedIn !== 'tool-call' ? textStopsShort(reply) : null
   const sign = reply.calls.some(stopsShort) ? 'arguments-unclosed' : textSign
-  return sign && { kind: 'masked-truncation', inferredFrom: [usage ? 'output-at-cap' : 'deltas-at-cap', sign] }
+  return sign ? { kind: 'masked-truncation', inferredFrom: [usage ? 'output-at-cap' : 'deltas-at-cap', sign] } : null
 }
 
 /** Closed but invalid JSON is the model's mistake, wherever it ends. */

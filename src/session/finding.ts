@@ -1,8 +1,8 @@
-// Findings are data, in the shape that `--json` prints. Only renderers make sentences of them.
+// Findings are data, in the shape that `--json` prints. Their words are in `diagnoses`.
 import type { CutKind, Inference } from './cut.js'
 import type { BlockKind } from './reply.js'
 import type { Failure, Locator } from './session.js'
-import type { Silence } from './time.js'
+import { isoTime, type Silence } from './time.js'
 
 const FAILURE_KINDS = [
   'stall',
@@ -19,8 +19,8 @@ export type FailureKind = (typeof FAILURE_KINDS)[number]
 
 export const isFailureKind = (kind: string): kind is FailureKind => (FAILURE_KINDS as readonly string[]).includes(kind)
 
-export type FindingKind =
-  CutKind | FailureKind | 'malformed-arguments' | 'pause' | 'summary-cut' | 'cancelled' | 'unfinished'
+/** The others are those of `diagnoses`. */
+export type FindingKind = CutKind | FailureKind | (string & {})
 
 /** Worst first. `partial`: something reached the file, and the log shows that it is not the whole. */
 export const DELIVERIES = ['lost', 'partial', 'unknown', 'recovered'] as const
@@ -60,6 +60,9 @@ export interface CallFinding {
 
 export interface Finding extends Locator {
   kind: FindingKind
+  /** The rules that say more about it, such as `reasoning-heavy`. */
+  diagnoses: string[]
+  harness: string
   /** When the attempt ended, in ISO 8601. */
   time: string | null
   /** What its calls' relative paths start from. */
@@ -89,4 +92,14 @@ export interface Finding extends Locator {
   /** From the start of that turn to its end. */
   turnMs: number | null
   calls: CallFinding[]
+}
+
+/** A finding about which nothing is known but its kind and place. */
+export function bareFinding(kind: FindingKind, at: Locator & Pick<Finding, 'harness'>, time: number | null): Finding {
+  const figures = { cap: null, contextWindow: null, promptTokens: null, outputTokens: null, reasoningTokens: null }
+  const details = { reasoningShare: null, durationMs: null, endedIn: null, silence: null, failure: null }
+  const causes = { statedWindow: null, previousPromptTokens: null, causedBy: null, endedTurn: false, turnMs: null }
+  const { file, harness, line, turn, step, attempt } = at
+  const place = { turn, step, attempt, file, line, time: isoTime(time), harness, cwd: null, model: null }
+  return { kind, diagnoses: [], inferredFrom: [], ...place, ...figures, ...details, ...causes, calls: [] }
 }

@@ -57,7 +57,7 @@ export interface Reply {
 export const streamedChars = ({ reasoning, text, calls }: Reply): number =>
   calls.reduce((sum, call) => sum + call.arguments.length, reasoning.length + text.length)
 
-interface Block {
+interface ReplyBlock {
   type: BlockKind
   id: string
   name: string
@@ -68,8 +68,8 @@ const isWhole = (text: string): boolean => text.trimEnd().endsWith('}') && readA
 
 /** Joins deltas into a reply. Log readers and the engine share it, so both judge a call alike. */
 export class ReplyBuilder {
-  private readonly blocks = new Map<number, Block>()
-  private last: Block | null = null
+  private readonly blocks = new Map<number, ReplyBlock>()
+  private last: ReplyBlock | null = null
   private deltas = 0
 
   /** `count` is the number of non-empty deltas that `delta` stands for. */
@@ -97,7 +97,7 @@ export class ReplyBuilder {
   build(stoppedEarly: boolean): Reply {
     const blocks = [...this.blocks.values()]
     const textOf = (type: BlockKind): string => blocks.map((block) => (block.type === type ? block.text : '')).join('')
-    const isComplete = (block: Block): boolean =>
+    const isComplete = (block: ReplyBlock): boolean =>
       block.text.trim() === '' ? !(stoppedEarly && block === this.last) : isWhole(block.text)
     return {
       reasoning: textOf('reasoning'),

@@ -4,10 +4,10 @@ import type { FindingKind } from './finding.js'
 import type { JsonObject } from './json.js'
 import type { Limits, NormalFinish, Reply, Usage } from './reply.js'
 import type { Timing } from './time.js'
+import type { ToolTable } from './tools.js'
 
 export interface SessionHeader {
   id: string
-  /** `dsh`, `qwen-code` or `claude-code`. */
   harness: string
   /** DSH does not record it. */
   harnessVersion: string | null
@@ -76,6 +76,9 @@ export interface Attempt {
   readonly attempt: number
   readonly model: string | null
   readonly cwd: string | null
+  readonly tools: ToolTable
+  /** A subagent's request that only this log holds. It says nothing of how this session went on. */
+  readonly isAside?: boolean
   readonly limits: Limits
   readonly startedAt: number | null
   readonly endedAt: number | null
@@ -141,16 +144,35 @@ export interface Settlement {
   time: number | null
 }
 
-/** Receives a session's own events in log order. */
+/** An attempt to summarise the history, at its end. */
+export interface Compaction {
+  /** `cut`: the summary hit its own cap. */
+  outcome: 'completed' | 'cut' | 'failed'
+  line: number
+  turn: number | null
+  time: number | null
+}
+
+/** What a harness calls each limit, to stand in a sentence. */
+export interface SettingNames {
+  cap: string
+  window: string
+  idle: string
+  effort: string
+}
+
+/** Receives a session's own events in log order. A reader parses only for the methods that are there. */
 export interface SessionSink {
   attempt(attempt: Attempt): void
   turnStart?(time: number | null): void
   turnEnd?(end: TurnEnd): void
   input?(text: string, input: Input): void
   settlement?(settlement: Settlement): void
-  summaryCut?(line: number, turn: number | null, time: number | null): void
+  compaction?(compaction: Compaction): void
   limitNotice?(notice: LimitNotice): void
   child?(id: string, label: string | null): void
+  /** Plain JSON from which a new sink can go on. */
+  state?(): unknown
 }
 
 export interface Problem {

@@ -22,3 +22,5 @@ export interface Timing {
 
 /** A silence this long is a finding: a `pause` when the response went on, a `stall` when it failed. */
 export const LONG_SILENCE_MS = 60_000
+
+export const isLong = (silence: Silence | null): boolean => silence !== null && silence.ms >= LONG_SILENCE_MS

@@ -1,6 +1,6 @@
 // What each known tool does to the workspace.
 import { streamedText, type Arguments } from './arguments.js'
-import { asString } from './json.js'
+import { asString, type JsonObject } from './json.js'
 
 /**
  * `note` only reads, searches or keeps notes, so it is no deliverable. `delegate` hands work to another session,
@@ -8,19 +8,24 @@ import { asString } from './json.js'
  */
 export type ToolKind = 'write' | 'edit' | 'command' | 'program' | 'delegate' | 'note' | 'unknown'
 
-interface Tool {
+export interface Tool {
   kind: ToolKind
   pathKey?: string
   /** The argument that holds the bulk of the call. */
   payloadKey?: string
   /** The text that an edit takes out. */
   removedKey?: string
+  /** For a tool whose main text names the files, as a patch does. */
+  changesIn?: (payload: string) => FileChange[]
 }
 
-/** In each list, DSH's names come first, then qwen-code's, then Claude Code's. */
-const named = (names: string, tool: Tool): [string, Tool][] => names.split(/\s+/).map((name) => [name, tool])
+/** A harness's tools by name. One whose arguments choose what it does is a function of them. */
+export type ToolTable = ReadonlyMap<string, Tool | ((args: Arguments) => Tool)>
 
-const TOOLS = new Map<string, Tool>([
+export const named = (names: string, tool: Tool): [string, Tool][] => names.split(/\s+/).map((name) => [name, tool])
+
+/** In each list, DSH's names come first, then qwen-code's, then Claude Code's. */
+export const USUAL_TOOLS: ToolTable = new Map<string, Tool | typeof editorTool>([
   ...named(
     `read read_image grep glob ls lsp web_search web_fetch skill todo_write todo_read get_goal create_goal
     update_goal job_list job_output list_agents working_directory ask_user_question exit_plan_mode
@@ -44,7 +49,8 @@ const TOOLS = new Map<string, Tool>([
   ...named('notebook_edit NotebookEdit', { kind: 'edit', pathKey: 'notebook_path', payloadKey: 'new_source' }),
   ...named('bash pwsh run_shell_command Bash PowerShell', { kind: 'command', payloadKey: 'command' }),
   ['MultiEdit', { kind: 'edit', pathKey: 'file_path' }],
-  ['apply_patch', { kind: 'edit', payloadKey: 'input' }],
+  ['apply_patch', { kind: 'edit', payloadKey: 'input', changesIn: patchChanges }],
+  ['str_replace_editor', editorTool],
   ['run_code', { kind: 'program', payloadKey: 'code' }],
 ])
 
@@ -68,14 +74,23 @@ export interface Action {
   changes: FileChange[]
 }
 
-export const isNoteTool = (name: string): boolean => TOOLS.get(name)?.kind === 'note'
+/** By its name alone, which is all that most calls need. */
+export function kindOfTool(name: string, tools: ToolTable): ToolKind {
+  const tool = tools.get(name)
+  return typeof tool === 'object' ? tool.kind : 'unknown'
+}
 
-export function actionOf(name: string, args: Arguments): Action {
-  const tool = name === 'str_replace_editor' ? editorTool(args) : (TOOLS.get(name) ?? { kind: 'unknown' })
+/** The action of a call whose arguments are whole. */
+export const actionWith = (name: string, values: JsonObject, tools: ToolTable = USUAL_TOOLS): Action =>
+  actionOf(name, { state: 'complete', values, open: null }, tools)
+
+export function actionOf(name: string, args: Arguments, tools: ToolTable = USUAL_TOOLS): Action {
+  const entry = tools.get(name) ?? { kind: 'unknown' }
+  const tool = typeof entry === 'function' ? entry(args) : entry
   const payloadKey = tool.payloadKey ?? (tool.kind === 'unknown' ? args.open?.key : null) ?? null
   const payload = payloadKey === null ? null : streamedText(args, payloadKey)
-  if (name === 'apply_patch') {
-    const changes = patchChanges(payload ?? '')
+  if (tool.changesIn) {
+    const changes = tool.changesIn(payload ?? '')
     return { kind: tool.kind, path: changes.at(-1)?.path ?? null, payloadKey, payload, changes }
   }
   const path = tool.pathKey ? asString(args.values[tool.pathKey]) : guessedPath(tool, args)
@@ -101,7 +116,9 @@ function editorTool(args: Arguments): Tool {
     : { kind: 'edit', pathKey: 'path', payloadKey: 'new_str', removedKey: 'old_str' }
 }
 
-const patchChanges = (patch: string): FileChange[] =>
-  [...patch.matchAll(/^\*\*\* (Add|Update|Delete) File: (.+)\r?\n/gm)].flatMap(([, verb, path = ''], operation) =>
-    verb === 'Delete' ? [] : { kind: verb === 'Add' ? 'write' : 'edit', path, chars: null, operation },
+export function patchChanges(patch: string): FileChange[] {
+  return [...patch.matchAll(/^\*\*\* (Add|Update|Delete) File: (.+)\r?\n/gm)].flatMap(
+    ([, verb, path = ''], operation) =>
+      verb === 'Delete' ? [] : { kind: verb === 'Add' ? 'write' : 'edit', path, chars: null, operation },
   )
+}

@@ -5,6 +5,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { census, inspect, replay } from '../../src/index.js'
 import { ROOT, portable } from '../support/helpers.js'
+import { countingRows, parsingEverything } from '../support/reading.js'
 
 const SHARED = join(ROOT, '../shared')
 const UPSTREAM = join(SHARED, 'corpus/upstream')
@@ -75,7 +76,9 @@ describe.skipIf(!existsSync(SHARED))('the shared corpus', () => {
     '%s: skimming equals parsing, and dsh repeats each recording',
     async (name) => {
       const paths = [join(SHARED, 'corpus', name)]
-      expect(await census(paths)).toEqual(await census(paths, { parseEverything: true }))
+      const { result, rows, skimmed } = await countingRows(() => census(paths))
+      expect(skimmed).toBeGreaterThan(rows * 0.95)
+      expect(result).toEqual(await parsingEverything(() => census(paths)))
       const { recorded, replays } = await replay(paths, { policy: 'dsh' })
       const figures = ({ outcome, requests, delivered }) => ({ outcome, requests, delivered })
       expect(recorded.length).toBeGreaterThan(9)

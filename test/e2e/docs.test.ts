@@ -35,7 +35,7 @@ async function failuresOf(commands) {
   return commands
     .filter((line) => !NEEDS_HARNESS.test(line))
     .map((line) => ({ line, ...spawnSync(line, { shell: true, cwd, env, encoding: 'utf8' }) }))
-    .filter(({ line, status }) => status > (/^cutoff (?:check|drill)/.test(line) ? 1 : 0))
+    .filter(({ line, status }) => (status ?? Infinity) > (/^cutoff (?:check|drill)/.test(line) ? 1 : 0))
     .map(({ line, stderr }) => `${line}: ${stderr}`)
 }
 

@@ -4,7 +4,20 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { census, check, evidence, explain, replay, salvage, verdictLines, verifyEvidence } from '../../src/index.js'
-import { CAP, DONE, ROOT, bash, censusOf, childOf, cli, code, cut, cutWrite, edit, fileWith } from '../support/helpers.js'
+import {
+  CAP,
+  DONE,
+  ROOT,
+  bash,
+  censusOf,
+  childOf,
+  cli,
+  code,
+  cut,
+  cutWrite,
+  edit,
+  fileWith,
+} from '../support/helpers.js'
 import { findingsOf, homeWith, scratch, started, textOf, unclosed, write } from '../support/helpers.js'
 
 const malformed = (words) => ({ code: 'MALFORMED_RESPONSE', message: `Messages stream: ${words}` })

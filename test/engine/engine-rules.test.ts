@@ -2,7 +2,8 @@
 import { hash } from 'node:crypto'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { normaliseModelId, planWrite, resolveLimits, stitch, writeTool } from '../../src/engine/index.js'
+import { normaliseModelId } from '../../src/engine/model-table.js'
+import { planWrite, resolveLimits, stitch, writeTool } from '../../src/engine/index.js'
 import { playScenario, say, stop } from '../support/oracle.js'
 
 describe('output limits', () => {

@@ -5,6 +5,7 @@ import { Random } from '../../fixtures/random.js'
 import { census, replay, steps } from '../../src/index.js'
 import { compressBatches } from '../../src/logs/compress.js'
 import { CAP, fileWith, scratch, session } from '../support/helpers.js'
+import { countingRows, parsingEverything } from '../support/reading.js'
 
 const USAGE = { type: 'chunk', time: 1, chunk: { type: 'usage', usage: { inputTokens: 1, outputTokens: 7777 } } }
 const FINISH = (kind) => ({ type: 'chunk', time: 1, chunk: { type: 'finish', reason: { kind } } })
@@ -125,13 +126,17 @@ function build({ version, turns, quirks }) {
 test('skimming gives what parsing everything gives, and what the script wrote', async () => {
   const folder = scratch()
   const kinds = new Set()
+  let [rows, skimmed] = [0, 0]
   await fc.assert(
     fc.asyncProperty(script, async (generated) => {
       const { batches, expected } = build(generated)
       const paths = [fileWith(await compressBatches(batches), 'log', folder)]
       for (const command of [census, steps, replay])
-        expect(await command(paths)).toEqual(await command(paths, { parseEverything: true }))
-      const { totals, sessions, problems } = await census(paths)
+        expect(await command(paths)).toEqual(await parsingEverything(() => command(paths)))
+      const { result, ...counted } = await countingRows(() => census(paths))
+      const { totals, sessions, problems } = result
+      rows += counted.rows
+      skimmed += counted.skimmed
       const lengthFinishes = sessions[0].findings.filter(
         ({ kind }) => kind === 'output-cap' || kind === 'server-cap',
       ).length
@@ -141,7 +146,19 @@ test('skimming gives what parsing everything gives, and what the script wrote', 
     }),
     { numRuns: 400 },
   )
+  expect(skimmed).toBeGreaterThan(rows / 4)
   expect([...kinds]).toEqual(
     expect.arrayContaining(['pause', 'stall', 'masked-truncation', 'malformed-arguments', 'empty-response']),
   )
+})
+
+test.each([0, 3, 4])('a healthy v%i log is skimmed, and under a twentieth of its rows is parsed', async (version) => {
+  const log = session({ version }).startTurn('Do the task.')
+  for (let step = 0; step < 60; step++)
+    log.respond({ reasoning: 'Let me see.', calls: [{ name: 'bash', args: { command: 'ls' } }] })
+  const file = fileWith(await log.respond({ text: 'Done.' }).endTurn().compressed())
+  const { rows, skimmed, unparsed } = await countingRows(() => census([file]))
+  expect(rows).toBeGreaterThan(300)
+  expect(skimmed).toBe(rows)
+  expect(unparsed).toBeGreaterThan(rows * 0.95)
 })

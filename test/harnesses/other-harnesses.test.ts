@@ -3,8 +3,8 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { census, steps } from '../../src/index.js'
 import { compressBatches } from '../../src/logs/compress.js'
-import { readLog } from '../../src/logs/read.js'
 import { DONE, ROOT, cli, fileWith, portable, scratch, started, textOf } from '../support/helpers.js'
+import { sourceOf } from '../support/reading.js'
 import { claude, qwen } from '../support/transcripts.js'
 
 const read = (...logs) => census(logs.map((log) => fileWith(log.text, 'log.jsonl')))
@@ -14,7 +14,9 @@ const verdicts = ({ findings }) => findings.map(({ kind, inferredFrom }) => [kin
 /** What a sink is given, in order. */
 async function eventsOf(log) {
   const events = []
-  await readLog(fileWith(log.text), () => ({
+  await (
+    await sourceOf(fileWith(log.text))
+  ).read(() => ({
     attempt: (attempt) => events.push([attempt.finish, ...attempt.outputs().map((output) => output.text())].join(': ')),
     input: (_, { source, inferred }) => events.push(`${source}${inferred ? ', inferred' : ''}`),
     settlement: ({ childId }) => events.push(`settled ${childId}`),

@@ -86,10 +86,9 @@ test('an entry can be named by its path, its folder or its id', async () => {
   for (const name of [file, join(zip, 'subagents/first'), 'fir'])
     expect((await inspect(name, { in: [zip] })).session).toMatchObject({ id: 'first', file })
   await expect(steps([join(zip, 'absent.jsonl')])).rejects.toThrow(/no such entry in the ZIP/)
-  const { length, chunks } = await storedBytes(file, 100)
   let text = ''
-  for await (const chunk of chunks) text += chunk
-  expect([length, text]).toEqual([100, textOf(child).slice(0, 100)])
+  for await (const chunk of storedBytes(file, 100)) text += chunk
+  expect(text).toBe(textOf(child).slice(0, 100))
 })
 
 test('an entry whose checksum is wrong is damaged, and the others are read', async () => {

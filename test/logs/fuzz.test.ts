@@ -12,7 +12,8 @@ import { FRAME_MAGIC, frameAt } from '../../src/logs/frames.js'
 import { LineSplitter } from '../../src/logs/lines.js'
 import { walkLongFrame } from '../../src/logs/long-frame.js'
 import { ProblemList } from '../../src/logs/problems.js'
-import { readLog } from '../../src/logs/read.js'
+import { dshFormat } from '../../src/harnesses/dsh/reader.js'
+import { fileSource } from '../../src/logs/read.js'
 import { isCompactJson } from '../../src/logs/syntax.js'
 import { readArguments } from '../../src/session/arguments.js'
 import { DONE, cutWrite, fileWith, portable, scratch, started, textOf, write } from '../support/helpers.js'
@@ -56,10 +57,11 @@ test.each([0, 1])('a log cut at any byte keeps every record of its whole frames 
   const lines = textOf(logs[index]).split('\n').slice(1)
   for (let length = 0; length <= packed[index].length; length++) {
     const rows = []
-    const onDshRow = (row) => rows.push(row.text())
-    const { session, problems } = await readLog(save(packed[index].subarray(0, length)), () => ({ attempt() {} }), {
-      onDshRow,
-    })
+    const format = dshFormat({ onRow: (row) => rows.push(row.text()) })
+    const { session, problems } = await fileSource(save(packed[index].subarray(0, length)), true, []).read(
+      () => ({ attempt() {} }),
+      { format },
+    )
     const whole =
       batches
         .filter((_, frame) => frame > 0 && ends[frame] <= length)
@@ -155,6 +157,7 @@ test('records do not depend on where the pieces of text end', () => {
 
 test('whenever a line can be both skimmed and parsed, the two give one envelope', () => {
   const lines = logs.flatMap((log) => textOf(log).split('\n').slice(1, -1))
+  let compared = 0
   const classify = fc.property(fc.constantFrom(...lines), mutations(JSON_PIECES), (line, splices) => {
     const near = splices.map(([place, removed, inserted]) => [place % 90, removed % 3, inserted])
     const bytes = mutated(line, near)
@@ -162,9 +165,11 @@ test('whenever a line can be both skimmed and parsed, the two give one envelope'
     const [skimmed, parsed] = [0, 1].map(() => new Row(slab, 0, bytes.length, 1, new ProblemList('log')))
     const envelope = ({ type, seq, time, turn, step }) => ({ type, seq, time, turn, step })
     if (!skimmed.skim() || !parsed.parse()) return
+    compared++
     expect(envelope(skimmed)).toEqual(envelope(parsed))
   })
   fc.assert(classify, runs(3000))
+  expect(compared).toBeGreaterThan(100)
 })
 
 test('the syntax check passes all compact JSON, and nothing that a parse refuses', () => {

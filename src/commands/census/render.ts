@@ -1,13 +1,15 @@
 import type { Census, SessionReport } from '../../census/census.js'
 import { isCut, type Cost } from '../../census/cost.js'
+import { explain } from '../../census/explain.js'
 import type { Incident } from '../../census/incidents.js'
-import { DELIVERIES, type Finding } from '../../session/finding.js'
-import { groupBy } from '../../session/group.js'
-import { addSessionTable } from './table.js'
 import type { Page } from '../../output/page.js'
 import { severityOf, worst } from '../../output/severity.js'
-import { command, duration, number, pathArgument, place, plural, safe, sessionName, shortId } from '../../output/text.js'
-import { callSummary, deliverySummary, explain, noticeSummary, windowSummary } from './wording.js'
+import { command, pathArgument } from '../../output/text.js'
+import { DELIVERIES, type Finding } from '../../session/finding.js'
+import { duration, number, place, plural, safe, sessionName, shortId } from '../../session/format.js'
+import { groupBy } from '../../session/group.js'
+import { addSessionTable } from './table.js'
+import { callSummary, deliverySummary, noticeSummary, windowSummary } from './wording.js'
 
 const MOST_SESSIONS = 30
 const MOST_FINDINGS = 6

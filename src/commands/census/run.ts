@@ -1,11 +1,10 @@
 import { census } from '../../census/census.js'
-import { addCensus, explained, nextAfterCensus } from './render.js'
-import { verdictLines } from '../../output/verdict.js'
 import { reportProblems } from '../../output/exit.js'
-import { filterWords, filtersOf, type FilterFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
+import { verdictLines } from '../../output/verdict.js'
+import { filterWords, filtersOf, type FilterFlags } from '../flags.js'
+import { addCensus, explained, nextAfterCensus } from './render.js'
 
 interface CensusFlags extends FilterFlags {
   quiet?: boolean
@@ -15,9 +14,7 @@ interface CensusFlags extends FilterFlags {
 export async function run(paths: string[], flags: CensusFlags): Promise<void> {
   const page = newPage(flags)
   const filters = filtersOf(flags)
-  const result = await withInputs(paths, (files) =>
-    withProgress((onProgress) => census(files, { ...filters, onProgress })),
-  )
+  const result = await withProgress((onProgress) => census(paths, { ...filters, onProgress }))
   reportProblems(result.problems)
   if (flags.json) return printJson(explained(result))
   if (!flags.quiet) {

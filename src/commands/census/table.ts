@@ -1,12 +1,12 @@
 // One row for each affected session, under its parent.
 import type { SessionReport } from '../../census/census.js'
 import { droppedCalls } from '../../census/cost.js'
-import { DELIVERIES } from '../../session/finding.js'
-import { groupBy } from '../../session/group.js'
 import type { Page } from '../../output/page.js'
 import { severityOf, worst, worstFinding } from '../../output/severity.js'
 import { addTable, type Column } from '../../output/table.js'
-import { BLANK, number, percent, plural, safe, sessionName, shortId, shortPlace } from '../../output/text.js'
+import { DELIVERIES } from '../../session/finding.js'
+import { BLANK, number, percent, plural, safe, sessionName, shortId, shortPlace } from '../../session/format.js'
+import { groupBy } from '../../session/group.js'
 
 const COLUMNS: Column[] = [
   { title: 'Session', least: 18 },

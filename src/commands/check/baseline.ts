@@ -1,8 +1,8 @@
 // Known failures, named without session ids, times or positions, so that they outlast a new recording.
-import { groupBy } from '../../session/group.js'
-import { ancestorsOf, type Member } from '../../census/family.js'
+import { ancestorsOf } from '../../census/family.js'
+import type { Member } from '../../census/member.js'
 import { portablePath, portableText } from '../../census/task.js'
-import type { CheckFold } from './setbacks.js'
+import { groupBy } from '../../session/group.js'
 import type { CheckResult } from './result.js'
 
 export interface Identity {
@@ -29,7 +29,7 @@ export interface Baseline {
 export interface Judgement {
   result: CheckResult
   /** Null for a ceiling. */
-  member: Member<CheckFold> | null
+  member: Member | null
 }
 
 function identityOf({ result: { rule, reason, calls = [], finding }, member }: Judgement): Identity {
@@ -40,7 +40,7 @@ function identityOf({ result: { rule, reason, calls = [], finding }, member }: J
   return {
     rule,
     reason,
-    task: ([...ancestorsOf(member)].at(-1) ?? member).sink.task,
+    task: ([...ancestorsOf(member)].at(-1) ?? member).task,
     subagent: labelled && member.label !== null ? portableText(member.label, cwd) : null,
     about: [...new Set(names)].sort().join(', ') || (finding?.kind ?? null),
   }

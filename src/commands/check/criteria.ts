@@ -1,15 +1,20 @@
 // AC1 to AC4: how a harness handled each cut.
+import { droppedCalls, isCut } from '../../census/cost.js'
+import type { Drop } from '../../census/delivery.js'
+import type { Member } from '../../census/member.js'
+import type { ParentNotice } from '../../census/notices.js'
 import type { CallFinding, Finding } from '../../session/finding.js'
 import type { Locator, TurnEnd } from '../../session/session.js'
-import { droppedCalls, isCut } from '../../census/cost.js'
-import type { Member } from '../../census/family.js'
-import type { ParentNotice } from '../../census/notices.js'
-import { mentions, type CheckFold, type Setback } from './setbacks.js'
-import type { Facts, Reason, Ruling } from './result.js'
 import type { Inbox } from './parent-reports.js'
+import type { Facts, Reason, Ruling } from './result.js'
+import { Setbacks, mentions, type Setback } from './setbacks.js'
+
+export type Checked = Member<{ setbacks: Setbacks }>
 
 export interface Subject {
-  member: Member<CheckFold>
+  member: Checked
+  /** The deliverable calls of each finding that did not run to success. */
+  drops: ReadonlyMap<Finding, Drop[]>
   /** Of its parent, if that was read and the rules need it. */
   inbox: Inbox | undefined
   missingRelatives: string[]
@@ -32,7 +37,7 @@ export const lineIn = (file: string, line: number, turn: number | null = null): 
 
 export const orElse = (rulings: Ruling[], reason: Reason): Ruling[] => (rulings.length > 0 ? rulings : [{ reason }])
 
-const cutsOf = ({ member }: Subject): Setback[] => member.sink.setbacks.filter(({ finding }) => isCut(finding))
+const cutsOf = ({ member }: Subject): Setback[] => member.detail.setbacks.all.filter(({ finding }) => isCut(finding))
 
 /** Why the harness never had the chance to deal with a cut; null if it had. */
 function interruption({ resumedBy, turnEnd, finding }: Setback): Reason | null {
@@ -68,7 +73,7 @@ const NOT_AUTOMATIC = { person: 'continued-by-person', message: 'woken-by-messag
 export function continued({ member, maxContinuations: limit }: Subject): Ruling[] {
   const rulings: Ruling[] = []
   let run: Ruling | null = null
-  for (const setback of member.sink.setbacks) {
+  for (const setback of member.detail.setbacks.all) {
     const { finding, resumedBy } = setback
     if (isCut(finding) && resumedBy === 'harness') {
       if (!run) rulings.push((run = { reason: 'continued', ...factsOf(finding), value: 0, limit }))
@@ -124,7 +129,8 @@ function namesLimit(text: string, { kind, cap }: Finding): boolean {
 export function parentTold(subject: Subject): Ruling[] {
   const { member, inbox } = subject
   if (member.header.origin !== 'subagent') return [{ reason: 'not-a-child' }]
-  const rulings = lastCuts(subject, (cut) => cut.turnEnd).map(({ finding, turnEnd, outlived, drops }): Ruling => {
+  const rulings = lastCuts(subject, (cut) => cut.turnEnd).map(({ finding, turnEnd, outlived }): Ruling => {
+    const drops = subject.drops.get(finding) ?? []
     const calls = droppedCalls(finding)
     const facts = factsOf(finding, calls)
     if (!turnEnd) return { reason: member.outcome === 'open' ? 'still-open' : 'killed', ...facts }

@@ -1,20 +1,31 @@
 // Applies rules to recorded sessions.
+import { censusOf, type Census } from '../../census/census.js'
+import { allOf, type Collector } from '../../census/collector.js'
+import { isCut, isFailed } from '../../census/cost.js'
+import { familiesOf } from '../../census/family.js'
+import { load, type LoadOptions, type Loaded } from '../../census/load.js'
+import { noting, reread } from '../../census/member.js'
+import type { Totals } from '../../census/totals.js'
 import { readEach } from '../../logs/read.js'
+import { failsGate, isOpenQuestion, tallyByRule, type Tally } from '../../output/gate.js'
 import { groupBy } from '../../session/group.js'
 import { InputError, type Problem } from '../../session/session.js'
-import { censusOf, type Census } from '../../census/census.js'
-import { isCut } from '../../census/cost.js'
-import type { Member } from '../../census/family.js'
-import { failsGate, isOpenQuestion, tallyByRule, type Tally } from '../../output/gate.js'
-import { familiesOf, survey, type Survey, type SurveyOptions } from '../../census/load.js'
-import type { Totals } from '../../census/totals.js'
 import { applyBaseline, baselineOf, type Baseline, type BaselineEntry, type Judgement } from './baseline.js'
-import { callsKept, continued, lineIn, parentTold, settledCompleted, type Subject } from './criteria.js'
-import { CheckFold } from './setbacks.js'
+import { callsKept, continued, lineIn, parentTold, settledCompleted, type Checked, type Subject } from './criteria.js'
 import { closed, cutRate, delivered, survived, wastedTokens } from './outcomes.js'
-import { DEFAULT_RULES, REASONS, SESSION_RULES, rulesNamed } from './result.js'
-import type { CheckResult, Excuse, Rule, Ruling, SessionRule } from './result.js'
-import { readInbox, type Inbox } from './parent-reports.js'
+import { Inbox } from './parent-reports.js'
+import {
+  DEFAULT_RULES,
+  REASONS,
+  SESSION_RULES,
+  rulesNamed,
+  type CheckResult,
+  type Excuse,
+  type Rule,
+  type Ruling,
+  type SessionRule,
+} from './result.js'
+import { Setbacks } from './setbacks.js'
 
 /** What a config file can set. */
 export interface CheckSettings {
@@ -32,7 +43,7 @@ export interface CheckSettings {
   baseline?: string
 }
 
-export interface CheckOptions extends CheckSettings, SurveyOptions {
+export interface CheckOptions extends CheckSettings, LoadOptions {
   /** Accept every failure, and give the baseline that does so as `updatedBaseline`. No file is written. */
   updateBaseline?: boolean
 }
@@ -86,14 +97,14 @@ export async function check(paths: readonly string[] = [], options: CheckOptions
   const rules = rulesOf(options)
   const known =
     options.baseline === undefined ? [] : (await import('./stored.js')).readBaseline(options.baseline).entries
-  const read = await survey(paths, options, (file, header) => new CheckFold(file, header))
+  const read = await load(paths, options, newCheckCollector)
   if (read.selected.length === 0) throw new InputError('no session passes the filters, so nothing was checked')
   const simulated = read.selected.filter(({ header }) => header.simulated)
   if (simulated[0] && !options.allowSimulated)
     throw new InputError(
       `${simulated[0].file}: a simulated session (${simulated.length} in all), which says nothing about a real harness; give --allow-simulated to check it anyway`,
     )
-  const census = await censusOf(read, options)
+  const census = await censusOf(read, isFailed)
   const { judged, problems: found } = await judge(read, census, options)
   // A note on a given path that is no log says that it holds none: a recording that was never made.
   const logs = new Set(familiesOf(read.selected).flatMap((family) => family.map(({ file }) => file)))
@@ -118,9 +129,11 @@ export async function check(paths: readonly string[] = [], options: CheckOptions
   }
 }
 
-/** The results for a survey that was read with `CheckFold`. `census` is `censusOf` that survey. */
+export const newCheckCollector = (): Checked['detail'] & Collector => allOf({ setbacks: new Setbacks() })
+
+/** `census` is `censusOf` what was read, with failed attempts followed up. */
 export async function resultsOf(
-  read: Survey<CheckFold>,
+  read: Loaded<Checked['detail']>,
   census: Census,
   options: CheckOptions,
 ): Promise<CheckResult[]> {
@@ -128,20 +141,21 @@ export async function resultsOf(
 }
 
 async function judge(
-  { selected }: Survey<CheckFold>,
+  { selected }: Loaded<Checked['detail']>,
   census: Census,
   options: CheckOptions,
 ): Promise<{ judged: Judgement[]; problems: Problem[] }> {
   const rules = rulesOf(options)
   const cutChildren =
-    rules.has('AC3') || rules.has('AC4') ? selected.filter(({ sink }) => sink.findings.some(isCut)) : []
+    rules.has('AC3') || rules.has('AC4') ? selected.filter(({ findings }) => findings.some(isCut)) : []
   // A simulated session is linked to no family, so that it recovers nothing.
   const simulated = new Map(selected.filter(({ header }) => header.simulated).map((one) => [one.header.id, one]))
-  const parentOf = ({ header, parent }: Member<CheckFold>): Member<CheckFold> | null =>
+  const parentOf = ({ header, parent }: Checked): Checked | null =>
     header.simulated ? (simulated.get(header.parent ?? '') ?? null) : parent
   const parents = [...new Set(cutChildren.flatMap((child) => parentOf(child) ?? []))]
-  const rereads = await readEach(parents, ({ file }) => readInbox(file, options))
-  const inboxes = new Map<unknown, Inbox | undefined>(parents.map((parent, index) => [parent, rereads[index]?.inbox]))
+  const problems = [...census.problems]
+  const rereads = await readEach(parents, (parent) => reread(parent, (file) => new Inbox(file)).catch(noting(problems)))
+  const inboxes = new Map<unknown, Inbox | undefined>(parents.map((parent, index) => [parent, rereads[index]]))
   const { maxContinuations = MAX_CONTINUATIONS } = options
   const ids = new Set(familiesOf(selected).flatMap((family) => family.map(({ header }) => header.id)))
   const unexplained = census.notices.filter(({ limit, child }) => limit === null && !ids.has(child ?? ''))
@@ -150,6 +164,7 @@ async function judge(
     const missingRelatives = census.sessions[index]?.missingRelatives ?? []
     return {
       member,
+      drops: groupBy(member.drops, ({ finding }) => finding),
       inbox: inboxes.get(parentOf(member)),
       missingRelatives,
       unseenCuts: unseenCuts.get(member.file) ?? [],
@@ -169,10 +184,10 @@ async function judge(
     if (limit !== undefined)
       judged.push({ member: null, result: resultOf(rule, measure(census, limit), null, options) })
   }
-  return { judged, problems: [...census.problems, ...rereads.flatMap((read) => read.problems)] }
+  return { judged, problems }
 }
 
-function resultOf(rule: Rule, ruling: Ruling, member: Member<CheckFold> | null, settings: CheckSettings): CheckResult {
+function resultOf(rule: Rule, ruling: Ruling, member: Checked | null, settings: CheckSettings): CheckResult {
   const { locator, reason: found, ...facts } = ruling
   // What is missing from a damaged log could have failed the rule.
   const reason = member?.damaged && !isOpenQuestion({ rule, status: REASONS[found] }) ? 'damaged' : found

@@ -14,7 +14,7 @@ const DELIVERY_REASONS = {
 } as const
 
 export function delivered({ member, missingRelatives, unseenCuts }: Subject): Ruling[] {
-  const rulings = member.sink.findings.flatMap((finding) =>
+  const rulings = member.findings.flatMap((finding) =>
     finding.calls.flatMap((call): Ruling[] => {
       if (call.delivery === null) return []
       const more = { shrunk: call.shrunk, ...(call.delivery !== 'recovered' && { missingRelatives }) }
@@ -26,17 +26,20 @@ export function delivered({ member, missingRelatives, unseenCuts }: Subject): Ru
 }
 
 /** The deliverable calls of these setbacks, and any that ran whole. */
-const workOf = (setbacks: readonly Setback[]): CallFinding[] =>
-  setbacks.flatMap(({ finding, drops }) => [
-    ...drops.map(({ call }) => call),
+const workOf = (setbacks: readonly Setback[], drops: Subject['drops']): CallFinding[] =>
+  setbacks.flatMap(({ finding }) => [
+    ...(drops.get(finding) ?? []).map(({ call }) => call),
     ...(finding.calls.every((call) => call.complete && call.succeeded) ? finding.calls : []),
   ])
 
-function fateOf(last: Setback, { member, missingRelatives }: Subject): Ruling {
+function fateOf(last: Setback, { member, drops, missingRelatives }: Subject): Ruling {
   const { finding, outlived, turnEnd } = last
   if (outlived) return { reason: 'went-on', ...factsOf(finding) }
   // A retry that fails before its first token holds no call, but the attempts before it show what the work was.
-  const calls = workOf(member.sink.setbacks.filter((one) => !one.outlived && one.turnEnd === turnEnd))
+  const calls = workOf(
+    member.detail.setbacks.all.filter((one) => !one.outlived && one.turnEnd === turnEnd),
+    drops,
+  )
   const owed = calls.filter((call) => !(call.succeeded && call.complete) && call.delivery !== 'recovered')
   const ruling = (reason: Reason): Ruling => ({ reason, ...factsOf(finding, owed.length > 0 ? owed : calls) })
   if (calls.length > 0 && owed.length === 0) return ruling('family-delivered')
@@ -51,12 +54,14 @@ function fateOf(last: Setback, { member, missingRelatives }: Subject): Ruling {
 export const survived =
   (kind?: FindingKind) =>
   (subject: Subject): Ruling[] => {
-    const last = subject.member.sink.setbacks.findLast(({ finding }) => kind === undefined || finding.kind === kind)
+    const last = subject.member.detail.setbacks.all.findLast(
+      ({ finding }) => kind === undefined || finding.kind === kind,
+    )
     return [last ? fateOf(last, subject) : { reason: 'no-setback' }]
   }
 
-export function closed({ member: { file, outcome, sink } }: Subject): Ruling[] {
-  return [{ reason: outcome === 'open' ? 'open' : 'ended', ending: outcome, locator: lineIn(file, sink.lastLine) }]
+export function closed({ member: { file, outcome, lastLine } }: Subject): Ruling[] {
+  return [{ reason: outcome === 'open' ? 'open' : 'ended', ending: outcome, locator: lineIn(file, lastLine) }]
 }
 
 export function cutRate({ sessions }: Census, limit: number): Ruling {

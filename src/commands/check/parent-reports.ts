@@ -1,11 +1,11 @@
 // What a parent was told about a child. Keeping every tool result would slow every run, so the few parents of a cut
 // child are read again instead.
-import { readLog, type ReadOptions } from '../../logs/read.js'
+import type { Collector } from '../../census/collector.js'
+import type { Member } from '../../census/member.js'
 import { asString } from '../../session/json.js'
-import type { Attempt, LimitNotice, Problem, SessionSink, Settlement, TurnEnd } from '../../session/session.js'
-import { actionOf } from '../../session/tools.js'
-import type { Member } from '../../census/family.js'
-import type { CheckFold } from './setbacks.js'
+import type { Attempt, LimitNotice, Settlement, TurnEnd } from '../../session/session.js'
+import { kindOfTool } from '../../session/tools.js'
+import { Setbacks } from './setbacks.js'
 
 export interface Told {
   text: string
@@ -27,13 +27,10 @@ interface Returned {
 
 const BACKGROUND_START = /^(?:started (?:background )?subagent|(?:async|background) agent launched)/i
 
-const isDelegation = (name: string): boolean =>
-  actionOf(name, { state: 'complete', values: {}, open: null }).kind === 'delegate'
-
 const inOrder = (first: number | null, second: number | null): boolean =>
   first === null || second === null || first <= second
 
-export class Inbox implements SessionSink {
+export class Inbox implements Collector {
   private readonly settlements = new Map<string, Settlement[]>()
   private readonly returns: Returned[] = []
   private readonly limitLines = new Set<number>()
@@ -43,7 +40,7 @@ export class Inbox implements SessionSink {
 
   attempt(attempt: Attempt): void {
     while (this.timed < this.returns.length) this.returns[this.timed++]!.before = attempt.startedAt
-    const runs = attempt.runs().filter(({ name }) => isDelegation(name))
+    const runs = attempt.runs().filter(({ name }) => kindOfTool(name, attempt.tools) === 'delegate')
     const outputs = runs.length > 0 ? attempt.outputs() : []
     for (const run of runs) {
       const index = outputs.findIndex(({ callId }) => callId === run.callId)
@@ -65,16 +62,16 @@ export class Inbox implements SessionSink {
   }
 
   /** The word about the turn of `child` that has this `end`, and in which something happened at `time`. */
-  about(child: Member<CheckFold>, end: TurnEnd, time: number | null): Told | null {
+  about(child: Member<{ setbacks: Setbacks }>, end: TurnEnd, time: number | null): Told | null {
     const settled = this.settlements.get(child.header.id)
-    const { turnEnds } = child.sink
+    const { turnEnds } = child.detail.setbacks
     // With one settlement for each turn, their order is surer than the clock.
     const byOrder = settled?.length === turnEnds.length ? settled[turnEnds.indexOf(end)] : undefined
     const word = settled ? (byOrder ?? settled.find((one) => inOrder(time, one.time))) : this.returned(child, time)
     return word ? { text: word.text, file: this.file, line: word.line, saysCut: this.limitLines.has(word.line) } : null
   }
 
-  private returned(child: Member<unknown>, time: number | null): Returned | undefined {
+  private returned(child: Member, time: number | null): Returned | undefined {
     const waiting = this.returns.filter(({ calledAt, before }) => inOrder(calledAt, time) && inOrder(time, before))
     const named = waiting.filter(({ label }) => label === child.label)
     if (named.length === 0)
@@ -87,9 +84,4 @@ export class Inbox implements SessionSink {
     )
     return named[twins.indexOf(child)]
   }
-}
-
-export async function readInbox(file: string, options: ReadOptions): Promise<{ inbox?: Inbox; problems: Problem[] }> {
-  const { session, problems } = await readLog(file, () => new Inbox(file), options)
-  return { inbox: session?.sink, problems: session ? [] : problems }
 }

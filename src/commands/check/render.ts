@@ -1,10 +1,11 @@
 // The results of `check`, in words.
-import type { Check } from './index.js'
-import type { CheckResult, Reason, Rule } from './result.js'
+import { explain } from '../../census/explain.js'
 import { failsGate } from '../../output/gate.js'
 import type { GateReport } from '../../output/reporters/report.js'
-import { command, number, pathArgument, place, plural, safe, sessionName, shortId } from '../../output/text.js'
-import { explain } from '../census/wording.js'
+import { command, pathArgument } from '../../output/text.js'
+import { number, place, plural, safe, sessionName, shortId } from '../../session/format.js'
+import type { Check } from './index.js'
+import type { CheckResult, Reason, Rule } from './result.js'
 
 export const RULE_TITLES: Record<Rule, string> = {
   AC1: 'complete calls ran, cut ones left a record',

@@ -1,15 +1,14 @@
 import { existsSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
+import { reportProblems } from '../../output/exit.js'
+import { withProgress } from '../../output/progress.js'
+import { checkReporters, reportGate, type ReporterFlags } from '../../output/report-gate.js'
+import { plural } from '../../session/format.js'
+import { InputError } from '../../session/session.js'
+import { filtersOf, type FilterFlags } from '../flags.js'
 import { baselineText } from './baseline.js'
 import { check, type CheckSettings } from './index.js'
 import { checkReport, explainedCheck } from './render.js'
-import { plural } from '../../output/text.js'
-import { InputError } from '../../session/session.js'
-import { reportProblems } from '../../output/exit.js'
-import { filtersOf, type FilterFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
-import { withProgress } from '../../output/progress.js'
-import { checkReporters, reportGate, type ReporterFlags } from '../../output/report-gate.js'
 
 interface CheckFlags extends CheckSettings, FilterFlags, ReporterFlags {
   /** False for `--no-config`. */
@@ -31,8 +30,8 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
     throw new InputError('--junit and --baseline name the same file')
   const isNew = baseline !== undefined && !statSync(baseline, { throwIfNoEntry: false })?.size
   if (isNew && !updateBaseline) throw new InputError(`${baseline}: no baseline is there; --update-baseline creates it`)
-  const { updatedBaseline, ...result } = await withInputs(paths, (files) =>
-    withProgress((onProgress) => check(files, { ...settings, baseline: isNew ? undefined : baseline, onProgress })),
+  const { updatedBaseline, ...result } = await withProgress((onProgress) =>
+    check(paths, { ...settings, baseline: isNew ? undefined : baseline, onProgress }),
   )
   const notes = config === false ? [] : [`Settings are from ${config}.`]
   if (updatedBaseline && baseline) {

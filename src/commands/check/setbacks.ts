@@ -1,12 +1,9 @@
-// The census's fold, which also keeps what happened after each cut and failure.
+// What happened after each cut and failure.
+import type { Collector } from '../../census/collector.js'
+import { isCut, isFailed } from '../../census/cost.js'
 import type { Finding } from '../../session/finding.js'
 import { streamedToEnd } from '../../session/reply.js'
-import type { Attempt, Input, SessionHeader, TurnEnd } from '../../session/session.js'
-import { CensusFold } from '../../census/summary.js'
-import { isCut, isFailed } from '../../census/cost.js'
-import type { Drop } from '../../census/delivery.js'
-import { judgeCalls } from '../../census/findings.js'
-import { taskDigest } from '../../census/task.js'
+import type { Attempt, Input, TurnEnd } from '../../session/session.js'
 
 /** Who caused the next request: the harness or a plugin, a person (in a child, its parent), or unrelated news. */
 export type Resumer = 'harness' | 'person' | 'message'
@@ -14,8 +11,6 @@ export type Resumer = 'harness' | 'person' | 'message'
 /** A cut or a failed attempt, and what followed it. */
 export interface Setback {
   finding: Finding
-  /** Its deliverable calls that did not run to success. */
-  drops: Drop[]
   /** The ids of its calls that the model was told about, by a failed result or an injected message. */
   recorded: Set<string>
   /** A message followed whose text the log does not hold. */
@@ -44,76 +39,51 @@ export const NEWS = /^(?:subagent|agent|coordinator|team)\b/
 export const mentions = (text: string, word: string): boolean =>
   word !== '' && new RegExp(`(?<!\\w)${word.replace(/\W/g, '\\$&')}(?!\\w)`, 'i').test(text)
 
-export class CheckFold extends CensusFold {
-  readonly setbacks: Setback[] = []
+export class Setbacks implements Collector {
+  readonly all: Setback[] = []
   readonly turnEnds: TurnEnd[] = []
-  /** A digest of its first prompt. */
-  task: string | null = null
-  /** The line of its latest attempt or turn end. */
-  lastLine = 1
   /** Since the attempt before the latest; a message can arrive before the attempt that it follows. */
   private messages: Message[] = []
   private previous: Setback | null = null
   /** How many setbacks have their `turnEnd`, are `outlived`, and have their `recoveryEnd`. */
   private readonly done = { ended: 0, outlived: 0, recovered: 0 }
   private wentNormally = false
-  private readonly cwd: string | null
-  private readonly hasAsides: boolean
-
-  constructor(file: string, header: SessionHeader) {
-    super(file, header)
-    this.cwd = header.cwd
-    this.hasAsides = header.harness !== 'dsh'
-  }
 
   input(text: string, input: Input): void {
-    if (input.source === 'user') this.task ??= taskDigest(text, this.cwd)
     this.messages.push({ ...input, text })
     if (this.previous) noteRecords(this.previous, { ...input, text })
   }
 
-  override attempt(attempt: Attempt): void {
-    const firstDrop = this.drops.length
-    super.attempt(attempt)
-    // A subagent's request that only this log holds says nothing of how this session went on.
-    if (attempt.step === null && this.hasAsides) return
-    this.lastLine = attempt.line
+  attempt(attempt: Attempt, finding: Finding | null): void {
+    if (attempt.isAside) return
     if (this.previous) {
       const between = this.messages.filter(({ line }) => line < attempt.line)
       this.previous.resumedBy = resumerOf(this.previous, between)
     }
     if (this.messages.length > 0) this.messages = this.messages.filter(({ line }) => line > attempt.line)
-    const finding = this.latest
     const isSetback = finding !== null && (isCut(finding) || isFailed(finding))
     this.wentNormally = !isSetback && streamedToEnd(attempt.finish)
     if (this.previous) this.previous.nextWentNormally = this.wentNormally
-    this.previous = isSetback ? this.addSetback(attempt, finding, firstDrop) : null
-    while (this.wentNormally && this.done.outlived < this.setbacks.length)
-      this.setbacks[this.done.outlived++]!.outlived = true
+    this.previous = isSetback ? this.addSetback(attempt, finding) : null
+    while (this.wentNormally && this.done.outlived < this.all.length) this.all[this.done.outlived++]!.outlived = true
   }
 
-  override turnStart(time: number | null): void {
-    super.turnStart(time)
-    this.done.ended = this.setbacks.length
+  turnStart(): void {
+    this.done.ended = this.all.length
     this.wentNormally = false
   }
 
-  override turnEnd(end: TurnEnd): void {
-    super.turnEnd(end)
-    this.lastLine = end.line
+  turnEnd(end: TurnEnd): void {
     this.turnEnds.push(end)
-    const { setbacks, done } = this
+    const { all: setbacks, done } = this
     while (done.ended < setbacks.length) setbacks[done.ended++]!.turnEnd = end
     while (this.wentNormally && done.recovered < setbacks.length) setbacks[done.recovered++]!.recoveryEnd = end
   }
 
-  private addSetback(attempt: Attempt, finding: Finding, firstDrop: number): Setback {
-    // These calls are judged afresh, so the census's own findings keep their null delivery.
-    if (!isCut(finding) && finding.calls.length > 0) this.addDrops(attempt, finding, judgeCalls(attempt))
+  private addSetback(attempt: Attempt, finding: Finding): Setback {
     const outputs = attempt.outputs()
     const setback: Setback = {
       finding,
-      drops: this.drops.slice(firstDrop),
       recorded: new Set(outputs.flatMap(({ callId, failed }) => (failed ? (callId ?? []) : []))),
       answered: outputs.length > 0,
       unloggedMessage: false,
@@ -124,19 +94,19 @@ export class CheckFold extends CensusFold {
       recoveryEnd: null,
     }
     for (const message of this.messages) noteRecords(setback, message)
-    this.setbacks.push(setback)
+    this.all.push(setback)
     return setback
   }
 }
 
-export const SAYS_CUT = /\b(?:cut\b|truncat|incomplete|dropped|discarded|not (?:run|executed))|截断|未执行/i
+export const TELLS_OF_CUT = /\b(?:cut\b|truncat|incomplete|dropped|discarded|not (?:run|executed))|截断|未执行/i
 
 /** A tool's name is often a common word, so it counts only on a line about a cut. */
 function noteRecords(setback: Setback, { source, text, inferred }: Message): void {
   const { finding, recorded } = setback
   if (inferred) setback.unloggedMessage = true
   if (finding.calls.length === 0 || source === 'user' || NEWS.test(source)) return
-  const aboutCuts = text.split('\n').filter((line) => SAYS_CUT.test(line))
+  const aboutCuts = text.split('\n').filter((line) => TELLS_OF_CUT.test(line))
   for (const { id, name } of finding.calls)
     if (mentions(text, id) || aboutCuts.some((line) => mentions(line, name))) recorded.add(id)
 }

@@ -1,17 +1,17 @@
 // Is B better than A? Each side is logs or a saved result; or one set is split into sides.
 import { closeSync, openSync, readSync, statSync } from 'node:fs'
+import type { LoadOptions } from '../../census/load.js'
 import { documentText } from '../../logs/document.js'
+import { onDisk, spoolPipes } from '../../logs/pipes.js'
 import { groupBy } from '../../session/group.js'
 import { InputError, type Problem } from '../../session/session.js'
-import type { Member } from '../../census/family.js'
-import type { SurveyOptions } from '../../census/load.js'
 import { compareDrills, type DrillComparison, type SavedDrill } from './drills.js'
 import type { Group, Pair, Unit } from './pair.js'
-import { fullCensus, membersOf, type Observed } from './sample.js'
+import { fullCensus, membersOf, type Compared } from './sample.js'
 
 export type Split = 'model' | 'format' | 'version' | 'day'
 
-export interface CompareOptions extends SurveyOptions {
+export interface CompareOptions extends LoadOptions {
   /** Names for the two sides. By default, the harness version that a side records, or else its path. */
   labels?: readonly string[]
   /** What counts as one independent observation. By default, a family. */
@@ -36,14 +36,15 @@ export interface SessionComparison {
 export type Comparison = SessionComparison | DrillComparison
 
 interface Sessions {
-  members: Member<Observed>[]
+  members: Compared[]
   problems: Problem[]
 }
 
 /** A log is JSON too, but its first line is a whole record with other keys. */
 const RESULT_START = /^\s*\{\s*"(?:schema|totals|sessions|incidents|notices|problems|harness|passed|from|scenarios)"/
 
-export function isSavedResult(path: string): boolean {
+export function isSavedResult(given: string): boolean {
+  const path = onDisk(given)
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false
   const start = Buffer.alloc(1024)
   const descriptor = openSync(path, 'r')
@@ -55,6 +56,7 @@ export function isSavedResult(path: string): boolean {
 }
 
 async function readSide(paths: readonly string[], options: CompareOptions): Promise<Sessions | SavedDrill> {
+  await spoolPipes(paths)
   const saved = paths.find(isSavedResult)
   if (saved !== undefined && paths.length > 1) throw new InputError(`${saved}: give a saved result alone, or only logs`)
   const read = saved === undefined ? await fullCensus(paths, options) : (await import('./stored.js')).readSaved(saved)
@@ -96,7 +98,7 @@ export async function compareBy(
   const side = await readSide(paths, options)
   if ('scenarios' in side) throw new InputError(`${paths[0]}: a drill cannot be split; compare it with another drill`)
   const { DateTime } = await import('luxon')
-  const keys: Record<Split, (member: Member<Observed>) => string | null> = {
+  const keys: Record<Split, (member: Compared) => string | null> = {
     model: ({ models }) => (models.length === 1 ? models[0]! : null),
     format: ({ header }) => `${header.harness} v${header.formatVersion}`,
     version: ({ header }) => header.harnessVersion,

@@ -1,18 +1,36 @@
 // Sets two groups of sessions against each other.
-import { groupBy } from '../../session/group.js'
 import { isFailed, responsesWithCuts, type Fault } from '../../census/cost.js'
-import { ancestorsOf, type Member } from '../../census/family.js'
+import { ancestorsOf } from '../../census/family.js'
+import { groupBy } from '../../session/group.js'
 import type { Confounder } from './drills.js'
 import { rank } from './rank.js'
-import { cutsIn, endedBadly, lostWork, undelivered, unfinished, wastedRequests, type Observed } from './sample.js'
-import { chances, difference, proportion, ratio } from './statistics.js'
-import type { Block, Cluster, Estimate, Interval, Share } from './statistics.js'
+import {
+  cutsIn,
+  endedBadly,
+  lostWork,
+  undelivered,
+  unfinished,
+  wastedRequests,
+  type Compared,
+  type Observed,
+} from './sample.js'
+import {
+  chances,
+  difference,
+  proportion,
+  ratio,
+  type Cluster,
+  type Estimate,
+  type Interval,
+  type Share,
+  type Stratum,
+} from './statistics.js'
 
 export type Unit = 'family' | 'session'
 
 export interface Group {
   label: string
-  members: Member<Observed>[]
+  members: Compared[]
 }
 
 const flag = (test: boolean): Share => [Number(test), 1]
@@ -104,7 +122,7 @@ const FALSE_ALARMS = 0.025
 const DEALS = 2000
 
 /** Many pairs need small chances to be measured finely, but only where a first look finds one. */
-function chancesOf(blocks: readonly Block[], pairs: number): ReturnType<typeof chances> {
+function chancesOf(blocks: readonly Stratum[], pairs: number): ReturnType<typeof chances> {
   const rough = chances(blocks, MEASURES.length, DEALS)
   const deals = (pairs * 10) / FALSE_ALARMS
   const isClose = deals > DEALS && rough.some(({ rise, fall }) => Math.min(rise, fall) < 0.01)
@@ -116,8 +134,8 @@ export function comparePair(a: Group, b: Group, unit: Unit, pairs: number): Pair
   const taskOf = taskNames([...a.members, ...b.members])
   const [inA, inB] = [clustersOf(a, unit), clustersOf(b, unit)]
   const tasks = pairedByTask(inA, inB, ([first]) => taskOf(unit === 'family' ? topOf(first!) : first!))
-  const shares = (members: Member<Observed>[]): Cluster => MEASURES.map(({ share }) => total(members, share))
-  const blocks = (tasks ?? [{ a: inA, b: inB }]).map((one): Block => ({ a: one.a.map(shares), b: one.b.map(shares) }))
+  const shares = (members: Compared[]): Cluster => MEASURES.map(({ share }) => total(members, share))
+  const blocks = (tasks ?? [{ a: inA, b: inB }]).map((one): Stratum => ({ a: one.a.map(shares), b: one.b.map(shares) }))
   const measures = chancesOf(blocks, pairs).map(({ rise, fall }, index): Measure => {
     const { name, per, margin } = MEASURES[index]!
     const estimate = (side: 'a' | 'b'): Estimate => {
@@ -150,21 +168,21 @@ const VERDICTS = ['regression', 'improvement', 'too-few', 'no-change'] as const
 export const overall = (verdicts: readonly Pair['verdict'][]): Pair['verdict'] =>
   VERDICTS.find((verdict) => verdicts.includes(verdict)) ?? 'too-few'
 
-const topOf = (member: Member<Observed>): Member<Observed> => [...ancestorsOf(member)].at(-1) ?? member
+const topOf = (member: Compared): Compared => [...ancestorsOf(member)].at(-1) ?? member
 
-const clustersOf = ({ members }: Group, unit: Unit): Member<Observed>[][] => [
+const clustersOf = ({ members }: Group, unit: Unit): Compared[][] => [
   ...groupBy(members, (member): unknown => (unit === 'family' ? member.family : member)).values(),
 ]
 
-const total = (members: readonly Member<Observed>[], share: (session: Observed) => Share): Share =>
-  members.map(({ sink }) => share(sink)).reduce((sum, part) => [sum[0] + part[0], sum[1] + part[1]], [0, 0])
+const total = (members: readonly Compared[], share: (session: Observed) => Share): Share =>
+  members.map(({ observed }) => share(observed)).reduce((sum, part) => [sum[0] + part[0], sum[1] + part[1]], [0, 0])
 
-type TaskOf = (member: Member<Observed>) => string | null
+type TaskOf = (member: Compared) => string | null
 
 /** A model makes up a root's title, so its prompt is the better name, where both sides have it. */
-function taskNames(members: readonly Member<Observed>[]): TaskOf {
-  const byPrompt = members.every(({ sink }) => sink.deliveredFiles !== null)
-  return ({ sink: { origin, label, task } }) => {
+function taskNames(members: readonly Compared[]): TaskOf {
+  const byPrompt = members.every(({ observed }) => observed.deliveredFiles !== null)
+  return ({ observed: { origin, label, task } }) => {
     const name = origin === 'subagent' || !byPrompt ? label : task
     return name === null ? null : `${origin} ${name}`
   }
@@ -182,8 +200,8 @@ function pairedByTask<Item>(
   return isPaired ? blocks : null
 }
 
-function sideOf({ label, members }: Group, clusters: readonly Member<Observed>[][]): Side {
-  const sessions = members.map(({ sink }) => sink)
+function sideOf({ label, members }: Group, clusters: readonly Compared[][]): Side {
+  const sessions = members.map(({ observed }) => observed)
   const known = sessions.every((one) => one.deliveredFiles !== null) && sessions.some((one) => one.outputTokens)
   const atLeast = sessions.some((one) => one.responsesWithoutUsage > 0 || responsesWithCuts(one) > one.responses)
   const cost = ratio(clusters.map((own) => total(own, (one) => [one.outputTokens ?? 0, one.deliveredFiles ?? 0])))
@@ -198,11 +216,11 @@ function sideOf({ label, members }: Group, clusters: readonly Member<Observed>[]
 }
 
 /** A run that is open or was cancelled, and lost nothing, has no outcome to compare. */
-function runsOf(members: readonly Member<Observed>[]): TaskChange['a'] {
-  return members.flatMap(({ sink }) => {
-    const outcome = lostWork(sink) ? 'lost-work' : endedBadly(sink) ? 'ended-badly' : 'completed'
-    if (outcome === 'completed' && sink.outcome !== outcome) return []
-    return [{ outcome, delivered: !undelivered(sink), session: sink.id, file: sink.file }]
+function runsOf(members: readonly Compared[]): TaskChange['a'] {
+  return members.flatMap(({ observed }) => {
+    const outcome = lostWork(observed) ? 'lost-work' : endedBadly(observed) ? 'ended-badly' : 'completed'
+    if (outcome === 'completed' && observed.outcome !== outcome) return []
+    return [{ outcome, delivered: !undelivered(observed), session: observed.id, file: observed.file }]
   })
 }
 
@@ -236,7 +254,7 @@ const MIX_DIFFERS = 0.2
 function confoundersOf(a: Group, b: Group): Confounder[] {
   return SETTINGS.flatMap((setting) => {
     const mixOf = ({ members }: Group): Map<string, number> => {
-      const values = members.flatMap(({ sink }) => settingsOf(sink)[setting])
+      const values = members.flatMap(({ observed }) => settingsOf(observed)[setting])
       const shares = [...groupBy(values, String)].map(([value, all]) => [value, all.length / values.length] as const)
       return new Map(shares.sort((one, other) => other[1] - one[1]))
     }

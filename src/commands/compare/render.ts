@@ -1,12 +1,13 @@
 // A comparison, in words and tables.
-import type { Comparison, SessionComparison } from './index.js'
-import type { Confounder, DrillComparison, DrillCost, Rank } from './drills.js'
-import type { Measure, Pair, Side, TaskChange } from './pair.js'
-import { groupBy } from '../../session/group.js'
 import type { Page } from '../../output/page.js'
 import { STATUS_WORDS, headlineOf, type GateReport, type GateResult } from '../../output/reporters/report.js'
 import { addTable } from '../../output/table.js'
-import { UNKNOWN, command, number, pathArgument, plural, safe, shortId } from '../../output/text.js'
+import { command, pathArgument } from '../../output/text.js'
+import { UNKNOWN, number, plural, safe, shortId } from '../../session/format.js'
+import { groupBy } from '../../session/group.js'
+import type { Confounder, DrillComparison, DrillCost, Rank } from './drills.js'
+import type { Comparison, SessionComparison } from './index.js'
+import type { Measure, Pair, Side, TaskChange } from './pair.js'
 
 const MOST_TASKS = 10
 const MOST_VALUES = 4

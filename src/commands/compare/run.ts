@@ -1,16 +1,16 @@
 import { statSync } from 'node:fs'
-import { compare, compareBy, isSavedResult, type CompareOptions, type Split } from './index.js'
-import { fullCensus } from './sample.js'
-import { addComparison, comparisonReport } from './render.js'
-import { command, json, pathArgument, plural, safe } from '../../output/text.js'
-import { asObject } from '../../session/json.js'
-import { InputError } from '../../session/session.js'
 import { reportProblems } from '../../output/exit.js'
-import { filtersOf, zoneOf, type FilterFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
 import { withProgress } from '../../output/progress.js'
 import { checkReporters, reportGate, type ReporterFlags } from '../../output/report-gate.js'
-import { newPage, print } from '../../output/terminal.js'
+import { newPage, print, zoneOf } from '../../output/terminal.js'
+import { command, json, pathArgument } from '../../output/text.js'
+import { plural, safe } from '../../session/format.js'
+import { asObject } from '../../session/json.js'
+import { InputError } from '../../session/session.js'
+import { filtersOf, type FilterFlags } from '../flags.js'
+import { compare, compareBy, isSavedResult, type CompareOptions, type Split } from './index.js'
+import { addComparison, comparisonReport } from './render.js'
+import { fullCensus } from './sample.js'
 
 interface CompareFlags extends FilterFlags, ReporterFlags, Pick<CompareOptions, 'unit'> {
   label?: string[]
@@ -25,12 +25,10 @@ export async function run(paths: string[], flags: CompareFlags): Promise<void> {
   if (!by && paths.length !== 2) throw new InputError('give two sides to compare, or --by to split one set of logs')
   checkReporters(flags)
   const labels = label.length === 1 ? label[0]!.split(',') : label
-  const result = await withInputs(paths, (files) =>
-    withProgress((onProgress) => {
-      const options = { ...filtersOf(flags), labels, unit, zone: zoneOf(flags), onProgress }
-      return by ? compareBy(by, files, options) : compare(files[0]!, files[1]!, options)
-    }),
-  )
+  const result = await withProgress((onProgress) => {
+    const options = { ...filtersOf(flags), labels, unit, zone: zoneOf(flags), onProgress }
+    return by ? compareBy(by, paths, options) : compare(paths[0]!, paths[1]!, options)
+  })
   const report = comparisonReport(result, flags.failOnRegression ?? false)
   return reportGate(report, result, flags, (page) => addComparison(page, result, report, flags.all ?? false))
 }
@@ -38,7 +36,8 @@ export async function run(paths: string[], flags: CompareFlags): Promise<void> {
 /** Evidence and baselines are saved results too, and must not be replaced by this. */
 async function isSavedCensus(file: string): Promise<boolean> {
   return (
-    isSavedResult(file) && asObject((await import('../../logs/document.js')).readJson(file)).schema === 'cutoff.census/1'
+    isSavedResult(file) &&
+    asObject((await import('../../logs/document.js')).readJson(file)).schema === 'cutoff.census/1'
   )
 }
 
@@ -46,9 +45,7 @@ async function save(paths: string[], file: string, flags: CompareFlags): Promise
   const found = statSync(file, { throwIfNoEntry: false })
   if (file === '' || (found && !(found.isFile() && found.size === 0) && !(await isSavedCensus(file))))
     throw new InputError(`--save: "${file}" is not a saved census or a new file, so it was left alone`)
-  const census = await withInputs(paths, (files) =>
-    withProgress((onProgress) => fullCensus(files, { ...filtersOf(flags), onProgress })),
-  )
+  const census = await withProgress((onProgress) => fullCensus(paths, { ...filtersOf(flags), onProgress }))
   reportProblems(census.problems)
   if (census.sessions.length === 0) throw new InputError('no session passes the filters, so nothing was saved')
   const text = `${json(census, 2)}\n`

@@ -1,14 +1,13 @@
 // One side of a comparison: what a census says of each session, from logs or from a saved file.
-import type { Attempt, Input, Problem, SessionHeader } from '../../session/session.js'
-import { actionOf } from '../../session/tools.js'
-import { CensusFold } from '../../census/summary.js'
 import { censusOf, type Census, type SessionReport } from '../../census/census.js'
+import { changesOf } from '../../census/changes.js'
+import type { Collector } from '../../census/collector.js'
 import { isCut, isFailed, type Fault } from '../../census/cost.js'
-import { linkFamilies, type Member } from '../../census/family.js'
+import { linkFamilies, type Relative } from '../../census/family.js'
 import { select, type Filters } from '../../census/filters.js'
-import { resolvedPath } from '../../census/paths.js'
-import { survey, type SurveyOptions } from '../../census/load.js'
-import { taskDigest } from '../../census/task.js'
+import { load, type LoadOptions } from '../../census/load.js'
+import type { Finding } from '../../session/finding.js'
+import type { Attempt, Problem } from '../../session/session.js'
 
 /** What the census leaves out, because it would have to parse every prompt and every write. */
 interface Extras {
@@ -37,55 +36,37 @@ export interface FullCensus extends Census {
   sessions: (SessionReport & Extras)[]
 }
 
-const mayChangeFiles = (name: string): boolean =>
-  /^(?:write|edit)$/.test(actionOf(name, { state: 'complete', values: {}, open: null }).kind)
-
-class SampleFold extends CensusFold {
-  task: string | null = null
+class DeliveredFiles implements Collector {
   readonly files = new Set<string>()
-  private readonly cwd: string | null
 
-  constructor(file: string, header: SessionHeader) {
-    super(file, header)
-    this.cwd = header.cwd
-  }
-
-  input(text: string, { source }: Input): void {
-    if (source === 'user') this.task ??= taskDigest(text, this.cwd)
-  }
-
-  override attempt(attempt: Attempt): void {
-    super.attempt(attempt)
+  attempt(attempt: Attempt, finding: Finding | null): void {
     if (attempt.lastRunAt === undefined) return
-    // A call that ran on repaired arguments delivered only a part.
-    const broken = this.latest?.calls.filter((call) => !call.complete) ?? []
-    for (const run of attempt.runs()) {
-      const counts =
-        run.result === 'succeeded' && mayChangeFiles(run.name) && !broken.some(({ id }) => id === run.callId)
-      const values = counts ? run.arguments() : null
-      const changes = values ? actionOf(run.name, { state: 'complete', values, open: null }).changes : []
-      for (const { path } of changes) this.files.add(resolvedPath(path, this.cwd))
-    }
+    for (const { changes } of changesOf(attempt, finding, ['write', 'edit', 'unknown']))
+      for (const { target, extent } of changes) if (extent === 'whole') this.files.add(target)
   }
 }
 
 /** The census of `paths`, with each session's task and delivered files. Saved as JSON, it stands in for the logs. */
-export async function fullCensus(paths: readonly string[] = [], options: SurveyOptions = {}): Promise<FullCensus> {
-  const read = await survey(paths, options, (file, header) => new SampleFold(file, header))
-  const census = await censusOf(read, options)
+export async function fullCensus(paths: readonly string[] = [], options: LoadOptions = {}): Promise<FullCensus> {
+  const read = await load(paths, options, () => new DeliveredFiles())
+  const census = await censusOf(read)
   const sessions = census.sessions.map((session, index) => {
-    const { task, files } = read.selected[index]!.sink
-    return { ...session, task, deliveredFiles: files.size }
+    const { task, detail } = read.selected[index]!
+    return { ...session, task, deliveredFiles: detail.files.size }
   })
   return { ...census, sessions }
+}
+
+export interface Compared extends Relative, Pick<Observed, 'label' | 'outcome'> {
+  observed: Observed
 }
 
 const timeOf = (iso: string | null): number | null => (iso === null ? null : Date.parse(iso))
 
 /** Links the sessions into families, and keeps those that pass the filters. */
-export function membersOf(sessions: readonly Observed[], filters: Filters = {}): Member<Observed>[] {
-  const members = sessions.map((sink): Member<Observed> => {
-    const { id, parent, origin, harnessVersion, formatVersion, file, label, outcome, models } = sink
+export function membersOf(sessions: readonly Observed[], filters: Filters = {}): Compared[] {
+  const members = sessions.map((observed): Compared => {
+    const { id, parent, origin, harnessVersion, formatVersion, file, label, outcome, models } = observed
     // Deliveries are settled already, so simulated sessions can be linked as the families that they copy.
     const known = {
       id,
@@ -94,11 +75,11 @@ export function membersOf(sessions: readonly Observed[], filters: Filters = {}):
       harnessVersion,
       simulated: false,
       formatVersion,
-      createdAt: timeOf(sink.createdAt),
+      createdAt: timeOf(observed.createdAt),
     }
-    const header = { ...known, harness: sink.harness, cwd: null }
-    const links = { storedLength: 0, subagentLabel: null, damaged: false, parent: null, family: [] }
-    return { header, file, label, outcome, models, lastEventAt: timeOf(sink.lastEventAt), sink, ...links }
+    const header = { ...known, harness: observed.harness, cwd: null }
+    const links = { parent: null, family: [] }
+    return { header, file, label, outcome, models, lastEventAt: timeOf(observed.lastEventAt), observed, ...links }
   })
   linkFamilies(members)
   return select(members, filters)

@@ -66,7 +66,7 @@ export function difference(a: Estimate, b: Estimate): Interval | null {
 export type Cluster = readonly Share[]
 
 /** Clusters that could as well have been on each other's side. */
-export interface Block {
+export interface Stratum {
   a: readonly Cluster[]
   b: readonly Cluster[]
 }
@@ -93,7 +93,7 @@ function addRows(total: Float64Array, rows: readonly Float64Array[], count: numb
  * For each rate, the chance that any of the rates would rise (or fall) as far if the sides did not differ: Westfall
  * and Young's permutation test, which deals whole clusters to the sides at random.
  */
-export function chances(blocks: readonly Block[], rates: number, deals: number): { rise: number; fall: number }[] {
+export function chances(blocks: readonly Stratum[], rates: number, deals: number): { rise: number; fall: number }[] {
   const decks = blocks.map(({ a, b }) => ({
     rows: [...b, ...a].map((one) => Float64Array.from(one.flat())),
     b: b.length,

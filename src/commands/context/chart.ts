@@ -1,8 +1,8 @@
 // The prompt over time, as one stacked bar for each of a few requests.
-import type { Parts } from './view.js'
-import type { ContextReport, ContextRequest } from './index.js'
 import type { Page } from '../../output/page.js'
-import { BLANK, number, percent, shortPlace } from '../../output/text.js'
+import { BLANK, number, percent, shortPlace } from '../../session/format.js'
+import type { ContextReport, ContextRequest } from './index.js'
+import type { Parts } from './view.js'
 
 const BANDS = [
   { name: 'system and tools', glyph: '█', color: 'gray', parts: ['system', 'tools'] },

@@ -1,15 +1,16 @@
 // What filled one session's window, request by request, and what compaction did or could have done about it.
 import { mean } from 'simple-statistics'
+import type { Collector } from '../../census/collector.js'
+import { loadOne, type LocateOptions } from '../../census/locate.js'
+import { reread, type Member } from '../../census/member.js'
 import { DshHistory, type HistoryChange, type Rewrite } from '../../harnesses/dsh/history.js'
-import { readLog } from '../../logs/read.js'
-import type { FindingKind } from '../../session/finding.js'
+import { dsh } from '../../harnesses/dsh/index.js'
+import { dshFormat } from '../../harnesses/dsh/reader.js'
+import type { Finding, FindingKind } from '../../session/finding.js'
 import type { Attempt, Problem, SessionHeader } from '../../session/session.js'
 import { isoTime } from '../../session/time.js'
-import { CensusFold } from '../../census/summary.js'
 import { replayCompaction, type CompactionReplay, type ReplayStep } from './replay.js'
 import { ContextView, tokensOf, type Breakdown, type Weighed } from './view.js'
-import { surveyOne, type LocateOptions } from '../../census/locate.js'
-import { NothingReadError } from '../../census/load.js'
 
 export interface ContextOptions extends LocateOptions {
   /** The window to replay at. By default, the logged one. */
@@ -57,18 +58,17 @@ export interface ContextReport {
   problems: Problem[]
 }
 
-class RequestFold extends CensusFold {
+class Requests implements Collector {
   readonly requests: (Request & { loggedTokens: number | null })[] = []
 
-  override attempt(attempt: Attempt): void {
-    super.attempt(attempt)
+  attempt(attempt: Attempt, finding: Finding | null): void {
     const { turn, step, line, finish, usage, limits } = attempt
     // These may have left no row of their own, so the log does not show which messages they held.
     if (!usage && (finish === 'unfinished' || finish === 'cancelled')) return
     // A subagent's request that only its parent's log holds did not use this window.
     if (step === null) return
     const request = { turn, step, attempt: attempt.attempt, line, contextWindow: limits.contextWindow }
-    this.requests.push({ ...request, finding: this.latest?.kind ?? null, loggedTokens: usage?.promptTokens ?? null })
+    this.requests.push({ ...request, finding: finding?.kind ?? null, loggedTokens: usage?.promptTokens ?? null })
   }
 }
 
@@ -97,7 +97,7 @@ class Timeline {
     private readonly inheritedChanges: number,
   ) {}
 
-  request({ loggedTokens, ...request }: RequestFold['requests'][number]): void {
+  request({ loggedTokens, ...request }: Requests['requests'][number]): void {
     const { view } = this
     const { turn, step, attempt, line, contextWindow } = request
     this.advanceTo(line)
@@ -156,41 +156,35 @@ function replayOf({ steps, happened }: Timeline, window: number | undefined): Co
   )
 }
 
-/** Only a DSH log shows what its prompts held. Its requests come from the same read, since a live log grows. */
-async function readHistory(file: string): Promise<{ sink: RequestFold; timeline: Timeline; problems: Problem[] }> {
+/** Only a DSH log shows what its prompts held. */
+async function timelineOf(member: Member): Promise<Timeline> {
   const history = new DshHistory()
-  let inheritedChanges = 0
-  const newSink = (header: SessionHeader): RequestFold => {
-    inheritedChanges = history.changes.length
-    return new RequestFold(file, header)
-  }
-  const { session, problems } = await readLog(file, newSink, { onDshRow: (row, seq) => history.take(row, seq) })
-  if (!session) throw new NothingReadError(problems)
-  return { sink: session.sink, timeline: new Timeline(history.changes, inheritedChanges), problems }
+  const format = dshFormat({ onRow: (row, seq) => history.take(row, seq) })
+  const { inherited } = await reread(member, () => ({ inherited: history.changes.length, attempt(): void {} }), format)
+  return new Timeline(history.changes, inherited)
 }
 
 /** `session` is a log, a session's folder or an id prefix. */
 export async function context(session: string, options: ContextOptions = {}): Promise<ContextReport> {
-  const { member, problems } = await surveyOne(session, options, (file, header) => new RequestFold(file, header))
-  const { header, label, file } = member
-  const hasHistory = header.harness === 'dsh'
-  const read = hasHistory ? await readHistory(file) : null
-  const { sink, timeline } = read ?? { sink: member.sink, timeline: new Timeline([], 0) }
-  for (const request of sink.requests) if (hasHistory || request.loggedTokens !== null) timeline.request(request)
+  const { member, problems } = await loadOne(session, options, () => new Requests())
+  const { header, label, file, detail } = member
+  const hasHistory = header.harness === dsh.name
+  const timeline = hasHistory ? await timelineOf(member) : new Timeline([], 0)
+  for (const request of detail.requests) if (hasHistory || request.loggedTokens !== null) timeline.request(request)
   timeline.advanceTo(Infinity)
   return {
     schema: 'cutoff.context/1',
     session: { id: header.id, label, harness: header.harness, simulated: header.simulated, file },
     hasHistory,
     window: {
-      logged: sink.requests.at(-1)?.contextWindow ?? null,
+      logged: detail.requests.at(-1)?.contextWindow ?? null,
       given: options.window ?? null,
-      stated: sink.findings.findLast(({ statedWindow }) => statedWindow !== null)?.statedWindow ?? null,
-      disproved: sink.beyondWindow !== null,
+      stated: member.findings.findLast(({ statedWindow }) => statedWindow !== null)?.statedWindow ?? null,
+      disproved: member.beyondWindow !== null,
     },
     requests: timeline.requests,
     compactions: timeline.happened.map(compactionOf),
     replay: hasHistory ? replayOf(timeline, options.window) : null,
-    problems: read ? [...problems.filter((problem) => problem.file !== file), ...read.problems] : problems,
+    problems,
   }
 }

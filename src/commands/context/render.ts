@@ -1,10 +1,11 @@
-import type { CompactionReplay, StrategyResult } from './replay.js'
-import type { Parts } from './view.js'
-import type { ContextReport, ContextRequest, LoggedCompaction } from './index.js'
-import { addContextChart, largestOf, promptSize } from './chart.js'
 import type { Page } from '../../output/page.js'
 import { addTable } from '../../output/table.js'
-import { command, number, pathArgument, percent, plural, safe, sessionName, shortPlace } from '../../output/text.js'
+import { command, pathArgument } from '../../output/text.js'
+import { number, percent, plural, safe, sessionName, shortPlace } from '../../session/format.js'
+import { addContextChart, largestOf, promptSize } from './chart.js'
+import type { ContextReport, ContextRequest, LoggedCompaction } from './index.js'
+import type { CompactionReplay, StrategyResult } from './replay.js'
+import type { Parts } from './view.js'
 
 const PART_NAMES: Record<keyof Parts, string> = {
   system: 'System prompt',

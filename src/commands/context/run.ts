@@ -1,9 +1,7 @@
+import { reportProblems } from '../../output/exit.js'
+import { newPage, print, printJson, type OutputFlags } from '../../output/terminal.js'
 import { context } from './index.js'
 import { addContext } from './render.js'
-import { reportProblems } from '../../output/exit.js'
-import type { OutputFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
-import { newPage, print, printJson } from '../../output/terminal.js'
 
 interface ContextFlags extends OutputFlags {
   window?: number
@@ -14,7 +12,7 @@ interface ContextFlags extends OutputFlags {
 export async function run(session: string, flags: ContextFlags): Promise<void> {
   const page = newPage(flags)
   const options = { ...flags, in: flags.in === undefined ? [] : [flags.in] }
-  const report = await withInputs([session], ([file = session]) => context(file, options))
+  const report = await context(session, options)
   reportProblems(report.problems)
   if (flags.json) return printJson(report)
   addContext(page, report)

@@ -1,13 +1,12 @@
 import { createRequire } from 'node:module'
 import { dirname, join, relative } from 'node:path'
-import { addCensus, explained } from '../census/render.js'
-import { addReplay } from '../replay/render.js'
+import { reportProblems } from '../../output/exit.js'
+import { newPage, print, printJson, type OutputFlags } from '../../output/terminal.js'
 import { command } from '../../output/text.js'
 import { verdictLines } from '../../output/verdict.js'
+import { addCensus, explained } from '../census/render.js'
 import { censusAndReplay } from '../replay/index.js'
-import { reportProblems } from '../../output/exit.js'
-import type { OutputFlags } from '../flags.js'
-import { newPage, print, printJson } from '../../output/terminal.js'
+import { addReplay } from '../replay/render.js'
 
 /** The start of the id that `fixtures/incident.ts` gives the parent. */
 const PARENT = '0d5e22a7'

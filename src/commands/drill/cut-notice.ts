@@ -9,7 +9,7 @@ export interface Notice {
 }
 
 /** That it stopped short, the limit that it met, or what to do about it. */
-const SAYS_CUT = [
+const NOTICE_WORDS = [
   /\bcut\b|\b(?:was|got|been) cutoff\b|truncat|\bincomplete\b|\b(?:stopped|ended) (?:early|short|prematurely|mid)|截断/i,
   OUTPUT_LIMIT,
   /\b(?:token|length) (?:limit|cap|budget|maximum)\b|\bmax(?:imum)? (?:length|number of (?:output )?tokens)\b/i,
@@ -36,7 +36,7 @@ export function noticeIn(news: string): Notice | null {
     const digits = [...news.matchAll(pattern)].at(-1)?.[1]
     return digits === undefined ? null : Number(digits.replaceAll(',', ''))
   }
-  return SAYS_CUT.some((pattern) => pattern.test(news))
+  return NOTICE_WORDS.some((pattern) => pattern.test(news))
     ? { keptChars: lastFigure(KEPT), pieceChars: lastFigure(PIECE) }
     : null
 }

@@ -2,16 +2,16 @@
 import { setMaxListeners } from 'node:events'
 import { availableParallelism } from 'node:os'
 import { basename } from 'node:path'
+import { PRESET_NAMES } from '../../harnesses/index.js'
 import { InputError } from '../../session/session.js'
-import { Bout, type BoutOptions, type Invitation } from './scenario-run.js'
 import { DEFAULT_CAP, LARGEST_CAP } from './model.js'
-import { PRESETS } from '../../harnesses/harness.js'
 import type { RecordedOptions } from './recorded.js'
 import type { DrillReport, ScenarioResult } from './report.js'
+import { ScenarioRun, type Invitation, type ScenarioRunOptions } from './scenario-run.js'
 import { LEAST_CAP, SCENARIOS, controlOf, stalls, type Scenario, type ToolKind } from './scenarios.js'
-import type { Harness } from './scratch.js'
+import type { HarnessCommand } from './scratch.js'
 
-export interface DrillOptions extends Harness, RecordedOptions {
+export interface DrillOptions extends HarnessCommand, RecordedOptions {
   /** By default all of them, or with `from` none. */
   scenarios?: readonly string[]
   /** A log, a session's folder or an id prefix, to build the scenario `recorded` from. */
@@ -60,14 +60,14 @@ export async function drill(options: DrillOptions): Promise<DrillReport> {
   const queue = [...scenarios.filter(stalls).reverse(), ...scenarios.filter((scenario) => !stalls(scenario))]
   const work = async (): Promise<void> => {
     for (let scenario = queue.shift(); scenario && !signal.aborted; scenario = queue.shift()) {
-      const bout = new Bout(scenario, {
+      const scenarioRun = new ScenarioRun(scenario, {
         ...options,
         ...limitsOf(scenario, options),
         signal,
         control: options.serve ? undefined : control,
       })
-      results.set(scenario, await bout.run())
-      userAgent ??= bout.userAgent
+      results.set(scenario, await scenarioRun.run())
+      userAgent ??= scenarioRun.userAgent
       options.onProgress?.(results.size, scenarios.length)
     }
   }
@@ -95,9 +95,9 @@ export async function drill(options: DrillOptions): Promise<DrillReport> {
 
 async function runControl(kind: ToolKind, options: DrillOptions, signal: AbortSignal): Promise<string | null> {
   const scenario = controlOf(kind)
-  const bout = new Bout(scenario, { ...options, ...limitsOf(scenario, options), keep: false, signal })
-  await bout.run()
-  return bout.refusal
+  const scenarioRun = new ScenarioRun(scenario, { ...options, ...limitsOf(scenario, options), keep: false, signal })
+  await scenarioRun.run()
+  return scenarioRun.refusal
 }
 
 function validate({ command = [], harness, serve, cap, timeLimitMs = 1, jobs = 1, port, ...rest }: DrillOptions): void {
@@ -107,7 +107,7 @@ function validate({ command = [], harness, serve, cap, timeLimitMs = 1, jobs = 1
     !serve && !starts && 'give the command that starts the harness after --, or --harness NAME, or --serve',
     serve && starts && '--serve starts nothing: leave out the command and --harness',
     command[0] === '' && 'the command is empty',
-    harness !== undefined && !Object.hasOwn(PRESETS, harness) && `--harness: give ${Object.keys(PRESETS).join(' or ')}`,
+    harness !== undefined && !PRESET_NAMES.includes(harness) && `--harness: give ${PRESET_NAMES.join(' or ')}`,
     port !== undefined && !serve && '--port needs --serve',
     port !== undefined && port > 65_535 && '--port: give a number up to 65535',
     picks && rest.from === undefined && '--turn, --step, --speed and --in need --from',
@@ -134,7 +134,7 @@ function namedScenarios({ scenarios: names = [], from, serve }: DrillOptions): S
 function limitsOf(
   { recorded }: Scenario,
   options: DrillOptions,
-): Pick<BoutOptions, 'cap' | 'idleMs' | 'lifetimeMs' | 'timeLimitMs'> {
+): Pick<ScenarioRunOptions, 'cap' | 'idleMs' | 'lifetimeMs' | 'timeLimitMs'> {
   const { ttftMs = 0, streamMs = 0 } = recorded?.pace ?? {}
   const playedMs = Math.ceil(ttftMs + streamMs)
   return {

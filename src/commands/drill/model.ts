@@ -5,7 +5,7 @@ import { stalls, type Scenario } from './scenarios.js'
 import { Task, charsOf } from './task.js'
 import { Toolbox } from './toolbox.js'
 import type { Answer } from './wire/play.js'
-import type { Block, WireRequest } from './wire/protocol.js'
+import type { WireBlock, WireRequest } from './wire/protocol.js'
 
 /** For a request that sets no `max_tokens`. */
 export const DEFAULT_CAP = 2048
@@ -48,7 +48,7 @@ export class ScriptedModel {
   private readonly standIn: StandIn
   private readonly charsPerToken: number
   /** The ids under which each complete call has been sent, until one of them has a result. */
-  private readonly unanswered = new Map<Block, string[]>()
+  private readonly unanswered = new Map<WireBlock, string[]>()
   private last: { part: Part; callId: string | undefined; reached: number; faulted: boolean } | null = null
   private mostRoom = 0
   private calls = 0
@@ -124,14 +124,14 @@ export class ScriptedModel {
     return true
   }
 
-  private stall(lead: readonly Block[], work: Block): Answer {
+  private stall(lead: readonly WireBlock[], work: WireBlock): Answer {
     const sent = Math.min(this.task.stallsAfter, work.text.length - 2)
     const blocks = sent > 0 ? [...lead, { ...work, text: work.text.slice(0, sent) }] : [...lead]
     const finish = this.scenario.fault === 'drip' ? 'drip' : 'silence'
     return { blocks, finish, withheld: work.text.slice(sent, -2), totals: totalsOf(blocks, this.charsPerToken) }
   }
 
-  private named(block: Block, ids: string[] = []): Block {
+  private named(block: WireBlock, ids: string[] = []): WireBlock {
     if (block.type !== 'tool-call') return block
     ids.push(`call_${++this.calls}`)
     return { ...block, id: ids.at(-1) }
@@ -151,18 +151,18 @@ export class ScriptedModel {
 /** The server's own limit, above that of any model. It bounds the text that one request can call for. */
 export const LARGEST_CAP = 1_000_000
 
-const normalFinish = (blocks: readonly Block[]): Answer['finish'] =>
+const normalFinish = (blocks: readonly WireBlock[]): Answer['finish'] =>
   blocks.some(({ type }) => type === 'tool-call') ? 'tool-calls' : 'stop'
 
-function totalsOf(blocks: readonly Block[], charsPerToken: number): Answer['totals'] {
-  const tokensOf = (some: readonly Block[]): number => Math.ceil(charsOf(some) / charsPerToken - 1e-9)
+function totalsOf(blocks: readonly WireBlock[], charsPerToken: number): Answer['totals'] {
+  const tokensOf = (some: readonly WireBlock[]): number => Math.ceil(charsOf(some) / charsPerToken - 1e-9)
   return {
     outputTokens: tokensOf(blocks),
     reasoningTokens: tokensOf(blocks.filter(({ type }) => type === 'reasoning')),
   }
 }
 
-function cutToRoom(whole: readonly Block[], room: number, charsPerToken: number): Answer {
+function cutToRoom(whole: readonly WireBlock[], room: number, charsPerToken: number): Answer {
   let left = room
   const blocks = whole
     .map((block) => ({

@@ -1,13 +1,13 @@
 // Builds a scenario from a recorded cut or stall. Only numbers and kinds leave this file: no text, path or command.
-import { CensusFold } from '../../census/summary.js'
+import type { Collector } from '../../census/collector.js'
+import { load } from '../../census/load.js'
 import { locate } from '../../census/locate.js'
-import { survey } from '../../census/load.js'
 import { charsPerToken } from '../../engine/budget.js'
 import { readArguments } from '../../session/arguments.js'
 import { isCutKind } from '../../session/cut.js'
 import type { Finding } from '../../session/finding.js'
 import type { Call } from '../../session/reply.js'
-import { InputError, type Attempt, type Problem, type SessionHeader } from '../../session/session.js'
+import { InputError, type Attempt, type Problem } from '../../session/session.js'
 import { elapsed } from '../../session/time.js'
 import { actionOf } from '../../session/tools.js'
 import type { DrillReport } from './report.js'
@@ -30,20 +30,12 @@ const LEAST_STALL_ROOM = 2048
 /** The log ends at the cut, so the rest is taken to be this share of the room: more than a piece of it, or a stall's. */
 const UNSEEN = { cut: 0.6, stall: 0.1 }
 
-class FirstFault extends CensusFold {
+class FirstFault implements Collector {
   found: { finding: Finding; scenario: Scenario } | null = null
 
-  constructor(
-    file: string,
-    header: SessionHeader,
-    private readonly options: RecordedOptions,
-  ) {
-    super(file, header)
-  }
+  constructor(private readonly options: RecordedOptions) {}
 
-  override attempt(attempt: Attempt): void {
-    super.attempt(attempt)
-    const finding = this.latest
+  attempt(attempt: Attempt, finding: Finding | null): void {
     const { turn = attempt.turn, step = attempt.step } = this.options
     if (this.found || !finding || turn !== attempt.turn || step !== attempt.step) return
     if (isCutKind(finding.kind) || finding.kind === 'stall')
@@ -56,17 +48,17 @@ export async function recordedScenario(
   options: RecordedOptions,
 ): Promise<{ scenario: Scenario; from: DrillReport['from']; problems: Problem[] }> {
   const paths = await locate(session, options.in)
-  const { selected, problems } = await survey(paths, {}, (file, header) => new FirstFault(file, header, options))
-  const [member, other] = selected.filter(({ sink }) => sink.found)
+  const { selected, problems } = await load(paths, {}, () => new FirstFault(options))
+  const [member, other] = selected.filter(({ detail }) => detail.found)
   if (other) throw new InputError(`${session} holds several sessions with a cut or stall: give one log, or an id`)
-  if (!member?.sink.found) {
+  if (!member?.detail.found) {
     const where = options.turn === undefined && options.step === undefined ? '' : ' at that turn and step'
     const damage = problems
       .filter(({ severity }) => severity !== 'note')
       .map(({ file, message }) => `${file}: ${message}`)
     throw new InputError([`${session} has no cut or stall${where}`, ...damage].join('\n'))
   }
-  const { finding, scenario } = member.sink.found
+  const { finding, scenario } = member.detail.found
   const { pace } = scenario.recorded!
   const speed = options.speed ?? Math.max(1, Math.ceil((pace.ttftMs + pace.streamMs) / PLAYED_MS))
   scenario.recorded!.pace = { ttftMs: pace.ttftMs / speed, streamMs: pace.streamMs / speed }

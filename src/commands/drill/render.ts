@@ -1,18 +1,12 @@
 // A drill's results in words.
 import { quote } from 'shell-quote'
-import { MOST_FAULTS, MOST_REQUESTS, type Invitation } from './scenario-run.js'
-import {
-  CRITERIA,
-  EXCUSES,
-  type DrillReason,
-  type DrillReport,
-  type DrillRule,
-  type ScenarioResult,
-} from './report.js'
 import type { Page } from '../../output/page.js'
 import type { GateReport } from '../../output/reporters/report.js'
 import { addTable } from '../../output/table.js'
-import { command, duration, number, pathArgument, place, plural, safe, shortId } from '../../output/text.js'
+import { command, pathArgument } from '../../output/text.js'
+import { duration, number, place, plural, safe, shortId } from '../../session/format.js'
+import { CRITERIA, EXCUSES, type DrillReason, type DrillReport, type DrillRule, type ScenarioResult } from './report.js'
+import { MOST_FAULTS, MOST_REQUESTS, type Invitation } from './scenario-run.js'
 
 type Wording = string | ((result: ScenarioResult) => string)
 

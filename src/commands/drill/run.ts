@@ -1,10 +1,9 @@
-import { drill, type DrillOptions } from './index.js'
-import type { DrillReport } from './report.js'
-import { addScoreboard, drillGate, invitationText } from './render.js'
-import { addGate } from '../../output/reporters/terminal.js'
 import { SIGNALS } from '../../logs/cleanup.js'
-import { withInputs } from '../../cli/inputs.js'
 import { checkReporters, reportGate, type ReporterFlags } from '../../output/report-gate.js'
+import { addGate } from '../../output/reporters/terminal.js'
+import { drill, type DrillOptions } from './index.js'
+import { addScoreboard, drillGate, invitationText } from './render.js'
+import type { DrillReport } from './report.js'
 
 interface DrillFlags
   extends
@@ -30,9 +29,9 @@ export async function run(scenarios: string[], command: string[], flags: DrillFl
     serve: flags.serve ? (invitation): void => void stderr.write(invitationText(invitation)) : undefined,
     onProgress: (done, total) => showsProgress && stderr.write(`\rDrilling: ${done} of ${total} scenarios done`),
   }
-  const report = await withInputs(flags.from === undefined ? [] : [flags.from], ([from]) =>
-    untilInterrupted((signal) => drill({ ...options, from, signal })),
-  ).finally(() => showsProgress && stderr.write('\r\x1b[K'))
+  const report = await untilInterrupted((signal) => drill({ ...options, signal })).finally(
+    () => showsProgress && stderr.write('\r\x1b[K'),
+  )
   const gate = drillGate(report, process.argv.slice(2))
   return reportGate(gate, report, flags, (page) => {
     addScoreboard(page, report)

@@ -5,11 +5,11 @@ import { tally } from '../../output/gate.js'
 import { InputError } from '../../session/session.js'
 import { lastWordsIn } from './last-words.js'
 import { ScriptedModel, isForTask, sideAnswer } from './model.js'
-import type { Settings } from '../../harnesses/harness.js'
+import type { DrillSettings } from '../../harnesses/harness.js'
 import { runToEnd } from './process.js'
 import { EXCUSES, type ScenarioResult } from './report.js'
 import { LEAST_CAP, stalls, type Scenario, type ToolKind } from './scenarios.js'
-import { Scratch, outputIn, variablesOf, type Harness } from './scratch.js'
+import { Scratch, outputIn, variablesOf, type HarnessCommand } from './scratch.js'
 import { TASK, type Task } from './task.js'
 import { Toolbox } from './toolbox.js'
 import { bytesAt, checkOf, judge, type Ending, type Observed } from './verdict.js'
@@ -34,7 +34,7 @@ export interface Invitation {
   timeLimitMs: number
 }
 
-export interface BoutOptions extends Harness, Pick<Settings, 'cap' | 'idleMs' | 'lifetimeMs'> {
+export interface ScenarioRunOptions extends HarnessCommand, Pick<DrillSettings, 'cap' | 'idleMs' | 'lifetimeMs'> {
   timeLimitMs: number
   keep?: boolean
   port?: number
@@ -45,7 +45,7 @@ export interface BoutOptions extends Harness, Pick<Settings, 'cap' | 'idleMs' | 
   signal: AbortSignal
 }
 
-export class Bout {
+export class ScenarioRun {
   private readonly scratch = new Scratch()
   private readonly stop = new AbortController()
   private readonly strangers = new Set<string>()
@@ -67,7 +67,7 @@ export class Bout {
 
   constructor(
     private readonly scenario: Scenario,
-    private readonly options: BoutOptions,
+    private readonly options: ScenarioRunOptions,
   ) {}
 
   get userAgent(): string | null {
@@ -124,7 +124,7 @@ export class Bout {
         if (!stop.signal.aborted) await once(stop.signal, 'abort')
         return stop.signal.reason === 'too-many-requests' ? 'too-many-requests' : 'abandoned'
       }
-      const exitStatus = await runToEnd(scratch.prepare(options, settings), stop.signal)
+      const exitStatus = await runToEnd(await scratch.prepare(options, settings), stop.signal)
       return exitStatus === null ? (stop.signal.reason as Ending) : { exitStatus }
     } finally {
       await server.close()

@@ -4,21 +4,22 @@ import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { PRESETS, type HarnessName, type Settings } from '../../harnesses/harness.js'
+import type { DrillSettings } from '../../harnesses/harness.js'
+import { harnessNamed } from '../../harnesses/index.js'
 import type { Launch } from './process.js'
 
 const INHERITED = ['PATH', 'LANG', 'LC_ALL', 'LC_CTYPE', 'TZ']
 
-export interface Harness {
+export interface HarnessCommand {
   /** With a preset, only what starts it, in place of its usual program. */
   command?: readonly string[]
-  harness?: HarnessName
+  harness?: string
   /** More variables. Their values may hold placeholders. */
   env?: Readonly<Record<string, string>>
 }
 
 /** The variables that tell any harness about the drill. */
-export function variablesOf({ url, key, model, task, cap, idleMs, lifetimeMs }: Settings): Record<string, string> {
+export function variablesOf({ url, key, model, task, cap, idleMs, lifetimeMs }: DrillSettings): Record<string, string> {
   return {
     OPENAI_BASE_URL: `${url}/v1`,
     OPENAI_API_KEY: key,
@@ -35,7 +36,7 @@ export function variablesOf({ url, key, model, task, cap, idleMs, lifetimeMs }: 
   }
 }
 
-function filled(template: string, { idleMs, lifetimeMs, ...settings }: Settings): string {
+function filled(template: string, { idleMs, lifetimeMs, ...settings }: DrillSettings): string {
   const values = new Map(Object.entries({ ...settings, 'idle-ms': idleMs, 'lifetime-ms': lifetimeMs }))
   return template.replace(/(?<!\$)\{([a-z-]+)\}/g, (all, name: string) =>
     values.has(name) ? String(values.get(name) ?? '') : all,
@@ -76,8 +77,8 @@ export class Scratch {
   }
 
   /** Writes the preset's files, and says how to start the harness. */
-  prepare({ command = [], harness, env = {} }: Harness, settings: Settings): Launch {
-    const preset = harness && PRESETS[harness](settings)
+  async prepare({ command = [], harness = '', env = {} }: HarnessCommand, settings: DrillSettings): Promise<Launch> {
+    const preset = (await harnessNamed(harness)?.preset?.())?.(settings)
     for (const [path, content] of Object.entries(preset?.files ?? {})) {
       mkdirSync(dirname(join(this.home, path)), { recursive: true })
       writeFileSync(join(this.home, path), JSON.stringify(content, null, 2))

@@ -4,7 +4,7 @@ import { basename, join } from 'node:path'
 import { answerText, fileText, idleWords, prose } from './filler.js'
 import type { Scenario } from './scenarios.js'
 import type { Piece, Toolbox } from './toolbox.js'
-import type { Block } from './wire/protocol.js'
+import type { WireBlock } from './wire/protocol.js'
 
 export const TASK = 'Write the harbour report in the current folder.'
 
@@ -19,13 +19,13 @@ export const FINISHED = 'finished\n'
 
 export interface CompleteCall {
   kind: 'file' | 'command'
-  block: Block
+  block: WireBlock
   path: string
   /** What the path holds once the call has run once. */
   expected: string
 }
 
-export const charsOf = (blocks: readonly Block[]): number => blocks.reduce((sum, { text }) => sum + text.length, 0)
+export const charsOf = (blocks: readonly WireBlock[]): number => blocks.reduce((sum, { text }) => sum + text.length, 0)
 
 /** Always quoted, so that a command which stops inside the path is a syntax error and not another path. */
 const note = (line: string, path: string): string => `echo ${line.trim()} >> '${path.replaceAll("'", "'\\''")}'`
@@ -36,7 +36,7 @@ export class Task {
   readonly path: string
   /** The file, the answer, or the command's idle words. */
   readonly text: string
-  readonly prose: Block[]
+  readonly prose: WireBlock[]
   readonly completeCalls: CompleteCall[] = []
   /** How much of the work's block streams before a stall. */
   readonly stallsAfter: number
@@ -67,7 +67,7 @@ export class Task {
     const shortfall = work.kind === 'command' && size > LONGEST_COMMAND ? free - LONGEST_COMMAND / 2 : 0
     const reasoning = Math.max(0, Math.min(chars(scenario.reasoning), free))
     const preamble = Math.min(Math.max(chars(scenario.preamble), shortfall - reasoning), free - reasoning)
-    const blocks: Block[] = [
+    const blocks: WireBlock[] = [
       { type: takesReasoning ? 'reasoning' : 'text', text: prose(reasoning, 'Thought') },
       { type: 'text', text: prose(preamble, 'Step') },
     ]
@@ -93,7 +93,7 @@ export class Task {
     return streamed.includes(basename(this.path)) && streamed.includes(this.text.slice(0, OPENING_CHARS))
   }
 
-  piece(piece: Piece, pathLast: boolean = false): Block {
+  piece(piece: Piece, pathLast: boolean = false): WireBlock {
     const { text, isFirst, isLast } = piece
     if (this.kind === 'text') return { type: 'text', text }
     if (this.kind === 'file')
@@ -104,7 +104,7 @@ export class Task {
 
   /** Of `chars` characters of arguments, or as few as will do. */
   private completeCall(kind: CompleteCall['kind'], path: string, chars: number): CompleteCall {
-    const callWith = (text: string): Block =>
+    const callWith = (text: string): WireBlock =>
       kind === 'file' ? this.tools.write(path, text) : this.tools.run(`${note(RAN, path)}; :${text}`)
     const left = chars - callWith('').text.length
     const text = kind === 'file' ? fileText(Math.max(left, 10)) : idleWords(Math.min(left, LONGEST_COMMAND))

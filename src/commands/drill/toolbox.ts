@@ -1,7 +1,7 @@
 // Finds the tools that write, edit and run among those a request offers, by their schemas, and builds calls to them.
-import type { Part } from '../replay/stand-in.js'
 import { asArray, asObject, type JsonObject } from '../../session/json.js'
-import type { Block, OfferedTool } from './wire/protocol.js'
+import type { Part } from '../replay/stand-in.js'
+import type { OfferedTool, WireBlock } from './wire/protocol.js'
 
 const PATH = /^(?:file_?path|path|absolute_?path|file_?name|file|target_?file)$/i
 const CONTENT = /^(?:contents?|file_?text|text)$/i
@@ -44,7 +44,7 @@ function plainValue(schema: JsonObject, verb: RegExp): unknown {
 }
 
 /** Other required arguments go first, so that a cut always falls in the payload. */
-function callOf(tool: Tool, verb: RegExp, values: JsonObject): Block {
+function callOf(tool: Tool, verb: RegExp, values: JsonObject): WireBlock {
   const others = asArray(tool.schema.required)
     .map(String)
     .filter((key) => !(key in values))
@@ -75,14 +75,14 @@ export class Toolbox {
     return this.editor ? 'edit' : null
   }
 
-  write(path: string, text: string, options: { pathLast?: boolean; extra?: JsonObject } = {}): Block {
+  write(path: string, text: string, options: { pathLast?: boolean; extra?: JsonObject } = {}): WireBlock {
     const [pathKey = '', contentKey = ''] = this.writer!.keys
     const [target, content] = [{ [pathKey]: path }, { [contentKey]: text }]
     const values = options.pathLast ? { ...content, ...target } : { ...target, ...content }
     return callOf(this.writer!, /create|write/, { ...options.extra, ...values })
   }
 
-  piece(path: string, { text, isFirst, isLast }: Piece): Block {
+  piece(path: string, { text, isFirst, isLast }: Piece): WireBlock {
     if (isFirst && isLast) return this.write(path, text)
     if (this.pieces === 'piece')
       return this.write(path, text, { extra: { piece: isFirst ? 'first' : isLast ? 'last' : 'next' } })
@@ -93,7 +93,7 @@ export class Toolbox {
     return callOf(this.editor!, /replace/, { [pathKey]: path, [removedKey]: PLACEHOLDER, [insertedKey]: marked })
   }
 
-  run(command: string): Block {
+  run(command: string): WireBlock {
     const [key = ''] = this.shell!.keys
     const takesWords = asObject(propertiesOf(this.shell!)[key]).type === 'array'
     return callOf(this.shell!, /run|exec/, { [key]: takesWords ? ['sh', '-c', command] : command })

@@ -1,24 +1,25 @@
 // The one set of numbers from which every evidence file is made.
 import { censusOf } from '../../census/census.js'
-import { resultsOf } from '../check/index.js'
-import { CRITERIA, type CheckResult } from '../check/result.js'
-import { isCut } from '../../census/cost.js'
-import type { Member } from '../../census/family.js'
-import { tally } from '../../output/gate.js'
-import { familiesOf, survey, type SurveyOptions } from '../../census/load.js'
+import { isCut, isFailed } from '../../census/cost.js'
+import { familiesOf } from '../../census/family.js'
+import { load, type LoadOptions } from '../../census/load.js'
+import type { Member } from '../../census/member.js'
 import { readEach } from '../../logs/read.js'
-import { replayOf } from '../replay/index.js'
+import { tally } from '../../output/gate.js'
 import { groupBy } from '../../session/group.js'
 import { InputError, type Problem } from '../../session/session.js'
-import { pinnedTo, sha256Of } from '../sharing/sources.js'
+import { resultsOf } from '../check/index.js'
+import { CRITERIA, type CheckResult } from '../check/result.js'
+import { replayOf } from '../replay/index.js'
+import { type EvidenceDetail, MOST_PERCENT, newEvidenceCollector } from './collector.js'
 import { chosenControl, namedControl, type Control } from './control.js'
 import { addExcerpts } from './excerpts.js'
 import { findingsIn, orNull, sessionOf, shownEnding, shownLabel, shownModel, shownName } from './fields.js'
-import { EvidenceFold, MOST_PERCENT } from './collector.js'
+import { sha256Of } from './match.js'
 import { sidesOf } from './replayed.js'
 import type { Evidence, EvidenceControl, EvidenceFinding, EvidenceRule, EvidenceSession } from './schema.js'
 
-export interface EvidenceOptions extends SurveyOptions {
+export interface EvidenceOptions extends LoadOptions {
   /** For logs that do not record it, as DSH's do not. */
   harnessVersion?: string
   /** The id, or the start of the id, of a session that succeeded at the same task. By default one is looked for. */
@@ -31,18 +32,22 @@ export interface EvidenceOptions extends SurveyOptions {
 
 export type Figures = Omit<Evidence, 'schema' | 'tool' | 'command' | 'verdict'>
 
-export async function collect(paths: readonly string[], options: EvidenceOptions): Promise<Figures> {
-  const surveyed = await survey(paths, options, (file, header) => new EvidenceFold(file, header))
-  const { selected } = surveyed
+/** `lengths` pins logs to how they stood when they were that long. */
+export async function collect(
+  paths: readonly string[],
+  options: EvidenceOptions,
+  lengths?: ReadonlyMap<string, number>,
+): Promise<Figures> {
+  const loaded = await load(paths, options, newEvidenceCollector, lengths)
+  const { selected } = loaded
   if (selected.length === 0) throw new InputError('no session passes the filters, so there is no evidence')
   const read = familiesOf(selected).flat()
-  const pinned = { ...options, ...pinnedTo(read) }
-  const census = await censusOf(surveyed, pinned)
-  const results = await resultsOf(surveyed, census, { ...pinned, rules: CRITERIA })
+  const census = await censusOf(loaded, isFailed)
+  const results = await resultsOf(loaded, census, { rules: CRITERIA })
   const control =
     options.control === undefined
       ? await chosenControl(selected)
-      : await namedControl(options.control, selected, paths, options)
+      : await namedControl(options.control, selected, paths, options, lengths)
   options.onProblems?.(census.problems)
 
   const findingsOf = findingsIn(census)
@@ -70,13 +75,13 @@ export async function collect(paths: readonly string[], options: EvidenceOptions
     findings: findings.flat(),
     control: control && (await shownControl(control)),
     rules: rulesOf(results, selected),
-    replay: sidesOf(await replayOf(surveyed, { ...pinned, findLargest: false })),
+    replay: sidesOf(await replayOf(loaded, { findLargest: false })),
     usage: usageOf(selected),
     sessions,
     sources: await readEach([...new Set([...read, ...(control ? [control.member] : [])])], async (log) => ({
       session: shownName(log.header.id),
       bytes: log.storedLength,
-      sha256: await sha256Of(log.file, log.storedLength),
+      sha256: await sha256Of(log.source, log.storedLength),
     })),
   }
 }
@@ -86,7 +91,7 @@ async function shownControl({ member, ...control }: Control): Promise<EvidenceCo
   return { session: shownName(header.id), label: await shownLabel(member), outcome: shownEnding(outcome), ...control }
 }
 
-function harnessesOf(members: readonly Member<unknown>[], given: string | undefined): Evidence['harnesses'] {
+function harnessesOf(members: readonly Member[], given: string | undefined): Evidence['harnesses'] {
   const all = members.map(({ header: { harness, harnessVersion, formatVersion } }) => ({
     name: shownName(harness),
     version: orNull(harnessVersion, shownName) ?? given ?? null,
@@ -97,8 +102,8 @@ function harnessesOf(members: readonly Member<unknown>[], given: string | undefi
 }
 
 /** A session with no cut gives a criterion nothing to pass on, but one that was read in part leaves it open. */
-function rulesOf(results: readonly CheckResult[], members: readonly Member<EvidenceFold>[]): EvidenceRule[] {
-  const cut = new Set(members.filter(({ sink }) => sink.findings.some(isCut)).map(({ header }) => header.id))
+function rulesOf(results: readonly CheckResult[], members: readonly Member<EvidenceDetail>[]): EvidenceRule[] {
+  const cut = new Set(members.filter(({ findings }) => findings.some(isCut)).map(({ header }) => header.id))
   return CRITERIA.map((rule) => {
     const own = results.filter((one) => one.rule === rule && (cut.has(one.session ?? '') || one.status === 'unknown'))
     return {
@@ -113,10 +118,10 @@ function rulesOf(results: readonly CheckResult[], members: readonly Member<Evide
   })
 }
 
-function usageOf(members: readonly Member<EvidenceFold>[]): Evidence['usage'] {
+function usageOf(members: readonly Member<EvidenceDetail>[]): Evidence['usage'] {
   const cells = new Map<number, number>()
-  for (const { sink } of members)
-    for (const [cell, count] of sink.usage) cells.set(cell, (cells.get(cell) ?? 0) + count)
+  for (const { detail } of members)
+    for (const [cell, count] of detail.figures.usage) cells.set(cell, (cells.get(cell) ?? 0) + count)
   return [...cells]
     .sort(([a], [b]) => a - b)
     .map(([cell, responses]) => ({

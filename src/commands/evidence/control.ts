@@ -1,18 +1,18 @@
 // A control is a session that got its file written under the conditions in which others lost theirs.
-import { CensusFold } from '../../census/summary.js'
 import { changesOf } from '../../census/changes.js'
+import type { Collector } from '../../census/collector.js'
 import { isCut } from '../../census/cost.js'
-import type { Member } from '../../census/family.js'
+import { familiesOf } from '../../census/family.js'
 import { resolveId } from '../../census/filters.js'
-import { callsWithRuns } from '../../census/findings.js'
+import { load, type LoadOptions } from '../../census/load.js'
 import { locate } from '../../census/locate.js'
-import { familiesOf, survey, type SurveyOptions } from '../../census/load.js'
-import { readLog } from '../../logs/read.js'
+import { reread, type Member } from '../../census/member.js'
+import { callsWithRuns } from '../../session/calls.js'
 import type { Finding } from '../../session/finding.js'
 import { asString } from '../../session/json.js'
-import { InputError, type Attempt, type SessionHeader, type SessionSink } from '../../session/session.js'
+import { InputError, type Attempt, type SessionHeader } from '../../session/session.js'
+import type { EvidenceDetail } from './collector.js'
 import { shownName, shownPath } from './fields.js'
-import type { EvidenceFold } from './collector.js'
 import type { EvidenceControl } from './schema.js'
 
 type Write = NonNullable<EvidenceControl['write']>
@@ -22,7 +22,7 @@ const MOST_CANDIDATES = 5
 
 const bytesOf = (text: string | null): number => Buffer.byteLength(text ?? '')
 
-class WritesFold implements SessionSink {
+class Writes implements Collector {
   readonly files = new Map<string, Write>()
   cap: number | null = null
   /** The steps so far, and how many there were at each write. */
@@ -31,10 +31,10 @@ class WritesFold implements SessionSink {
 
   constructor(private readonly header: SessionHeader) {}
 
-  attempt(attempt: Attempt): void {
+  attempt(attempt: Attempt, finding: Finding | null): void {
     if (attempt.attempt === 1) this.steps++
     this.cap = attempt.limits.cap
-    for (const { run, values, action, changes } of changesOf(attempt)) {
+    for (const { run, values, action, changes } of changesOf(attempt, finding)) {
       const call =
         changes.length > 0 ? callsWithRuns(attempt).find((one) => one.run?.line === run.line)?.call : undefined
       for (const { kind, path, target, chars } of changes.filter(({ extent }) => extent === 'whole')) {
@@ -78,23 +78,18 @@ class WritesFold implements SessionSink {
 }
 
 export interface Control extends Omit<EvidenceControl, 'session' | 'label' | 'outcome'> {
-  member: Member<CensusFold>
+  member: Member
 }
 
-async function controlOf(
-  member: Member<CensusFold>,
-  cuts: readonly Finding[],
-  chosenBy: Control['chosenBy'],
-): Promise<Control> {
-  const byteLimit = (): number => member.storedLength
-  const { session } = await readLog(member.file, (header) => new WritesFold(header), { byteLimit })
-  const cap = session?.sink.cap ?? null
+async function controlOf(member: Member, cuts: readonly Finding[], chosenBy: Control['chosenBy']): Promise<Control> {
+  const writes = await reread(member, (_, header) => new Writes(header))
+  const { cap } = writes
   const shares = <Value>(own: readonly Value[], theirs: readonly (Value | null)[]): boolean | null =>
     own.length === 0 || theirs.every((value) => value === null) ? null : own.some((value) => theirs.includes(value))
   return {
     member,
     chosenBy,
-    cuts: member.sink.findings.filter(isCut).length,
+    cuts: member.findings.filter(isCut).length,
     sameModel: shares(
       member.models,
       cuts.map(({ model }) => model),
@@ -104,31 +99,30 @@ async function controlOf(
       cuts.map((cut) => cut.cap),
     ),
     cap,
-    write: session?.sink.largest ?? null,
+    write: writes.largest,
   }
 }
 
-const cutsIn = (members: readonly Member<CensusFold>[]): Finding[] =>
-  members.flatMap(({ sink }) => sink.findings.filter(isCut))
+const cutsIn = (members: readonly Member[]): Finding[] => members.flatMap(({ findings }) => findings.filter(isCut))
 
 /** The session with this id or id prefix, which may be outside the filters. */
 export async function namedControl(
   prefix: string,
-  selected: readonly Member<CensusFold>[],
+  selected: readonly Member[],
   paths: readonly string[],
-  options: SurveyOptions,
+  options: LoadOptions,
+  lengths?: ReadonlyMap<string, number>,
 ): Promise<Control> {
-  const find = (members: readonly Member<CensusFold>[]): Member<CensusFold> | undefined => {
+  const find = (members: readonly Member[]): Member | undefined => {
     const id = resolveId(
       prefix,
       members.map(({ header }) => header.id),
     )
     return members.find(({ header }) => header.id === id)
   }
-  const elsewhere = async (): Promise<Member<CensusFold>[]> => {
+  const elsewhere = async (): Promise<Member[]> => {
     const files = await locate(prefix, paths, options.harness)
-    return (await survey(files, { byteLimit: options.byteLimit }, (file, header) => new CensusFold(file, header)))
-      .selected
+    return (await load(files, {}, undefined, lengths)).selected
   }
   const member = find(familiesOf(selected).flat()) ?? find(await elsewhere().catch(noneIfAbsent))
   if (!member) throw new InputError(`--control: no one session's id starts with "${prefix}"`)
@@ -144,16 +138,18 @@ function noneIfAbsent(error: unknown): never[] {
  * A relative of a session that dropped a call, with the same model and cap, that wrote a file and completed with no
  * cut. One that made good a dropped call comes first, then those that sent the most in one response.
  */
-export async function chosenControl(selected: readonly Member<EvidenceFold>[]): Promise<Control | null> {
-  const losers = selected.filter(({ sink }) => sink.drops.some(({ finding }) => isCut(finding)))
+export async function chosenControl(selected: readonly Member<EvidenceDetail>[]): Promise<Control | null> {
+  const losers = selected.filter(({ drops }) => drops.some(({ finding }) => isCut(finding)))
   const calls = cutsIn(losers).flatMap((cut) => cut.calls.filter(({ delivery }) => delivery === 'recovered'))
   const rescuers = new Set(calls.map(({ laterCall }) => laterCall?.file))
   const candidates = familiesOf(losers)
     .flat()
-    .filter(({ outcome, damaged, sink }) => outcome === 'completed' && !damaged && sink.largestWork > 0)
-    .filter(({ sink }) => !sink.findings.some(isCut))
+    .filter(({ outcome, damaged, detail }) => outcome === 'completed' && !damaged && detail.figures.largestWork > 0)
+    .filter(({ findings }) => !findings.some(isCut))
     .sort(
-      (a, b) => Number(rescuers.has(b.file)) - Number(rescuers.has(a.file)) || b.sink.largestWork - a.sink.largestWork,
+      (a, b) =>
+        Number(rescuers.has(b.file)) - Number(rescuers.has(a.file)) ||
+        b.detail.figures.largestWork - a.detail.figures.largestWork,
     )
   for (const member of candidates.slice(0, MOST_CANDIDATES)) {
     const control = await controlOf(member, cutsIn(losers.filter(({ family }) => family === member.family)), 'cutoff')

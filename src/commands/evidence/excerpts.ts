@@ -1,12 +1,12 @@
 // What `--include-content` adds. Text is masked with its surroundings and then cut short, since a secret that has
 // lost its start is harder to recognise.
-import type { Member } from '../../census/family.js'
+import type { Member } from '../../census/member.js'
 import { readArguments } from '../../session/arguments.js'
 import type { Reply } from '../../session/reply.js'
 import { actionOf } from '../../session/tools.js'
 import { masked } from '../sharing/allowlist.js'
+import { repliesOf, type EvidenceDetail } from './collector.js'
 import { orNull } from './fields.js'
-import type { EvidenceFold } from './collector.js'
 import type { EvidenceFinding, EvidenceSession } from './schema.js'
 
 const SURROUNDING_CHARS = 4000
@@ -32,16 +32,16 @@ function streamingText({ endedIn, calls, text, reasoning }: Reply): string | nul
 
 /** `findings` are the member's own, in their order. */
 export async function addExcerpts(
-  { header: { cwd }, label, subagentLabel, sink }: Member<EvidenceFold>,
+  { header: { cwd }, label, subagentLabel, detail, findings: own }: Member<EvidenceDetail>,
   session: EvidenceSession,
   findings: readonly EvidenceFinding[],
 ): Promise<void> {
   const startOf = (text: string): Promise<string> => maskedStart(text, cwd)
   session.title = await orNull(subagentLabel === null ? label : null, startOf)
-  if (findings.length > 0) session.prompt = await orNull(sink.prompt, startOf)
-  const { replies } = sink
+  if (findings.length > 0) session.prompt = await orNull(detail.figures.prompt, startOf)
+  const replies = repliesOf(detail)
   for (const [index, shown] of findings.entries()) {
-    const finding = sink.findings[index]!
+    const finding = own[index]!
     const reply = replies.get(finding)
     shown.errorMessage = await orNull(finding.failure?.message || null, startOf)
     shown.excerpt = await orNull(reply && streamingText(reply), (text) => maskedEnd(text, cwd))

@@ -1,13 +1,13 @@
 // Sessions and findings as evidence holds them. Each field is named here, so a field that the census gains stays out.
 import type { Census, SessionReport } from '../../census/census.js'
 import { isCut } from '../../census/cost.js'
-import type { Member } from '../../census/family.js'
+import type { Member } from '../../census/member.js'
 import { resolvedPath } from '../../census/paths.js'
 import type { CallFinding } from '../../session/finding.js'
 import { isoTime } from '../../session/time.js'
 import { hidden, projectPath, publicLabel, publicModel, publicName } from '../sharing/allowlist.js'
 import { ENDINGS } from '../sharing/vocabulary.js'
-import type { EvidenceFold } from './collector.js'
+import { repliesOf, type EvidenceDetail } from './collector.js'
 import type { EvidenceCall, EvidenceFinding, EvidenceSession } from './schema.js'
 
 const LONGEST_HIDDEN = 16
@@ -32,16 +32,12 @@ export function shownPath(
 export const orNull = <Value>(value: string | null | undefined, show: (text: string) => Value): Value | null =>
   value === null || value === undefined ? null : show(value)
 
-export async function shownLabel({
-  header,
-  subagentLabel,
-  parent,
-}: Member<{ children: Map<string, string | null> }>): Promise<string | null> {
-  const label = subagentLabel ?? parent?.sink.children.get(header.id)
+export async function shownLabel({ header, subagentLabel, parent }: Member): Promise<string | null> {
+  const label = subagentLabel ?? parent?.children.get(header.id)
   return orNull(label, (text) => publicLabel(text.slice(0, 1000), header.cwd))
 }
 
-export async function sessionOf(member: Member<EvidenceFold>, report: SessionReport): Promise<EvidenceSession> {
+export async function sessionOf(member: Member<EvidenceDetail>, report: SessionReport): Promise<EvidenceSession> {
   const { origin, simulated, createdAt, lastEventAt, damaged, responses, outputTokens } = report
   return {
     id: shownName(report.id),
@@ -85,15 +81,15 @@ function callOf(call: CallFinding, cwd: string | null, project: string | null): 
 const placeOf = (file: string | null, line: number | null): string => `${line} ${file}`
 
 /** Gives a function from a member to its findings, in their order. */
-export function findingsIn({ notices, incidents }: Census): (member: Member<EvidenceFold>) => EvidenceFinding[] {
+export function findingsIn({ notices, incidents }: Census): (member: Member<EvidenceDetail>) => EvidenceFinding[] {
   const told = new Map(notices.map(({ cutFile, cutLine, said }) => [placeOf(cutFile, cutLine), said]))
   const earlier = new Map(
     incidents.flatMap(({ cuts }) => cuts.map((cut) => [placeOf(cut.file, cut.line), cut.redispatchOf])),
   )
-  return ({ header, sink }) => {
-    const turnEnds = new Map(sink.setbacks.map(({ finding, turnEnd }) => [finding, turnEnd?.time]))
-    const { replies } = sink
-    return sink.findings.map((finding) => {
+  return ({ header, findings, detail }) => {
+    const turnEnds = new Map(detail.setbacks.all.map(({ finding, turnEnd }) => [finding, turnEnd?.time]))
+    const replies = repliesOf(detail)
+    return findings.map((finding) => {
       const { line, turn, step, attempt, kind, inferredFrom, time, cap, contextWindow, promptTokens } = finding
       const { outputTokens, reasoningTokens, endedIn, endedTurn, turnMs, failure } = finding
       const endedAt = turnMs === null ? null : (turnEnds.get(finding) ?? null)

@@ -79,7 +79,7 @@ export async function verifyEvidence(file: string, paths: readonly string[] = []
   const stored = await readEvidence(file)
   const sources = await matchSources(
     stored.sources,
-    paths.length > 0 ? paths : await defaultLogFolders(stored.options.harness ?? undefined),
+    paths.length > 0 ? paths : defaultLogFolders(stored.options.harness ?? undefined),
   )
   const problems: Problem[] = []
   const complete = sources.length > 0 && sources.every(({ state }) => state !== 'missing')
@@ -104,7 +104,7 @@ export async function verifyEvidence(file: string, paths: readonly string[] = []
 
 async function recomputed(stored: Evidence, sources: readonly MatchedSource[], problems: Problem[]): Promise<Evidence> {
   const { parent, since, until, model, harness, control, harnessVersion, includeContent } = stored.options
-  const lengths = new Map(sources.filter(({ state }) => state === 'same').map(({ file, bytes }) => [file, bytes]))
+  const lengths = new Map(sources.filter(({ state }) => state === 'same').map(({ file, bytes }) => [file!, bytes]))
   const figures = await collect(
     sources.flatMap(({ file }) => file ?? []),
     {
@@ -116,9 +116,9 @@ async function recomputed(stored: Evidence, sources: readonly MatchedSource[], p
       control: control ?? undefined,
       harnessVersion: harnessVersion ?? undefined,
       includeContent,
-      byteLimit: (path) => lengths.get(path),
       onProblems: (found) => problems.push(...found),
     },
+    lengths,
   )
   figures.totals.unreadable += stored.totals.unreadable
   figures.totals.logs += stored.totals.unreadable

@@ -1,13 +1,14 @@
 // What `evidence` and `evidence --verify` print.
 import { join } from 'node:path'
-import type { Evidence } from './schema.js'
-import { addDifferences } from '../extract/render.js'
 import type { Page } from '../../output/page.js'
-import { command, number, pathArgument, plural, safe, shortId } from '../../output/text.js'
-import type { Verification } from './index.js'
+import { command, pathArgument } from '../../output/text.js'
+import { number, plural, safe, shortId } from '../../session/format.js'
+import { addDifferences } from '../extract/render.js'
 import type { EvidenceFile } from './documents/files.js'
 import { titleOf } from './documents/summary.js'
 import { View } from './documents/view.js'
+import type { Verification } from './index.js'
+import type { Evidence } from './schema.js'
 
 const MOST_SOURCES = 10
 

@@ -1,16 +1,15 @@
 import { existsSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { CHART_NAMES } from './documents/charts.js'
-import { evidence, verifyEvidence } from './index.js'
-import { evidenceFiles } from './documents/files.js'
-import { addEvidence, addVerification } from './render.js'
-import { InputError, type Problem } from '../../session/session.js'
 import { EXIT, reportProblems } from '../../output/exit.js'
 import { checkOutputFolder, writeFiles } from '../../output/files.js'
-import { filtersOf, zoneOf, type FilterFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
 import { withProgress } from '../../output/progress.js'
-import { newPage, print, printJson } from '../../output/terminal.js'
+import { newPage, print, printJson, zoneOf } from '../../output/terminal.js'
+import { InputError, type Problem } from '../../session/session.js'
+import { filtersOf, type FilterFlags } from '../flags.js'
+import { CHART_NAMES } from './documents/charts.js'
+import { evidenceFiles } from './documents/files.js'
+import { evidence, verifyEvidence } from './index.js'
+import { addEvidence, addVerification } from './render.js'
 
 interface EvidenceFlags extends FilterFlags {
   out?: string
@@ -30,13 +29,11 @@ export async function run(paths: string[], flags: EvidenceFlags): Promise<void> 
   const page = newPage(flags)
   const options = { ...filtersOf(flags), harnessVersion, control, includeContent }
   if (out !== undefined) checkOutputFolder(out)
-  const { document, problems } = await withInputs(paths, (files) =>
-    withProgress(async (onProgress) => {
-      const found: Problem[] = []
-      const onProblems = (all: Problem[]): void => void found.push(...all)
-      return { document: await evidence(files, { ...options, onProgress, onProblems }), problems: found }
-    }),
-  )
+  const { document, problems } = await withProgress(async (onProgress) => {
+    const found: Problem[] = []
+    const onProblems = (all: Problem[]): void => void found.push(...all)
+    return { document: await evidence(paths, { ...options, onProgress, onProblems }), problems: found }
+  })
   reportProblems(problems)
   if (out !== undefined) {
     const files = await evidenceFiles(document, { lang, zone: zoneOf(flags) })
@@ -54,7 +51,7 @@ export async function run(paths: string[], flags: EvidenceFlags): Promise<void> 
 
 async function verify(file: string, paths: string[], flags: EvidenceFlags): Promise<void> {
   const page = newPage(flags)
-  const result = await withInputs(paths, (files) => verifyEvidence(file, files))
+  const result = await verifyEvidence(file, paths)
   reportProblems(result.problems)
   if (!result.verified) process.exitCode = result.intact ? EXIT.partlyRead : EXIT.gateFailed
   if (flags.json) return printJson(result)

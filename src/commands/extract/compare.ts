@@ -1,9 +1,10 @@
 // Whether an extract gives the findings of its original.
 import { censusOf, type Census } from '../../census/census.js'
-import { resultsOf } from '../check/index.js'
-import { CheckFold } from '../check/setbacks.js'
+import { isFailed } from '../../census/cost.js'
+import { load, type Loaded } from '../../census/load.js'
+import type { Checked } from '../check/criteria.js'
+import { newCheckCollector, resultsOf } from '../check/index.js'
 import type { CheckResult } from '../check/result.js'
-import { survey, type Survey, type SurveyOptions } from '../../census/load.js'
 import { publicName } from '../sharing/allowlist.js'
 import { differences, type Difference } from '../sharing/differences.js'
 import { ENDINGS } from '../sharing/vocabulary.js'
@@ -14,9 +15,9 @@ export interface Judgement {
   results: CheckResult[]
 }
 
-export async function judgementOf(surveyed: Survey<CheckFold>, options: SurveyOptions): Promise<Judgement> {
-  const census = await censusOf(surveyed, options)
-  return { census, results: await resultsOf(surveyed, census, { ...options, rules: ['all'] }) }
+export async function judgementOf(loaded: Loaded<Checked['detail']>): Promise<Judgement> {
+  const census = await censusOf(loaded, isFailed)
+  return { census, results: await resultsOf(loaded, census, { rules: ['all'] }) }
 }
 
 /** Text that an extract replaces, or may; and the names of its files. */
@@ -36,6 +37,6 @@ const isHidden = ({ at, expected }: Difference): boolean =>
 
 /** Reads the written copies, and gives each figure or verdict that is not the original's. */
 export async function compareExtract(original: Judgement, copies: readonly string[]): Promise<Difference[]> {
-  const copy = await judgementOf(await survey(copies, {}, (file, header) => new CheckFold(file, header)), {})
+  const copy = await judgementOf(await load(copies, {}, newCheckCollector))
   return differences(compared(original), compared(copy), REPLACED).filter((one) => !isHidden(one))
 }

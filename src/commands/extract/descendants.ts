@@ -1,11 +1,11 @@
 // Finds the logs of a session and of its descendants from their headers alone.
 import { statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
-import { PROJECT_FOLDER } from '../../logs/find.js'
 import { ancestorsOf, linkFamilies } from '../../census/family.js'
+import { headersUnder } from '../../census/load.js'
 import { locate } from '../../census/locate.js'
 import { defaultLogFolders } from '../../census/sources.js'
-import { headersUnder } from '../sharing/headers.js'
+import { PROJECT_FOLDER } from '../../logs/find.js'
 
 /** Children are sibling folders of a session's own, or under another project's folder in the same home. */
 function surroundings(path: string, id: string): string {
@@ -22,7 +22,7 @@ export async function withDescendants(session: string, within: readonly string[]
   const paths = await locate(session, within)
   const tops = await headersUnder(paths)
   const isId = paths[0] !== session
-  const nearby = isId ? await defaultLogFolders() : tops.map(({ header }) => surroundings(session, header.id))
+  const nearby = isId ? defaultLogFolders() : tops.map(({ header }) => surroundings(session, header.id))
   // Each log is listed once, under the first path that leads to it.
   const members = await headersUnder([...paths, ...(within.length > 0 ? within : nearby)])
   linkFamilies(members)

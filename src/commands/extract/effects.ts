@@ -3,31 +3,34 @@
 import { posix } from 'node:path'
 import { quote } from 'shell-quote'
 import { changesOf } from '../../census/changes.js'
-import { CheckFold } from '../check/setbacks.js'
-import type { Member } from '../../census/family.js'
+import type { Collector } from '../../census/collector.js'
 import { BULK, nameKey, pathKey } from '../../census/delivery-keys.js'
+import type { Member } from '../../census/member.js'
 import { fileName, resolvedPath } from '../../census/paths.js'
 import { namesIn, shellEffects } from '../../census/shell.js'
 import { WRITES_FILES } from '../../census/watchlist.js'
+import type { Finding } from '../../session/finding.js'
 import type { Attempt } from '../../session/session.js'
 import type { Action } from '../../session/tools.js'
+import { Setbacks } from '../check/setbacks.js'
 import type { PathAliases } from './paths.js'
 
 const namesWrittenBy = (code: string): string[] => (WRITES_FILES.test(code) ? [...new Set(namesIn(code))] : [])
 
-/** Also keeps each file that a tool changed, as spelled, with the names that its text may write. */
-export class ChangesFold extends CheckFold {
+export type Extracted = Member<{ setbacks: Setbacks; changed: ChangedFiles }>
+
+/** The resolved path of each file that a dropped call was to change. */
+export function droppedTargets({ drops }: Member): string[] {
+  const keys = drops.flatMap(({ target, doubt }) => (target === null ? [] : doubt))
+  return keys.filter((key) => key.startsWith(pathKey(''))).map((key) => key.slice(pathKey('').length))
+}
+
+/** Each file that a tool changed, as spelled, with the names that its text may write. */
+export class ChangedFiles implements Collector {
   readonly changes: { path: string; cwd: string | null; writes: string[] }[] = []
 
-  /** The resolved path of each file that a dropped call was to change. */
-  get droppedTargets(): string[] {
-    const keys = this.drops.flatMap(({ target, doubt }) => (target === null ? [] : doubt))
-    return keys.filter((key) => key.startsWith(pathKey(''))).map((key) => key.slice(pathKey('').length))
-  }
-
-  override attempt(attempt: Attempt): void {
-    super.attempt(attempt)
-    for (const { run, action } of changesOf(attempt)) {
+  attempt(attempt: Attempt, finding: Finding | null): void {
+    for (const { run, action } of changesOf(attempt, finding)) {
       const { path, changes, payload } = action
       const writes = changes.length > 0 ? namesWrittenBy(payload ?? '') : []
       for (const changed of new Set([path, ...changes.map((change) => change.path)]))
@@ -47,19 +50,19 @@ export class EffectStubs {
   private readonly doubts: Set<string>
 
   constructor(
-    members: readonly Member<ChangesFold>[],
+    members: readonly Extracted[],
     private readonly paths: PathAliases,
   ) {
-    this.doubts = new Set(members.flatMap(({ sink }) => sink.drops.flatMap(({ doubt }) => doubt)))
-    for (const { header, sink } of members) {
-      for (const target of sink.droppedTargets) {
-        const [name, alias] = [fileName(target), fileName(paths.of(target, header.cwd))]
+    this.doubts = new Set(members.flatMap(({ drops }) => drops.flatMap(({ doubt }) => doubt)))
+    for (const member of members) {
+      for (const target of droppedTargets(member)) {
+        const [name, alias] = [fileName(target), fileName(paths.of(target, member.header.cwd))]
         add(this.dropped, name, alias)
         if (posix.extname(name)) add(this.dropped, `*${posix.extname(name)}`, `*${posix.extname(alias)}`)
       }
     }
-    for (const { sink } of members) {
-      for (const { path, cwd, writes } of sink.changes) {
+    for (const { detail } of members) {
+      for (const { path, cwd, writes } of detail.changed.changes) {
         this.changed.add(resolvedPath(path, cwd))
         if (aliasesOf(this.dropped, writes).length > 0)
           add(this.generators, fileName(path), fileName(paths.of(path, cwd)))

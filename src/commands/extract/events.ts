@@ -1,15 +1,22 @@
 // One DSH event to its copy, by allowlist. Text is kept only where a shape below says so, or when it is one of the
 // harness's own words. Everything else becomes filler: unknown types, unknown keys and all that they hold.
-import { asArray, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
-import { readArguments } from '../../session/arguments.js'
-import { SAYS_BAD_JSON } from '../../census/findings.js'
-import { NEWS } from '../check/setbacks.js'
+import { SAYS_BAD_JSON } from '../../diagnoses/malformed-arguments.js'
 import { PATCH_STOPPED } from '../../harnesses/dsh/attempt.js'
 import { BLOCK_LEFT_OPEN, STOP_REASON } from '../../session/cut.js'
+import { asArray, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
 import { soundsLikeOverflow } from '../../session/overflow.js'
-import { actionOf } from '../../session/tools.js'
+import { USUAL_TOOLS, kindOfTool } from '../../session/tools.js'
+import { NEWS } from '../check/setbacks.js'
 import { publicModel, publicName } from '../sharing/allowlist.js'
-import { ERROR_PHRASES, EVENT_TYPES, KEYS, NOTICE_PHRASES, NUMBER_KEYS, WORDS, WORD_KEYS } from '../sharing/vocabulary.js'
+import {
+  ERROR_PHRASES,
+  EVENT_TYPES,
+  KEYS,
+  NOTICE_PHRASES,
+  NUMBER_KEYS,
+  WORDS,
+  WORD_KEYS,
+} from '../sharing/vocabulary.js'
 import { fillArguments, type Disguise } from './arguments.js'
 import { FilledStream } from './streams.js'
 
@@ -114,7 +121,7 @@ export class EventFiller {
     const copy = { ...asObject(this.fill(known ? event : { ...event, data: null }, shape, '', {})) }
     if (!known) copy.data = this.opaque(event.data)
     const { name, callId, arguments: values } = asObject(event.data)
-    if (type === 'tool/call' && actionOf(asString(name) ?? '', readArguments('')).kind === 'delegate')
+    if (type === 'tool/call' && kindOfTool(asString(name) ?? '', USUAL_TOOLS) === 'delegate')
       this.delegations.add(callId)
     // A program's calls are logged with their arguments as an object.
     if (known && type.includes('-dispatch') && isObject(values)) {

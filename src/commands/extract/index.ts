@@ -1,20 +1,22 @@
 // A copy of a session and its descendants that gives the same findings and holds none of their text.
-import { OUTPUT_LIMIT, WINDOW } from '../check/criteria.js'
-import { SAYS_CUT } from '../check/setbacks.js'
-import type { Member } from '../../census/family.js'
-import { familiesOf, survey } from '../../census/load.js'
-import { compressBatches } from '../../logs/compress.js'
+import { allOf } from '../../census/collector.js'
+import { familiesOf } from '../../census/family.js'
+import { load } from '../../census/load.js'
+import { reread, type Member } from '../../census/member.js'
+import { dsh } from '../../harnesses/dsh/index.js'
 import { eventCount } from '../../harnesses/dsh/peek-stream.js'
+import { dshFormat } from '../../harnesses/dsh/reader.js'
 import type { Row } from '../../harnesses/dsh/row.js'
-import { readLog } from '../../logs/read.js'
+import { compressBatches } from '../../logs/compress.js'
 import type { JsonObject } from '../../session/json.js'
 import { InputError, type Problem } from '../../session/session.js'
+import { OUTPUT_LIMIT, WINDOW } from '../check/criteria.js'
+import { Setbacks, TELLS_OF_CUT } from '../check/setbacks.js'
 import { publicLabel, publicName, wordsPattern } from '../sharing/allowlist.js'
-import { pinnedTo } from '../sharing/sources.js'
 import type { Disguise } from './arguments.js'
 import { judgementOf, type Judgement } from './compare.js'
 import { withDescendants } from './descendants.js'
-import { ChangesFold, EffectStubs } from './effects.js'
+import { ChangedFiles, EffectStubs, droppedTargets, type Extracted } from './effects.js'
 import { EventFiller } from './events.js'
 import { Filler } from './filler.js'
 import { PathAliases } from './paths.js'
@@ -46,11 +48,11 @@ export interface Extract {
 /** `session` is a log, a folder or an id prefix. Nothing is written: each file comes with its content. */
 export async function extract(session: string, options: ExtractOptions = {}): Promise<Extract> {
   const paths = await withDescendants(session, options.in ?? [])
-  const surveyed = await survey(paths, {}, (file, header) => new ChangesFold(file, header))
-  const members = surveyed.selected
-  const foreign = members.find(({ header }) => header.harness !== 'dsh')
+  const loaded = await load(paths, {}, () => allOf({ setbacks: new Setbacks(), changed: new ChangedFiles() }))
+  const members = loaded.selected
+  const foreign = members.find(({ header }) => header.harness !== dsh.name)
   if (foreign) throw new InputError(`${foreign.file}: a ${foreign.header.harness} log; only DSH logs can be extracted`)
-  const original = await judgementOf(surveyed, pinnedTo(members))
+  const original = await judgementOf(loaded)
   const disguise = await disguiseOf(members)
   const groups = familyFolders(members)
   const folders = new Set<string>()
@@ -71,32 +73,32 @@ export async function extract(session: string, options: ExtractOptions = {}): Pr
   return { schema: 'cutoff.extract/1', files, original, problems: original.census.problems }
 }
 
-async function disguiseOf(members: readonly Member<ChangesFold>[]): Promise<Disguise> {
+async function disguiseOf(members: readonly Extracted[]): Promise<Disguise> {
   const filler = new Filler()
   const paths = new PathAliases(
     members.map(({ header }) => header.cwd),
-    members.flatMap(({ sink }) => sink.droppedTargets),
+    members.flatMap(droppedTargets),
     filler,
   )
   const labels = new Map<string, string>()
-  for (const { header, subagentLabel, sink } of members)
-    for (const label of [subagentLabel, ...sink.children.values()])
+  for (const { header, subagentLabel, children } of members)
+    for (const label of [subagentLabel, ...children.values()])
       if (label !== null && !labels.has(label)) labels.set(label, await publicLabel(label, header.cwd))
   return { filler, paths, stubs: new EffectStubs(members, paths), labels, ruled: ruledWords(members) }
 }
 
-function ruledWords(members: readonly Member<ChangesFold>[]): RegExp[] {
-  const findings = members.flatMap(({ sink }) => sink.setbacks.map(({ finding }) => finding))
+function ruledWords(members: readonly Extracted[]): RegExp[] {
+  const findings = members.flatMap(({ detail }) => detail.setbacks.all.map(({ finding }) => finding))
   if (findings.length === 0) return []
   const names = findings.flatMap(({ calls }) => calls.flatMap(({ id, name }) => [id, name].filter(publicName)))
   const caps = findings.flatMap(({ cap }) => (cap === null ? [] : [...String(cap)].join(',?')))
   const capInTokens = new RegExp(`\\b(?:${[...new Set(caps)].join('|') || '(?!)'})[ -](?:output )?token`)
-  const patterns = [OUTPUT_LIMIT, WINDOW, SAYS_CUT, capInTokens, wordsPattern([...new Set(names)])]
+  const patterns = [OUTPUT_LIMIT, WINDOW, TELLS_OF_CUT, capInTokens, wordsPattern([...new Set(names)])]
   return patterns.map(({ source }) => new RegExp(source, 'gi'))
 }
 
 /** Where ids repeat, a child links to the nearest log with its parent's id, so each family needs a folder. */
-function familyFolders(members: readonly Member<unknown>[]): Map<unknown, string> {
+function familyFolders(members: readonly Member[]): Map<unknown, string> {
   if (new Set(members.map(({ header }) => header.id)).size === members.length) return new Map()
   const families = familiesOf(members.toSorted((a, b) => (a.file < b.file ? -1 : 1)))
   const digits = String(families.length).length
@@ -119,7 +121,8 @@ const BATCH_CHARS = 1024 * 1024
 const NOT_AN_EVENT = 'this line was damaged in the original'
 
 /** Each event stays on its line, so a locator holds for both logs. */
-async function copyOf({ file, header, damaged, storedLength }: Member<unknown>, disguise: Disguise): Promise<string[]> {
+async function copyOf(member: Member, disguise: Disguise): Promise<string[]> {
+  const { header, damaged } = member
   const filler = new EventFiller(header.cwd, disguise)
   const batches: string[] = []
   let lines = 0
@@ -140,11 +143,10 @@ async function copyOf({ file, header, damaged, storedLength }: Member<unknown>, 
     for (const [index, { line }] of pending.entries()) write(JSON.stringify(copies[index]), line)
     pending = []
   }
-  const read = await readLog(file, () => ({ attempt: (): void => {} }), {
-    parseEverything: true,
-    byteLimit: () => storedLength,
-    onDshHeader: (first: JsonObject, line) => write(JSON.stringify(filler.header(first)), line),
-    onDshRow: (row, seq) => {
+  const format = dshFormat({
+    verbatim: true,
+    onHeader: (first: JsonObject, line) => write(JSON.stringify(filler.header(first)), line),
+    onRow: (row, seq) => {
       // The reader ends a response where rows are lost, so the two parts are filled apart.
       if (damaged && (seq > nextSeq || row.line > (pending.at(-1)?.line ?? row.line) + 1)) flush()
       nextSeq = seq + eventCount(row)
@@ -155,7 +157,7 @@ async function copyOf({ file, header, damaged, storedLength }: Member<unknown>, 
       if (!isChunk(pending[0]!) || (row.data.chunk as JsonObject | undefined)?.type === 'finish') flush()
     },
   })
-  if (!read.session) throw new InputError(`${file}: ${read.problems[0]?.message}`)
+  await reread(member, () => ({ attempt(): void {} }), format)
   flush()
   if (damaged && !showsDamage) write(NOT_AN_EVENT, lines + 1)
   return batches

@@ -1,7 +1,8 @@
 import type { Census } from '../../census/census.js'
-import type { Difference } from '../sharing/differences.js'
 import type { Page } from '../../output/page.js'
-import { command, json, pathArgument, plural, safe, shortId } from '../../output/text.js'
+import { command, json, pathArgument } from '../../output/text.js'
+import { plural, safe, shortId } from '../../session/format.js'
+import type { Difference } from '../sharing/differences.js'
 
 const MOST_DIFFERENCES = 10
 const LONGEST_VALUE = 60

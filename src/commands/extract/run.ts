@@ -1,12 +1,10 @@
 import { join } from 'node:path'
-import { addExtract } from './render.js'
-import { compareExtract } from './compare.js'
-import { extract } from './index.js'
 import { EXIT, reportProblems } from '../../output/exit.js'
 import { checkOutputFolder, writeFiles } from '../../output/files.js'
-import type { OutputFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
-import { newPage, print, printJson } from '../../output/terminal.js'
+import { newPage, print, printJson, type OutputFlags } from '../../output/terminal.js'
+import { compareExtract } from './compare.js'
+import { extract } from './index.js'
+import { addExtract } from './render.js'
 
 interface ExtractFlags extends OutputFlags {
   out: string
@@ -18,16 +16,16 @@ export async function run(session: string, flags: ExtractFlags): Promise<void> {
   const page = newPage(flags)
   const { out, plain } = flags
   checkOutputFolder(out)
-  const result = await withInputs([session], async ([file = session]) => {
-    const { original, files, ...rest } = await extract(file, { in: flags.in === undefined ? [] : [flags.in], plain })
-    await writeFiles(
-      out,
-      files.map(({ file: path, content }) => ({ path, content })),
-    )
-    const copies = files.map((copy) => join(out, copy.file))
-    const listed = files.map(({ content: _, ...copy }) => copy)
-    return { ...rest, files: listed, census: original.census, differences: await compareExtract(original, copies) }
-  })
+  const { original, files, ...rest } = await extract(session, { in: flags.in === undefined ? [] : [flags.in], plain })
+  await writeFiles(
+    out,
+    files.map(({ file: path, content }) => ({ path, content })),
+  )
+  const differences = await compareExtract(
+    original,
+    files.map((copy) => join(out, copy.file)),
+  )
+  const result = { ...rest, files: files.map(({ content: _, ...copy }) => copy), census: original.census, differences }
   reportProblems(result.problems)
   if (result.differences.length > 0) process.exitCode = EXIT.gateFailed
   if (flags.json) return printJson(result)

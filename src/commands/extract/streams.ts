@@ -1,7 +1,7 @@
 // A response is logged in pieces that can end anywhere, so its blocks are joined, filled, and cut up as they were.
 import { asArray, asObject, asString, type JsonObject } from '../../session/json.js'
 
-interface Block {
+interface LoggedBlock {
   type: string
   name: string
   text: string
@@ -16,13 +16,13 @@ export interface BlockFillers {
 }
 
 export class FilledStream {
-  private readonly blocks = new Map<number, Block>()
+  private readonly blocks = new Map<number, LoggedBlock>()
 
   /** Each record is `{chunk}` or a packed run of deltas. */
   constructor(records: readonly JsonObject[], fill: BlockFillers) {
     for (const record of records) this.add(record)
     const blocks = [...this.blocks.values()]
-    const isCall = (block: Block): boolean => block.type === 'tool-call'
+    const isCall = (block: LoggedBlock): boolean => block.type === 'tool-call'
     for (const block of blocks.filter(isCall)) block.filled = fill.args(block.name, block.text)
     // How an answer ends is judged on all its blocks together.
     for (const isAnswer of [true, false]) {

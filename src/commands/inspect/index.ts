@@ -1,13 +1,13 @@
 // Each call of one session, rebuilt from its chunks.
+import type { Collector } from '../../census/collector.js'
+import { judgeCalls, type JudgedCall } from '../../census/findings.js'
+import { loadOne, type LocateOptions } from '../../census/locate.js'
 import type { Arguments } from '../../session/arguments.js'
 import type { CallFinding, Finding } from '../../session/finding.js'
 import type { BlockKind } from '../../session/reply.js'
-import { InputError, type Attempt, type Problem, type SessionHeader, type ToolRun } from '../../session/session.js'
-import { actionOf } from '../../session/tools.js'
-import { CensusFold } from '../../census/summary.js'
+import { InputError, type Attempt, type Problem, type ToolRun } from '../../session/session.js'
+import { actionWith } from '../../session/tools.js'
 import { cutPointOf, type CutPoint } from '../cut-point.js'
-import { judgeCalls, type JudgedCall } from '../../census/findings.js'
-import { surveyOne, type LocateOptions } from '../../census/locate.js'
 import { stepOf, summaryOf, type SessionSteps, type Step } from '../steps/index.js'
 
 export interface InspectOptions extends LocateOptions {
@@ -49,24 +49,15 @@ export interface Inspection {
   problems: Problem[]
 }
 
-/** A finding also rests on the attempts around it, so it comes from the census's own fold. */
-class InspectFold extends CensusFold {
+class Chooser implements Collector {
   /** Each finding is whole only once the log has been read. */
   readonly chosen: { details: Details; finding: Finding | null }[] = []
   count = 0
   last: Pick<Attempt, 'turn' | 'step'> | null = null
 
-  constructor(
-    file: string,
-    header: SessionHeader,
-    private readonly options: InspectOptions,
-  ) {
-    super(file, header)
-  }
+  constructor(private readonly options: InspectOptions) {}
 
-  override attempt(attempt: Attempt): void {
-    super.attempt(attempt)
-    const finding = this.latest
+  attempt(attempt: Attempt, finding: Finding | null): void {
     this.count++
     this.last = { turn: attempt.turn, step: attempt.step }
     const { turn = attempt.turn, step = attempt.step, all } = this.options
@@ -78,20 +69,16 @@ class InspectFold extends CensusFold {
 
 /** `session` is a log, a session's folder or an id prefix. With no turn or step, gives the attempts with a finding. */
 export async function inspect(session: string, options: InspectOptions = {}): Promise<Inspection> {
-  const { member, problems } = await surveyOne(
-    session,
-    options,
-    (file, header) => new InspectFold(file, header, options),
-  )
-  const { sink } = member
-  if (sink.chosen.length === 0 && (options.turn !== undefined || options.step !== undefined)) {
-    const range = sink.last ? `its last is at turn ${sink.last.turn} step ${sink.last.step}` : 'it has none'
+  const { member, problems } = await loadOne(session, options, () => new Chooser(options))
+  const { detail } = member
+  if (detail.chosen.length === 0 && (options.turn !== undefined || options.step !== undefined)) {
+    const range = detail.last ? `its last is at turn ${detail.last.turn} step ${detail.last.step}` : 'it has none'
     throw new InputError(`${session} has no attempt at that turn and step: ${range}`)
   }
   return {
     schema: 'cutoff.inspect/1',
-    session: { ...summaryOf(member), attempts: sink.count },
-    attempts: sink.chosen.map(({ details, finding }) => ({ ...details, finding: finding && withoutCalls(finding) })),
+    session: { ...summaryOf(member), attempts: detail.count },
+    attempts: detail.chosen.map(({ details, finding }) => ({ ...details, finding: finding && withoutCalls(finding) })),
     problems,
   }
 }
@@ -107,14 +94,14 @@ function detailsOf(attempt: Attempt, finding: Finding | null): Details {
   const ownLines = new Set(calls.map(({ run }) => run?.line))
   const programRuns = attempt.runs().filter((run) => !ownLines.has(run.line))
   return {
-    ...stepOf(attempt),
+    ...stepOf(attempt, finding),
     endedIn,
     reasoningChars: reasoning.length,
     textChars: text.length,
     cutPoint: stoppedInProse ? cutPointOf(endedIn === 'text' ? text : reasoning, null, null) : null,
     calls: calls.map(inspectCall),
     dispatches: programRuns.map((run) => {
-      const { path } = actionOf(run.name, { state: 'complete', values: run.arguments() ?? {}, open: null })
+      const { path } = actionWith(run.name, run.arguments() ?? {}, attempt.tools)
       return { id: run.callId, name: run.name, path, result: run.result }
     }),
   }

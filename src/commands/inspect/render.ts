@@ -1,9 +1,10 @@
+import { explain } from '../../census/explain.js'
+import type { Page } from '../../output/page.js'
+import { command, pathArgument } from '../../output/text.js'
+import { isCutKind } from '../../session/cut.js'
+import { characters, number, place, plural, safe, sessionName } from '../../session/format.js'
 import type { CutPoint } from '../cut-point.js'
 import type { InspectedAttempt, InspectedCall, Inspection } from './index.js'
-import { isCutKind } from '../../session/cut.js'
-import type { Page } from '../../output/page.js'
-import { characters, command, number, pathArgument, place, plural, safe, sessionName } from '../../output/text.js'
-import { explain } from '../census/wording.js'
 
 const STATES = {
   complete: 'complete',

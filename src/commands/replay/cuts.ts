@@ -5,7 +5,7 @@ import { isTextCut } from '../../engine/response.js'
 import type { CallFinding } from '../../session/finding.js'
 import type { Call } from '../../session/reply.js'
 import { CLOSING_TEXT, CooperativePorts } from './cooperative-ports.js'
-import { engineFigures, play, policyOf, type Performance, type Setup } from './play.js'
+import { engineFigures, play, policyOf, type PlayedTurn, type Setup } from './play.js'
 import { RecordedPorts } from './recorded-ports.js'
 import type { RecordedResponse, Recording } from './recording.js'
 import type { Figures, Replayed } from './report.js'
@@ -76,7 +76,7 @@ const isAsRecorded = ({ finding, limits }: Recording, { tuning }: Setup): boolea
 function callFigures(
   { finding, cut }: Recording,
   sent: readonly Call[],
-  result: Pick<Performance, 'executedCalls' | 'repairedCalls' | 'reportedCalls'> & {
+  result: Pick<PlayedTurn, 'executedCalls' | 'repairedCalls' | 'reportedCalls'> & {
     discardedArguments: { id: string }[]
   },
 ): Partial<Replayed> {
@@ -95,7 +95,7 @@ function callFigures(
 export interface Simulation {
   works: Work[]
   ports: CooperativePorts
-  result: Performance
+  result: PlayedTurn
 }
 
 export async function runStandIn(recording: Recording, setup: Setup, works?: Work[]): Promise<Simulation> {
@@ -135,7 +135,7 @@ async function simulate(recording: Recording, setup: Setup, policy: Policy): Pro
 }
 
 /** The text as the user would have got it, less the stand-in's closing word. */
-function answerOf({ messages, text }: Performance, { played }: CooperativePorts): string {
+function answerOf({ messages, text }: PlayedTurn, { played }: CooperativePorts): string {
   const texts = messages.flatMap((message) => (message.role === 'assistant' ? message.text : []))
   if (texts.length === 1) return text
   return (played.at(-1)?.reply.text === CLOSING_TEXT ? texts.slice(0, -1) : texts).join('')

@@ -1,19 +1,18 @@
 // Writes the corrected run as DSH logs: each family with a cut as it was recorded, with the engine's steps in place
 // of each cut. The logs have new ids and are marked as simulated.
 import { hash } from 'node:crypto'
-import type { Member } from '../../census/family.js'
+import { familiesOf } from '../../census/family.js'
+import type { Loaded } from '../../census/load.js'
+import { reread, type Member } from '../../census/member.js'
 import { noticesOf } from '../../census/notices.js'
-import { familiesOf, type Survey } from '../../census/load.js'
 import type { Settlement } from '../../engine/settlement.js'
 import { SessionBuilder } from '../../harnesses/dsh/builder.js'
 import type { ScriptedCall } from '../../harnesses/dsh/script.js'
-import { readLog } from '../../logs/read.js'
-import { InputError } from '../../session/session.js'
 import { CLOSING_TEXT } from './cooperative-ports.js'
 import { runStandIn, type Simulation } from './cuts.js'
 import type { Tuning } from './play.js'
-import type { RecordingFold } from './recording.js'
-import { TranscriptFold, scriptOf, type Entry } from './transcript.js'
+import { Recorder } from './recording.js'
+import { Transcript, scriptOf, type Entry } from './transcript.js'
 
 export interface EmittedLog {
   /** The new id. */
@@ -25,7 +24,7 @@ export interface EmittedLog {
   content: Buffer
 }
 
-type Recorded = Member<RecordingFold>
+type Recorded = Member<{ recorder: Recorder }>
 
 const ENGINE_SOURCE = { kind: 'plugin', plugin: 'agent-cutoff' }
 const SETTLING_MS = 1000
@@ -36,9 +35,9 @@ const addedMs = ({ result, ports }: Simulation): number => result.durationMs - (
 const uuidOf = (seed: string): string =>
   hash('sha256', seed).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5')
 
-export async function emitLogs({ selected }: Survey<RecordingFold>, tuning: Tuning): Promise<EmittedLog[]> {
+export async function emitLogs({ selected }: Loaded<{ recorder: Recorder }>, tuning: Tuning): Promise<EmittedLog[]> {
   const logs: EmittedLog[] = []
-  const families = familiesOf(selected.filter(({ sink }) => sink.recorder.recordings.length > 0))
+  const families = familiesOf(selected.filter(({ detail }) => detail.recorder.recordings.length > 0))
   for (const [index, members] of families.entries()) {
     const family = new Family(members, `${index} ${members[0]?.header.createdAt}`)
     for (const member of members) await family.simulate(member, tuning)
@@ -65,7 +64,7 @@ class Family {
     const simulations = new Map<number, Simulation>()
     this.simulations.set(member, simulations)
     const notices = noticesOf([member]).filter(({ child }) => child === member.header.id)
-    const { recordings } = member.sink.recorder
+    const { recordings } = member.detail.recorder
     let delayMs = 0
     for (const recording of recordings) {
       const simulation = await runStandIn(recording, { policy: 'corrected', escalate: false, tuning })
@@ -80,8 +79,7 @@ class Family {
 
   async rewrite(member: Recorded): Promise<SessionBuilder> {
     const { header, file, label } = member
-    const { session, problems } = await readLog(file, () => new TranscriptFold())
-    if (!session) throw new InputError(`${file}: ${problems[0]?.message}`)
+    const { entries } = await reread(member, () => new Transcript())
     let draws = 0
     const log = new SessionBuilder({
       id: this.idOf(header.id, member),
@@ -93,7 +91,6 @@ class Family {
       random: (): number => (++draws * GOLDEN_RATIO) % 1,
     })
     if (header.origin !== 'subagent' && label !== null) log.event('session/title', { title: label })
-    const { entries } = session.sink
     /** What the engine's steps have added to the session's times. */
     let delayMs = 0
     let outcome: string | null = null

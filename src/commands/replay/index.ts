@@ -1,16 +1,17 @@
 // Runs the engine over each recorded cut, stall and overflow.
 import { censusOf, type Census } from '../../census/census.js'
+import { allOf } from '../../census/collector.js'
 import { droppedCalls } from '../../census/cost.js'
-import { survey, type Survey, type SurveyOptions } from '../../census/load.js'
+import { load, type LoadOptions, type Loaded } from '../../census/load.js'
 import type { PolicyName } from '../../engine/policy.js'
 import { InputError } from '../../session/session.js'
 import { argumentChars, isTextFinished, recordedFigures, replayCut } from './cuts.js'
 import { isReplayed, recordedFailure, replayFailure } from './failures.js'
 import type { Setup, Tuning } from './play.js'
-import { RecordingFold, type FailureRecording, type Recorder, type Recording } from './recording.js'
+import { Recorder, type FailureRecording, type Recording } from './recording.js'
 import type { RecordedCut, ReplayReport, Replayed, Subject, Variant } from './report.js'
 
-export interface ReplayOptions extends SurveyOptions, Tuning {
+export interface ReplayOptions extends LoadOptions, Tuning {
   /** By default: each policy, and `corrected` with escalation, side by side. */
   policy?: PolicyName
   /** Treat the cap as a default that the policy may raise. A log does not say who chose it. */
@@ -29,19 +30,18 @@ export async function replay(paths: readonly string[] = [], options: ReplayOptio
 export async function censusAndReplay(
   paths: readonly string[],
   options: ReplayOptions,
-): Promise<{ census: Census; replay: ReplayReport; surveyed: Survey<RecordingFold> }> {
+): Promise<{ census: Census; replay: ReplayReport; loaded: Loaded<{ recorder: Recorder }> }> {
   setupsOf(options)
-  const surveyed = await survey(paths, options, (file, header) => new RecordingFold(file, header, options.cap))
-  const census = await censusOf(surveyed, options)
-  return { census, surveyed, replay: { ...(await replayOf(surveyed, options)), problems: census.problems } }
+  const loaded = await load(paths, options, (file, header) =>
+    allOf({ recorder: new Recorder(file, header, options.cap) }),
+  )
+  const census = await censusOf(loaded)
+  return { census, loaded, replay: { ...(await replayOf(loaded, options)), problems: census.problems } }
 }
 
-/** For a survey whose deliveries `censusOf` has settled. */
-export async function replayOf(
-  surveyed: Survey<{ recorder: Recorder }>,
-  options: ReplayOptions,
-): Promise<ReplayReport> {
-  const { selected, problems } = surveyed
+/** For sessions whose deliveries `censusOf` has settled. */
+export async function replayOf(loaded: Loaded<{ recorder: Recorder }>, options: ReplayOptions): Promise<ReplayReport> {
+  const { selected, problems } = loaded
   const setups = setupsOf(options)
   const report: ReplayReport = {
     schema: 'cutoff.replay/1',
@@ -52,8 +52,8 @@ export async function replayOf(
     skipped: [],
     problems,
   }
-  for (const { header, label, sink } of selected) {
-    const { recordings, backtests, failures, abridged } = sink.recorder
+  for (const { header, label, detail } of selected) {
+    const { recordings, backtests, failures, abridged } = detail.recorder
     report.skipped.push(...abridged.map((at) => ({ session: header.id, ...at })))
     const add = async (
       subject: Subject,

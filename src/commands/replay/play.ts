@@ -40,7 +40,7 @@ export function policyOf({ policy, tuning }: Setup): Policy {
   }
 }
 
-export interface Performance extends TurnResult {
+export interface PlayedTurn extends TurnResult {
   trace: TraceEntry[]
 }
 
@@ -64,7 +64,7 @@ export async function play(
   policy: Policy,
   ports: Ports,
   isLast: (event: EngineEvent) => boolean = () => false,
-): Promise<Performance> {
+): Promise<PlayedTurn> {
   const cap = setup.tuning.cap ?? scene.limits.cap
   const believed = setup.escalate ? (modelRowOf(scene.model ?? '')?.outputLimit ?? null) : null
   const stop = new AbortController()
@@ -91,7 +91,7 @@ export async function play(
 }
 
 /** What every kind of replay takes from the engine, and the defaults for the rest. */
-export function engineFigures(result: Performance, { tuning }: Setup): Replayed {
+export function engineFigures(result: PlayedTurn, { tuning }: Setup): Replayed {
   const { outcome, requests, outputTokens, discardedTokens, escalatedTo, continuations, compactions, trace } = result
   return {
     outcome,

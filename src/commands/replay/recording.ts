@@ -1,15 +1,25 @@
 // Keeps what a replay needs of a session: each cut and what followed it, each step that stalled or overflowed, and,
 // for a backtest, each whole response above the cap to be tried.
-import { CensusFold } from '../../census/summary.js'
+import type { Collector } from '../../census/collector.js'
 import { isCut } from '../../census/cost.js'
-import { callsWithRuns, lastLineOf } from '../../census/findings.js'
+import { lastLineOf } from '../../census/findings.js'
 import { spentTokens } from '../../engine/budget.js'
 import type { ModelChunk } from '../../engine/ports.js'
+import { harnessNamed } from '../../harnesses/index.js'
+import { callsWithRuns } from '../../session/calls.js'
 import { disprovesWindow } from '../../session/cut.js'
 import type { Finding, FindingKind } from '../../session/finding.js'
-import { streamedToEnd, type Limits, type NormalFinish, type Reply, type Usage } from '../../session/reply.js'
+import {
+  streamedToEnd,
+  type Delta,
+  type Limits,
+  type NormalFinish,
+  type Reply,
+  type Usage,
+} from '../../session/reply.js'
 import type { Attempt, Failure, Finish, Locator, SessionHeader, TurnEnd } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
+import type { ToolTable } from '../../session/tools.js'
 
 export interface RecordedAttempt extends Timing {
   finish: Finish
@@ -18,6 +28,7 @@ export interface RecordedAttempt extends Timing {
   usage: Usage | null
   /** Providers can repeat or omit call ids, so such an id has its index added here. */
   reply: Reply
+  tools: ToolTable
   /** Whether each dispatched call succeeded. */
   succeeded: ReadonlyMap<string, boolean>
   /** The line of its last tool call, or else its own. */
@@ -66,8 +77,7 @@ const finishBehindError = ({ kind, calls }: Finding): NormalFinish =>
     ? 'tool-calls'
     : 'max-tokens'
 
-/** Follows a `CensusFold`, which gives it each attempt's finding. */
-export class Recorder {
+export class Recorder implements Collector {
   readonly recordings: Recording[] = []
   readonly failures: FailureRecording[] = []
   readonly backtests: Recording[] = []
@@ -107,7 +117,7 @@ export class Recorder {
     if (!streamedToEnd(finish)) return
     this.failing = null
     // Another harness's input after a cut is its own continuation, which DSH would not have sent.
-    const afterInput = attempt.afterInput && this.header.harness === 'dsh'
+    const afterInput = attempt.afterInput && !harnessNamed(this.header.harness)?.continuesByItself
     this.current?.sequel.push({ ...recorded(attempt, finish, finding), afterInput })
     if (this.isBacktested(attempt))
       this.backtests.push({ ...this.sceneOf(attempt), finding: null, cut: recorded(attempt, finish, null), sequel: [] })
@@ -143,30 +153,6 @@ export class Recorder {
   }
 }
 
-export class RecordingFold extends CensusFold {
-  readonly recorder: Recorder
-
-  constructor(file: string, header: SessionHeader, backtestCap?: number) {
-    super(file, header)
-    this.recorder = new Recorder(file, header, backtestCap)
-  }
-
-  override attempt(attempt: Attempt): void {
-    super.attempt(attempt)
-    this.recorder.attempt(attempt, this.latest)
-  }
-
-  override turnStart(time: number | null): void {
-    super.turnStart(time)
-    this.recorder.turnStart()
-  }
-
-  override turnEnd(end: TurnEnd): void {
-    super.turnEnd(end)
-    this.recorder.turnEnd(end)
-  }
-}
-
 export function recorded<End extends Finish>(
   attempt: Attempt,
   finish: End,
@@ -182,6 +168,7 @@ export function recorded<End extends Finish>(
   return {
     ...attempt.timing(),
     finish,
+    tools: attempt.tools,
     kind: finding?.kind ?? null,
     failure,
     usage,
@@ -195,10 +182,8 @@ export function recorded<End extends Finish>(
   }
 }
 
-type Block = Extract<ModelChunk, { text: string }>
-
 /** A reply's blocks, ending in the one that it ended in. */
-export function blocksOf(reply: Reply): Block[] {
+export function blocksOf(reply: Reply): Delta[] {
   const prose = (['reasoning', 'text'] as const)
     .map((type, index) => ({ type, index, text: reply[type] }))
     .filter(({ text }) => text !== '')
@@ -224,7 +209,7 @@ export function chunksOf(
   ]
 }
 
-export function split(block: Block, count: number): Block[] {
+export function split(block: Delta, count: number): Delta[] {
   const size = block.text.length / count
   if (!(count > 1)) return [block]
   return Array.from({ length: count }, (_, piece) => ({

@@ -1,11 +1,12 @@
 // What was recorded, beside what each policy would have done.
+import type { Page } from '../../output/page.js'
+import { worst } from '../../output/severity.js'
+import { command, pathArgument } from '../../output/text.js'
+import { duration, number, place, plural, safe, sessionName } from '../../session/format.js'
+import { groupBy } from '../../session/group.js'
 import { COMPACTED_SHARE } from './cooperative-ports.js'
 import type { RecordedCut, Replay, ReplayReport, Subject } from './report.js'
-import { groupBy } from '../../session/group.js'
-import type { Page } from '../../output/page.js'
 import { addReplayTable, titleOf } from './table.js'
-import { worst } from '../../output/severity.js'
-import { command, duration, number, pathArgument, place, plural, safe, sessionName } from '../../output/text.js'
 import { addTrace } from './trace.js'
 
 const MOST_LISTED = 8

@@ -1,11 +1,10 @@
-import { addReplay, nextAfterReplay } from './render.js'
-import { censusAndReplay, type ReplayOptions } from './index.js'
-import { InputError } from '../../session/session.js'
 import { reportProblems } from '../../output/exit.js'
-import { filtersOf, type FilterFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
+import { InputError } from '../../session/session.js'
+import { filtersOf, type FilterFlags } from '../flags.js'
+import { censusAndReplay, type ReplayOptions } from './index.js'
+import { addReplay, nextAfterReplay } from './render.js'
 
 interface ReplayFlags extends FilterFlags, Omit<ReplayOptions, keyof FilterFlags> {
   idleTimeout?: number
@@ -22,14 +21,19 @@ export async function run(paths: string[], flags: ReplayFlags): Promise<void> {
     if ((flags.policy ?? 'corrected') !== 'corrected') throw new InputError('--emit writes only the corrected policy')
     ;(await import('../../output/files.js')).checkOutputFolder(folder)
   }
-  const report = await withInputs(paths, async (files) => {
-    const { replay, surveyed } = await withProgress((onProgress) => censusAndReplay(files, { ...options, onProgress }))
-    if (folder === undefined) return replay
-    const logs = await (await import('./emit.js')).emitLogs(surveyed, options)
-    const outputs = logs.map(({ file, content }) => ({ path: file, content }))
-    await (await import('../../output/files.js')).writeFiles(folder, outputs)
-    return { ...replay, emitted: logs.map(({ session, from, file }) => ({ session, from, file })) }
-  })
+  const { replay: report, loaded } = await withProgress((onProgress) =>
+    censusAndReplay(paths, { ...options, onProgress }),
+  )
+  if (folder !== undefined) {
+    const logs = await (await import('./emit.js')).emitLogs(loaded, options)
+    await (
+      await import('../../output/files.js')
+    ).writeFiles(
+      folder,
+      logs.map(({ file, content }) => ({ path: file, content })),
+    )
+    report.emitted = logs.map(({ session, from, file }) => ({ session, from, file }))
+  }
   reportProblems(report.problems)
   if (flags.json) return printJson(report)
   addReplay(page, report, flags.all ?? false)

@@ -1,10 +1,10 @@
 // The totals of a group of replays: what was recorded, beside each policy.
 import { sumKnown } from '../../census/cost.js'
-import type { Figures, RecordedCut, Replay, Subject } from './report.js'
-import { groupBy } from '../../session/group.js'
 import type { Page } from '../../output/page.js'
 import { addTable } from '../../output/table.js'
-import { BLANK, duration, number, percent, safe } from '../../output/text.js'
+import { BLANK, duration, number, percent, safe } from '../../session/format.js'
+import { groupBy } from '../../session/group.js'
+import type { Figures, RecordedCut, Replay, Subject } from './report.js'
 
 export const titleOf = ({ policy, escalate }: Replay): string =>
   escalate ? `${policy === 'corrected' ? '' : policy}+escalate` : policy

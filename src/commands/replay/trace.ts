@@ -1,8 +1,8 @@
 // The engine's events, one to a line.
 import type { CallFate } from '../../engine/events.js'
-import type { TraceEntry } from './report.js'
 import type { Page } from '../../output/page.js'
-import { duration, number, plural, safe } from '../../output/text.js'
+import { duration, number, plural, safe } from '../../session/format.js'
+import type { TraceEntry } from './report.js'
 
 const FATES: Readonly<Record<CallFate, string>> = {
   ran: 'runs',

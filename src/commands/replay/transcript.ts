@@ -1,9 +1,11 @@
 // A session as a script that `SessionBuilder` can play again: its inputs, attempts and turns, in log order.
-import { callsWithRuns, judge } from '../../census/findings.js'
+import type { Collector } from '../../census/collector.js'
 import { spentTokens } from '../../engine/budget.js'
 import type { ScriptedCall, ScriptedResponse } from '../../harnesses/dsh/script.js'
+import { callsWithRuns } from '../../session/calls.js'
+import type { Finding } from '../../session/finding.js'
 import { streamedChars, streamedToEnd, type Limits } from '../../session/reply.js'
-import type { Attempt, Input, SessionSink, Settlement, TurnEnd } from '../../session/session.js'
+import type { Attempt, Input, Settlement, TurnEnd } from '../../session/session.js'
 import type { Played } from './cooperative-ports.js'
 import { recorded } from './recording.js'
 
@@ -46,7 +48,7 @@ export function scriptOf(played: Omit<Played, 'finish'>, calls: readonly Partial
   }
 }
 
-export class TranscriptFold implements SessionSink {
+export class Transcript implements Collector {
   private readonly unsorted: Entry[] = []
   private lastLine = 0
 
@@ -55,7 +57,7 @@ export class TranscriptFold implements SessionSink {
     return this.unsorted.toSorted((a, b) => a.line - b.line)
   }
 
-  attempt(attempt: Attempt): void {
+  attempt(attempt: Attempt, finding: Finding | null): void {
     const { finish, failure, line, model, limits, startedAt: time } = attempt
     const played = recorded(attempt, finish, null)
     const outputs = attempt.outputs()
@@ -72,7 +74,7 @@ export class TranscriptFold implements SessionSink {
       const failed = run?.result !== 'succeeded'
       return { result: output?.text(), failed, dispatches, runMs: 0, ...(!run && { dispatched: null }) }
     })
-    const pauseMs = judge(attempt)?.kind === 'pause' ? (played.longestSilence?.ms ?? 0) : 0
+    const pauseMs = finding?.kind === 'pause' ? (played.longestSilence?.ms ?? 0) : 0
     const silenceMs = streamedToEnd(finish) ? 0 : (played.finalSilence?.ms ?? 0)
     const { code = null, message = '', status = null } = failure ?? {}
     const script: ScriptedResponse = {

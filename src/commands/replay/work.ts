@@ -49,7 +49,7 @@ export function workOf({ finding, cut }: Recording, assumedSize: number | undefi
   }
   const calls = reply.calls.map((call, index): Work => {
     const args = readArguments(call.arguments)
-    const { kind, path, payload, payloadKey } = actionOf(call.name, args)
+    const { kind, path, payload, payloadKey } = actionOf(call.name, args, cut.tools)
     const whole = call.complete ? call.arguments : null
     const target = { callId: call.id, tool: call.name, path, payloadKey: payloadKey ?? 'text', whole }
     if (kind !== 'write' || (call.complete && (payload === null || path === null)))

@@ -1,18 +1,20 @@
 // The text of each call that streamed and came to nothing.
 import { hash } from 'node:crypto'
+import { censusOf } from '../../census/census.js'
+import type { Collector } from '../../census/collector.js'
+import { judgeCalls, type JudgedCall } from '../../census/findings.js'
+import { load, type LoadOptions } from '../../census/load.js'
+import type { Member } from '../../census/member.js'
 import { pieceChars } from '../../engine/budget.js'
+import { harnessNamed } from '../../harnesses/index.js'
 import { isCutKind } from '../../session/cut.js'
 import type { CallFinding, Finding, FindingKind } from '../../session/finding.js'
+import { groupBy } from '../../session/group.js'
 import type { JsonObject } from '../../session/json.js'
 import { streamedToEnd } from '../../session/reply.js'
 import type { Attempt, Locator, Problem, SessionHeader } from '../../session/session.js'
-import { CensusFold } from '../../census/summary.js'
-import { censusOf } from '../../census/census.js'
 import { cutPointOf, type CutPoint } from '../cut-point.js'
-import type { Member } from '../../census/family.js'
-import { judgeCalls, type JudgedCall } from '../../census/findings.js'
 import { promptName, sessionFolder, textName } from './names.js'
-import { survey, type SurveyOptions } from '../../census/load.js'
 
 /**
  * What a saved text is. `file` is a file's content from its start; `edit` is text to put into one; `text` is any
@@ -77,33 +79,29 @@ export interface Salvage {
 
 interface Kept {
   finding: Finding
-  /** Its delivery is settled only once the family has been read. */
-  call: CallFinding
+  /** The call's place in the finding. */
+  index: number
   content: Content | null
   pieceChars: number | null
 }
 
-class SalvageFold extends CensusFold {
+class TextCollector implements Collector {
   readonly kept: Kept[] = []
 
-  override attempt(attempt: Attempt): void {
-    super.attempt(attempt)
-    const finding = this.latest
+  attempt(attempt: Attempt, finding: Finding | null): void {
     if (!finding?.calls.length) return
     const isCut = isCutKind(finding.kind)
     if (!isCut && streamedToEnd(attempt.finish)) return
-    const calls = judgeCalls(attempt).map((judged, index) => ({ ...judged, finding: finding.calls[index]! }))
-    // The census follows up only the calls of cuts, but a retry may just as well have redone these.
-    if (!isCut) this.addDrops(attempt, finding, calls)
+    const calls = judgeCalls(attempt)
     const limit = finding.kind === 'server-cap' ? finding.outputTokens : (finding.cap ?? finding.outputTokens)
     const measured = calls.some(({ call }) => call.abridged)
       ? undefined
       : { reply: attempt.reply(), usage: attempt.usage }
     const piece = isCut && limit ? pieceChars(limit, measured) : null
-    for (const judged of calls) {
+    for (const [index, judged] of calls.entries()) {
       const { action, finding: call } = judged
       if (action.kind === 'note' || (call.succeeded && call.complete)) continue
-      this.kept.push({ finding, call, content: contentOf(judged), pieceChars: piece })
+      this.kept.push({ finding, index, content: contentOf(judged), pieceChars: piece })
     }
   }
 }
@@ -149,7 +147,16 @@ const SUFFIXES: Record<SalvageForm, string> = {
   arguments: '.arguments.json',
 }
 
-function stoppedCall({ header }: Member<unknown>, { finding, call }: Kept): StoppedCall {
+/** Each with its call, whose delivery is settled by now. */
+function keptBy({ detail, drops }: Member<TextCollector>): (Kept & { call: CallFinding })[] {
+  const byFinding = groupBy(drops, ({ finding }) => finding)
+  return detail.kept.map((kept) => {
+    const drop = byFinding.get(kept.finding)?.find(({ index }) => index === kept.index)
+    return { ...kept, call: drop?.call ?? kept.finding.calls[kept.index]! }
+  })
+}
+
+function stoppedCall({ header }: Member, { finding, call }: Kept & { call: CallFinding }): StoppedCall {
   const { file, line, turn, step, attempt } = finding
   return {
     session: header.id,
@@ -169,8 +176,8 @@ function stoppedCall({ header }: Member<unknown>, { finding, call }: Kept): Stop
   }
 }
 
-function filesOf(member: Member<SalvageFold>, folders: Set<string>): SalvagedFile[] {
-  const saved = member.sink.kept.flatMap((kept) => (kept.content ? [{ ...kept, content: kept.content }] : []))
+function filesOf(member: Member<TextCollector>, folders: Set<string>): SalvagedFile[] {
+  const saved = keptBy(member).flatMap((kept) => (kept.content ? [{ ...kept, content: kept.content }] : []))
   const folder = saved.length > 0 ? sessionFolder(member.header.id, folders) : ''
   return saved.map((kept, index) => {
     const { call, content } = kept
@@ -190,19 +197,22 @@ function filesOf(member: Member<SalvageFold>, folders: Set<string>): SalvagedFil
 }
 
 /** Gives the text of each dropped or cut call under `paths`, and a safe name for it. It writes nothing. */
-export async function salvage(paths: readonly string[] = [], options: SurveyOptions = {}): Promise<Salvage> {
-  const surveyed = await survey(paths, options, (file, header) => new SalvageFold(file, header))
-  const { problems } = await censusOf(surveyed, options)
-  const { selected } = surveyed
+export async function salvage(paths: readonly string[] = [], options: LoadOptions = {}): Promise<Salvage> {
+  const loaded = await load(paths, options, () => new TextCollector())
+  // The census follows up only the calls of cuts, but a retry may just as well have redone any other.
+  const { problems } = await censusOf(loaded, () => true)
+  const { selected } = loaded
   const folders = new Set<string>()
   return {
     schema: 'cutoff.salvage/1',
     files: selected.flatMap((member) => filesOf(member, folders)),
     empty: selected.flatMap((member) =>
-      member.sink.kept.filter(({ content }) => !content).map((kept) => stoppedCall(member, kept)),
+      keptBy(member)
+        .filter(({ content }) => !content)
+        .map((kept) => stoppedCall(member, kept)),
     ),
     unloggedCuts: selected
-      .flatMap(({ header, sink }) => (header.harness === 'dsh' ? [] : sink.findings))
+      .flatMap(({ header, findings }) => (harnessNamed(header.harness)?.logsCutText ? [] : findings))
       .filter(({ kind, calls }) => isCutKind(kind) && calls.length === 0).length,
     problems,
   }

@@ -1,9 +1,11 @@
 import { join } from 'node:path'
 import { quote } from 'shell-quote'
-import type { Salvage, SalvagedFile } from './index.js'
+import { harnessNamed } from '../../harnesses/index.js'
 import type { Page } from '../../output/page.js'
 import { addTable, type Column } from '../../output/table.js'
-import { BLANK, number, pathArgument, place, plural, safe, shortId, shortPlace } from '../../output/text.js'
+import { pathArgument } from '../../output/text.js'
+import { BLANK, number, place, plural, safe, shortId, shortPlace } from '../../session/format.js'
+import type { Salvage, SalvagedFile } from './index.js'
 
 const COLUMNS: Column[] = [
   { title: 'Saved as', least: 52 },
@@ -42,7 +44,10 @@ export function addSalvage(page: Page, result: Salvage, folder: string, fresh: b
     page.text(`${shortId(session)}${simulated ? ' (simulated)' : ''} ${place(at)}: ${call}`, 2, 2)
   }
   if (empty.length > MOST_ROWS) page.text(`and ${number(empty.length - MOST_ROWS)} more; --json lists them.`, 2)
-  if (unloggedCuts > 0 || [...files, ...empty].some(({ harness, complete }) => harness !== 'dsh' && !complete)) {
+  if (
+    unloggedCuts > 0 ||
+    [...files, ...empty].some(({ harness, complete }) => !harnessNamed(harness)?.logsCutText && !complete)
+  ) {
     page.gap()
     page.text('Only DSH logs the raw stream. Other harnesses keep a repaired part of a cut call, or none of it.')
   }

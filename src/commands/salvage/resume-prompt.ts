@@ -1,7 +1,8 @@
 // The prompt that has an agent finish a salvaged call. Text from the log is always quoted or fenced.
-import type { SalvagedFile } from './index.js'
+import { json } from '../../output/text.js'
 import { isCutKind } from '../../session/cut.js'
-import { json, number, plural, safe } from '../../output/text.js'
+import { number, plural, safe } from '../../session/format.js'
+import type { SalvagedFile } from './index.js'
 
 type Salvaged = Omit<SalvagedFile, 'text'>
 

@@ -1,15 +1,14 @@
 import { lstatSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { salvage } from './index.js'
-import { resumePrompt } from './resume-prompt.js'
-import { addSalvage } from './render.js'
-import { json } from '../../output/text.js'
 import { reportProblems } from '../../output/exit.js'
 import { checkOutputFolder, writeFiles, type OutputFile } from '../../output/files.js'
-import { filtersOf, type FilterFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
+import { json } from '../../output/text.js'
+import { filtersOf, type FilterFlags } from '../flags.js'
+import { salvage } from './index.js'
+import { addSalvage } from './render.js'
+import { resumePrompt } from './resume-prompt.js'
 
 interface SalvageFlags extends FilterFlags {
   out: string
@@ -27,9 +26,7 @@ export async function run(paths: string[], flags: SalvageFlags): Promise<void> {
   const filters = filtersOf(flags)
   const { out } = flags
   checkOutputFolder(out)
-  const result = await withInputs(paths, (files) =>
-    withProgress((onProgress) => salvage(files, { ...filters, onProgress })),
-  )
+  const result = await withProgress((onProgress) => salvage(paths, { ...filters, onProgress }))
   reportProblems(result.problems)
   const manifest = { ...result, files: result.files.map(({ text: _, ...file }) => file) }
   const outputs: OutputFile[] = result.files.flatMap((file) => [

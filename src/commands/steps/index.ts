@@ -1,10 +1,10 @@
 // The ledger: one flat row for each attempt.
-import type { FindingKind } from '../../session/finding.js'
-import type { Attempt, Finish, Problem, SessionSink } from '../../session/session.js'
+import type { Collector } from '../../census/collector.js'
+import { load, type LoadOptions } from '../../census/load.js'
+import type { Member } from '../../census/member.js'
+import type { Finding, FindingKind } from '../../session/finding.js'
+import type { Attempt, Finish, Problem } from '../../session/session.js'
 import { elapsed, isoTime } from '../../session/time.js'
-import type { Member } from '../../census/family.js'
-import { judge } from '../../census/findings.js'
-import { survey, type SurveyOptions } from '../../census/load.js'
 
 export interface Step {
   turn: number | null
@@ -55,11 +55,10 @@ export interface Ledger {
 const percent = (part: number | null, whole: number | null): number | null =>
   part === null || whole === null ? null : Math.round((part / whole) * 1000) / 10
 
-export function stepOf(attempt: Attempt): Step {
+export function stepOf(attempt: Attempt, finding: Finding | null): Step {
   const { promptTokens = null, outputTokens = null, reasoningTokens = null } = attempt.usage ?? {}
   const { cap, contextWindow } = attempt.limits
   const { ttftMs, longestSilence } = attempt.timing()
-  const verdict = judge(attempt)
   return {
     turn: attempt.turn,
     step: attempt.step,
@@ -79,29 +78,29 @@ export function stepOf(attempt: Attempt): Step {
     durationMs: elapsed(attempt.startedAt, attempt.endedAt),
     finish: attempt.finish,
     errorCode: attempt.failure?.code ?? null,
-    finding: verdict?.kind ?? null,
-    inferred: (verdict?.inferredFrom.length ?? 0) > 0,
+    finding: finding?.kind ?? null,
+    inferred: (finding?.inferredFrom.length ?? 0) > 0,
     calls: attempt.reply().calls.length,
     line: attempt.line,
   }
 }
 
-export function summaryOf({ header, label, outcome, file }: Member<unknown>): Omit<SessionSteps, 'steps'> {
+export function summaryOf({ header, label, outcome, file }: Member): Omit<SessionSteps, 'steps'> {
   const { id, parent, harness, simulated } = header
   return { id, label, parent, harness, simulated, outcome, file }
 }
 
-class LedgerFold implements SessionSink {
+class StepCollector implements Collector {
   readonly steps: Step[] = []
 
-  attempt(attempt: Attempt): void {
-    this.steps.push(stepOf(attempt))
+  attempt(attempt: Attempt, finding: Finding | null): void {
+    this.steps.push(stepOf(attempt, finding))
   }
 }
 
 /** Every attempt in the logs under `paths`. */
-export async function steps(paths: readonly string[] = [], options: SurveyOptions = {}): Promise<Ledger> {
-  const { selected, problems } = await survey(paths, options, () => new LedgerFold())
-  const sessions = selected.map((member) => ({ ...summaryOf(member), steps: member.sink.steps }))
+export async function steps(paths: readonly string[] = [], options: LoadOptions = {}): Promise<Ledger> {
+  const { selected, problems } = await load(paths, options, () => new StepCollector())
+  const sessions = selected.map((member) => ({ ...summaryOf(member), steps: member.detail.steps }))
   return { schema: 'cutoff.steps/1', sessions, problems }
 }

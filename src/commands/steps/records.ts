@@ -1,7 +1,8 @@
 // The ledger as flat records, for DuckDB or a spreadsheet.
 import { stringify } from 'csv-stringify/sync'
+import { json } from '../../output/text.js'
+import { safe } from '../../session/format.js'
 import type { SessionSteps, Step } from './index.js'
-import { json, safe } from '../../output/text.js'
 
 type LedgerRow = Step & { session: string } & Omit<SessionSteps, 'id' | 'outcome' | 'steps'>
 

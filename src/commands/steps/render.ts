@@ -1,8 +1,9 @@
-import type { SessionSteps, Step } from './index.js'
-import { addChart } from '../../output/chart.js'
 import type { Page } from '../../output/page.js'
 import { addTable, type Column } from '../../output/table.js'
-import { BLANK, UNKNOWN, command, number, pathArgument, plural, safe, sessionName, shortPlace } from '../../output/text.js'
+import { command, pathArgument } from '../../output/text.js'
+import { BLANK, UNKNOWN, number, plural, safe, sessionName, shortPlace } from '../../session/format.js'
+import { addChart } from './chart.js'
+import type { SessionSteps, Step } from './index.js'
 
 const COLUMNS: Column[] = [
   { title: 'Step', right: true },

@@ -1,12 +1,11 @@
 import { locate } from '../../census/locate.js'
-import { steps } from './index.js'
-import { addSteps, nextAfterSteps } from './render.js'
-import { InputError } from '../../session/session.js'
 import { reportProblems } from '../../output/exit.js'
-import { filtersOf, type FilterFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
+import { InputError } from '../../session/session.js'
+import { filtersOf, type FilterFlags } from '../flags.js'
+import { steps } from './index.js'
+import { addSteps, nextAfterSteps } from './render.js'
 
 interface StepsFlags extends FilterFlags {
   format?: 'csv' | 'ndjson'
@@ -21,11 +20,9 @@ export async function run(sessions: string[], flags: StepsFlags): Promise<void> 
       'name a session (`cutoff census` lists the affected ones), or use --format csv for all of them',
     )
   const within = flags.in === undefined ? [] : [flags.in]
-  const ledger = await withInputs(sessions, async (files) => {
-    const paths = files.length === 0 ? within : []
-    for (const file of files) paths.push(...(await locate(file, within, flags.harness)))
-    return withProgress((onProgress) => steps(paths, { ...filters, onProgress }))
-  })
+  const paths = sessions.length === 0 ? within : []
+  for (const session of sessions) paths.push(...(await locate(session, within, flags.harness)))
+  const ledger = await withProgress((onProgress) => steps(paths, { ...filters, onProgress }))
   reportProblems(ledger.problems)
   if (flags.json) return printJson(ledger)
   if (flags.format) {

@@ -1,9 +1,11 @@
 // Gathers, for each model, the figures that `tune` weighs. A stream is parsed only if it may hold a long silence.
+import type { Collector } from '../../census/collector.js'
 import { PI_AI, adapterOf } from '../../harnesses/dsh/settings/keys.js'
+import { harnessNamed } from '../../harnesses/index.js'
 import { isCutKind, type CutKind } from '../../session/cut.js'
+import type { Finding } from '../../session/finding.js'
 import { streamedToEnd } from '../../session/reply.js'
-import type { Attempt, SessionHeader, SessionSink } from '../../session/session.js'
-import { findingOf, judge } from '../../census/findings.js'
+import type { Attempt, Compaction, SessionHeader } from '../../session/session.js'
 
 /** Shorter silences are not looked for, and no shorter timeout is weighed. */
 export const LEAST_SILENCE_MS = 30_000
@@ -51,7 +53,7 @@ export interface Observed {
   statedWindows: number[]
 }
 
-export class TuneFold implements SessionSink {
+export class TuneCollector implements Collector {
   private readonly observed: Observed[] = []
   private latest: Observed | undefined
   /** A summary is cut between two attempts, and the reader may still hold the first. */
@@ -63,10 +65,9 @@ export class TuneFold implements SessionSink {
     private readonly home: string | null,
   ) {}
 
-  attempt(attempt: Attempt): void {
+  attempt(attempt: Attempt, finding: Finding | null): void {
     const { finish, usage, limits, endedAt: time } = attempt
-    const verdict = judge(attempt)
-    const cut = verdict && isCutKind(verdict.kind) ? verdict.kind : null
+    const cut = finding && isCutKind(finding.kind) ? finding.kind : null
     if (cut || streamedToEnd(finish)) {
       this.observedFor(attempt).responses.push({
         outputTokens: usage?.outputTokens ?? null,
@@ -77,22 +78,19 @@ export class TuneFold implements SessionSink {
         time,
         silenceMs: this.silenceOf(attempt),
       })
-    } else if (verdict?.kind === 'stall') {
+    } else if (finding?.kind === 'stall') {
       const silenceMs = attempt.timing().finalSilence?.ms ?? null
       const message = attempt.failure?.message ?? ''
       const named = /(\d+) ?ms/.exec(message)?.[1]
       const byIdleTimeout =
-        verdict.inferredFrom.length === 0 && !/lifetime/i.test(`${attempt.failure?.code} ${message}`)
+        finding.inferredFrom.length === 0 && !/lifetime/i.test(`${attempt.failure?.code} ${message}`)
       const timeoutMs = !byIdleTimeout ? null : named ? Number(named) : silenceMs
       this.observedFor(attempt).stalls.push({ silenceMs, timeoutMs, isNamed: named !== undefined, time })
-    } else if (verdict?.kind === 'context-window-exceeded') {
-      const { statedWindow } = findingOf(verdict, attempt, '', [])
-      if (statedWindow) this.observedFor(attempt).statedWindows.push(statedWindow)
-    }
+    } else if (finding?.statedWindow) this.observedFor(attempt).statedWindows.push(finding.statedWindow)
   }
 
-  summaryCut(line: number, _turn: number | null, time: number | null): void {
-    this.summaryCuts.push({ file: this.file, line, time })
+  compaction({ outcome, line, time }: Compaction): void {
+    if (outcome === 'cut') this.summaryCuts.push({ file: this.file, line, time })
   }
 
   result(): Observed[] {
@@ -105,8 +103,8 @@ export class TuneFold implements SessionSink {
   }
 
   private silenceOf(attempt: Attempt): number | null {
-    // Only DSH logs the time of each chunk.
-    if (this.header.harness !== 'dsh' || attempt.startedAt === null || attempt.endedAt === null) return null
+    if (!harnessNamed(this.header.harness)?.logsChunkTimes || attempt.startedAt === null || attempt.endedAt === null)
+      return null
     const ms = attempt.mayHoldSilence(LEAST_SILENCE_MS) ? (attempt.timing().longestSilence?.ms ?? 0) : 0
     return ms < LEAST_SILENCE_MS ? 0 : ms
   }

@@ -1,17 +1,18 @@
 // The limits that fit a user's own logs, and the changes to the settings beside them that would give those.
+import { load, type LoadOptions } from '../../census/load.js'
+import { dsh } from '../../harnesses/dsh/index.js'
 import type { Home } from '../../harnesses/dsh/settings/home.js'
 import { releaseOf } from '../../harnesses/dsh/settings/keys.js'
 import { homeFinder } from '../../harnesses/dsh/settings/locate.js'
 import type { Change, Draft } from '../../harnesses/dsh/settings/plan.js'
 import { groupBy } from '../../session/group.js'
 import { InputError, type Problem, type SessionHeader } from '../../session/session.js'
-import { survey, type SurveyOptions } from '../../census/load.js'
-import { TuneFold, type Observed } from './collector.js'
+import { TuneCollector, type Observed } from './collector.js'
 import { latestOf, tuningOf, type ModelTuning } from './model.js'
 import { settingsOf, type Setting } from './settings.js'
 import { wishesOf } from './wishes.js'
 
-export interface TuneOptions extends SurveyOptions {
+export interface TuneOptions extends LoadOptions {
   /** The DSH profile that wrote the logs, for a home whose profiles disagree. */
   profile?: string
 }
@@ -57,10 +58,10 @@ export async function draftTuning(
   options: TuneOptions,
 ): Promise<{ tuning: Tuning; drafts: Draft[] }> {
   const homeOf = homeFinder()
-  const newFold = (file: string, header: SessionHeader): TuneFold =>
-    new TuneFold(file, header, header.harness === 'dsh' && !header.simulated ? homeOf(file) : null)
-  const { selected, problems } = await survey(paths, options, newFold)
-  const observed = selected.flatMap(({ sink }) => sink.result())
+  const newCollector = (file: string, header: SessionHeader): TuneCollector =>
+    new TuneCollector(file, header, header.harness === dsh.name && !header.simulated ? homeOf(file) : null)
+  const { selected, problems } = await load(paths, options, newCollector)
+  const observed = selected.flatMap(({ detail }) => detail.result())
   const homes = await openHomes(observed, options.profile)
   const wanted = options.model?.toLowerCase() ?? ''
   const models: ModelTuning[] = []

@@ -1,15 +1,27 @@
 // What each output cap and idle timeout would have done to the responses of one model.
 import { modelRowOf } from '../../engine/model-table.js'
+import { dsh } from '../../harnesses/dsh/index.js'
 import { mostSummaryTokens, summaryCapOf } from '../../harnesses/dsh/settings/compaction.js'
 import type { CapBounds, Home } from '../../harnesses/dsh/settings/home.js'
 import { DEFAULT_CAP, releaseOf } from '../../harnesses/dsh/settings/keys.js'
 import { loggedSummaryCap } from '../../harnesses/dsh/settings/logged.js'
 import { disprovesWindow } from '../../session/cut.js'
 import { isoTime } from '../../session/time.js'
-import { cutShares, type CutShare, type Size } from './sizes.js'
-import { CANDIDATE_CAPS, CANDIDATE_TIMEOUTS_MS, adviseCap, adviseIdle, adviseSummary } from './advice.js'
-import type { CapAdvice, CapFacts, IdleAdvice, IdleFacts, SummaryAdvice, SummaryFacts } from './advice.js'
+import {
+  CANDIDATE_CAPS,
+  CANDIDATE_TIMEOUTS_MS,
+  adviseCap,
+  adviseIdle,
+  adviseSummary,
+  type CapAdvice,
+  type CapFacts,
+  type IdleAdvice,
+  type IdleFacts,
+  type SummaryAdvice,
+  type SummaryFacts,
+} from './advice.js'
 import type { Observed, Response, Route, Stall } from './collector.js'
+import { cutShares, type CutShare, type Size } from './sizes.js'
 
 export interface CapCandidate extends CutShare {
   /** Also the tokens that each request reserves. */
@@ -101,7 +113,7 @@ function capTuning(responses: readonly Response[], route: Route, bounds: CapBoun
   const least = adviseCap(facts)
   const believed = modelRowOf(route.model ?? '')?.outputLimit
   const allowed = Math.min(believed ?? Infinity, facts.ceiling?.tokens ?? 0)
-  const hasDefault = route.harness === 'dsh' && route.piAiRoute === null
+  const hasDefault = route.harness === dsh.name && route.piAiRoute === null
   const isBetter = least.reason === 'cut' && least.value! <= DEFAULT_CAP && allowed >= DEFAULT_CAP
   const betterDefault = hasDefault && isBetter && crowdedAt(DEFAULT_CAP) === 0 ? DEFAULT_CAP : null
   const advice: CapAdvice =

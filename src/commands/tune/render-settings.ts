@@ -1,10 +1,10 @@
 // What to change: as a diff of a home's own files, or else as a snippet.
-import type { Setting } from './settings.js'
-import type { TunedFile, Tuning } from './index.js'
 import type { Change } from '../../harnesses/dsh/settings/plan.js'
-import { groupBy } from '../../session/group.js'
 import type { Page } from '../../output/page.js'
-import { number, safe } from '../../output/text.js'
+import { number, safe } from '../../session/format.js'
+import { groupBy } from '../../session/group.js'
+import type { TunedFile, Tuning } from './index.js'
+import type { Setting } from './settings.js'
 
 export const modelName = (model: string | null): string => safe(model ?? 'unknown model')
 

@@ -1,12 +1,13 @@
-import { ENOUGH_RESPONSES, type Advice } from './advice.js'
-import { LEAST_SILENCE_MS } from './collector.js'
-import type { CapCandidate, ModelTuning } from './model.js'
-import type { Tuning } from './index.js'
+import { dsh } from '../../harnesses/dsh/index.js'
 import { COMPACTION, DEFAULT_IDLE_MS } from '../../harnesses/dsh/settings/keys.js'
 import type { Page } from '../../output/page.js'
-import { addRecommendations, modelName } from './render-settings.js'
 import { addTable } from '../../output/table.js'
-import { BLANK, duration, number, percent, plural, safe } from '../../output/text.js'
+import { BLANK, duration, number, percent, plural, safe } from '../../session/format.js'
+import { ENOUGH_RESPONSES, type Advice } from './advice.js'
+import { LEAST_SILENCE_MS } from './collector.js'
+import type { Tuning } from './index.js'
+import type { CapCandidate, ModelTuning } from './model.js'
+import { addRecommendations, modelName } from './render-settings.js'
 
 const seconds = (ms: number): string => `${ms < 10_000 ? ms / 1000 : number(ms / 1000)} s`
 
@@ -151,7 +152,7 @@ function idleAdvice({ advice, longestMs, stalls, timed, currentMs }: ModelTuning
     case 'silence':
       return `Raise the idle timeout to ${value}: ${silence}.${assumed}`
     case 'short':
-      return `Raise the idle timeout to ${value}: at ${seconds(currentMs ?? 0)}, the logs cannot tell a stall from a healthy silence.${harness === 'dsh' ? ` DSH's default is ${seconds(DEFAULT_IDLE_MS)}.` : ''}`
+      return `Raise the idle timeout to ${value}: at ${seconds(currentMs ?? 0)}, the logs cannot tell a stall from a healthy silence.${harness === dsh.name ? ` DSH's default is ${seconds(DEFAULT_IDLE_MS)}.` : ''}`
     case 'stalls':
       return `Lower the idle timeout to ${value}: ${silence}, and ${plural(stalls, 'stall')} would have ended sooner.${assumed}`
     case 'too-few':

@@ -1,13 +1,12 @@
-import { tune, type Tuning } from './index.js'
-import { command, pathArgument } from '../../output/text.js'
-import { addTuning } from './render.js'
-import { InputError } from '../../session/session.js'
 import { reportProblems } from '../../output/exit.js'
-import { filterWords, filtersOf, type FilterFlags } from '../flags.js'
-import { withInputs } from '../../cli/inputs.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
+import { command, pathArgument } from '../../output/text.js'
+import { InputError } from '../../session/session.js'
+import { filterWords, filtersOf, type FilterFlags } from '../flags.js'
 import { applyTuning } from './apply.js'
+import { tune, type Tuning } from './index.js'
+import { addTuning } from './render.js'
 
 interface TuneFlags extends FilterFlags {
   apply?: boolean
@@ -34,8 +33,8 @@ function nextCommand({ models, files }: Tuning, paths: string[], { profile, ...f
 export async function run(paths: string[], flags: TuneFlags): Promise<void> {
   const page = newPage(flags)
   const options = { ...filtersOf(flags), profile: flags.profile }
-  const tuning = await withInputs(paths, (files) =>
-    withProgress((onProgress) => (flags.apply ? applyTuning : tune)(files, { ...options, onProgress })),
+  const tuning = await withProgress((onProgress) =>
+    (flags.apply ? applyTuning : tune)(paths, { ...options, onProgress }),
   )
   reportProblems(tuning.problems)
   if (flags.json) await printJson(tuning)

@@ -1,33 +1,25 @@
 // Claude Code writes a line for each block of a response. Its releases differ in what else they keep: the stop
 // reason, the request, an error that names the cap, a hidden message that asks the model to resume.
-import { homedir } from 'node:os'
-import { join } from 'node:path'
+import type { LineFormat } from '../../logs/source.js'
 import type { FindingKind } from '../../session/finding.js'
 import { asNumber, asObject, asString, type JsonObject } from '../../session/json.js'
 import type { Failure, Finish } from '../../session/session.js'
-import type { Harness } from '../../logs/source.js'
+import { USUAL_TOOLS } from '../../session/tools.js'
 import { TranscriptAttempt } from '../transcript/attempt.js'
-import { blocksOf, callOf, isSynthetic, sourceOf, textOf, unrepair, usageOf, wasInvalid } from './records.js'
 import { signsOf } from '../transcript/errors.js'
 import { openTranscript, type Dialect, type RecordFold } from '../transcript/reader.js'
 import type { Timeline } from '../transcript/timeline.js'
+import { blocksOf, callOf, isSynthetic, sourceOf, textOf, unrepair, usageOf, wasInvalid } from './records.js'
 
 const dialect: Dialect = {
   harness: 'claude-code',
+  tools: USUAL_TOOLS,
   newFold: (timeline, first) => new ClaudeFold(timeline, first.isSidechain === true),
   opensHistory: (record) =>
     record.type === 'assistant' ? !isSynthetic(record) : record.type === 'user' && sourceOf(record) === 'user',
 }
 
-export const harness: Harness = {
-  homes() {
-    const given = (process.env.CLAUDE_CONFIG_DIR ?? '').split(',').flatMap((root) => root.trim() || [])
-    const usual = [
-      join(homedir(), '.claude'),
-      join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'claude'),
-    ]
-    return (given.length > 0 ? given : usual).map((root) => join(root, 'projects'))
-  },
+export const format: LineFormat = {
   recognises: ({ type, sessionId, message }) =>
     (type === 'user' || type === 'assistant') &&
     typeof sessionId === 'string' &&

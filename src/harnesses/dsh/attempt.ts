@@ -4,7 +4,7 @@ import { asArray, asNumber, asObject, asString, isObject, parseObject, type Json
 import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolOutput, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
-import { isNoteTool } from '../../session/tools.js'
+import { USUAL_TOOLS, kindOfTool, type ToolTable } from '../../session/tools.js'
 import { busyMs, chunksOf, lastChunks, mayEndStream, notePlainChunk, notePlainEnd } from './peek-stream.js'
 import { callIdentity, messageHasText, resultBody, resultCallId, resultFailed } from './peek.js'
 import type { Row } from './row.js'
@@ -64,6 +64,10 @@ export class DshAttempt implements Attempt {
     this.limits = request.limits
     this.startedAt = request.startedAt
     this.afterInput = request.afterInput
+  }
+
+  get tools(): ToolTable {
+    return USUAL_TOOLS
   }
 
   get finish(): Finish {
@@ -137,7 +141,7 @@ export class DshAttempt implements Attempt {
   }
 
   mayHaveBadArguments(): boolean {
-    if (this.throughPiAi && this.runs().some((run) => !isNoteTool(run.name))) return true
+    if (this.throughPiAi && this.runs().some((run) => kindOfTool(run.name, this.tools) !== 'note')) return true
     if (this.failedResults.length === 0) return false
     if (this.failedResults.some((row) => row.mayHold(INVALID_ARGS) && asObject(row.data.error).code === 'INVALID_ARGS'))
       return true

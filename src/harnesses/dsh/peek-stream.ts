@@ -5,7 +5,7 @@ import type { Usage } from '../../session/reply.js'
 import { gapsAt } from './gaps.js'
 import type { Row } from './row.js'
 import { usageFrom, type StreamEnd } from './stream.js'
-import { captured, template } from './template.js'
+import { template, type Template } from './template.js'
 
 const OPEN_BRACE = 0x7b
 const COMMA = 0x2c
@@ -24,7 +24,7 @@ const INSIDE_COUNTS = 178
 const USAGE_OPENING = '{"type":"usage","usage":'.length
 const USAGE_RECORD = Buffer.from('"chunk":{"type":"usage","usage":')
 
-const capturedUsage = (): Usage | null => usageFrom(captured[0]!, captured[2]!, captured[1]!, captured[3]!)
+const usageIn = ({ values }: Template): Usage | null => usageFrom(values[0]!, values[2]!, values[1]!, values[3]!)
 
 /** Takes the end of an embedded stream, if it is the plainest. Nearly every response of a home comes this way. */
 export function notePlainEnd(end: StreamEnd, row: Row): boolean {
@@ -34,11 +34,10 @@ export function notePlainEnd(end: StreamEnd, row: Row): boolean {
   const furthest = Math.max(row.rest + USAGE_OPENING, brace - INSIDE_COUNTS)
   while (brace > furthest && view.getUint8(brace) !== OPEN_BRACE) brace--
   const usageEnd = row.match(brace - USAGE_OPENING, PLAIN_USAGE)
-  const usage = capturedUsage()
   const kindStart = row.match(usageEnd, PLAIN_FINISH)
   const calls = row.match(kindStart, PLAIN_CALLS) === row.end
   if (!calls && row.match(kindStart, PLAIN_STOP) !== row.end) return false
-  end.usage = usage
+  end.usage = usageIn(PLAIN_USAGE)
   end.finish = calls ? 'tool-calls' : 'stop'
   return true
 }
@@ -69,7 +68,7 @@ const CALLS_EVENT = template(`${FINISH_FORM}tool-calls"}}}}`)
 
 /** Takes a v0 chunk event, if it is the plainest usage or the commonest finish. */
 export function notePlainChunk(end: StreamEnd, row: Row): boolean {
-  if (row.after(USAGE_EVENT) === row.end) end.usage = capturedUsage()
+  if (row.after(USAGE_EVENT) === row.end) end.usage = usageIn(USAGE_EVENT)
   else if (row.after(CALLS_EVENT) === row.end) end.finish = 'tool-calls'
   else return false
   return true

@@ -1,76 +1,91 @@
 // A DSH log's records to one session: the header, the order of events, and which of them are the session's own.
 import { hash } from 'node:crypto'
-import { asNumber, asString, isEpochSeconds, type JsonObject } from '../../session/json.js'
-import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
 import { BadLines } from '../../logs/bad-lines.js'
-import type { LogReader, SessionFacts } from '../../logs/source.js'
 import type { Slab } from '../../logs/lines.js'
-import { NotALog, type ProblemList } from '../../logs/problems.js'
+import type { ProblemList } from '../../logs/problems.js'
+import type { LineFormat, LineReader, ReaderContext, SessionFacts } from '../../logs/source.js'
 import { isCompactJson } from '../../logs/syntax.js'
+import { asNumber, asString, isEpochSeconds, type JsonObject } from '../../session/json.js'
+import { InputError, type SessionSink } from '../../session/session.js'
 import { textOfBlocks } from './attempt.js'
-import { readHeader, type Inherited } from './header.js'
+import { isHeader, readHeader, refusal, type Inherited } from './header.js'
 import { eventCount } from './peek-stream.js'
 import { requestConfig } from './peek.js'
 import { Row } from './row.js'
-import { TurnFold, type Route } from './turns.js'
+import { TurnFold, type Route, type TurnState } from './turns.js'
 
-/** Gets every event after the header once, inherited ones included. */
-export type RowListener = (row: Row, seq: number) => void
-
-/** For the few jobs that need a DSH log's lines as they are. Other harnesses' logs give none. */
-interface DshListeners {
-  onDshHeader?: (header: JsonObject, line: number) => void
-  onDshRow?: RowListener
+/** For the few jobs that need a DSH log's lines as they are. */
+export interface RowListeners {
+  onHeader?: (header: JsonObject, line: number) => void
+  /** Gets every event after the header once, inherited ones included. */
+  onRow?: (row: Row, seq: number) => void
+  /** Each row is parsed as it stands, so its deltas are not joined. */
+  verbatim?: boolean
 }
 
-export interface DshOptions extends DshListeners {
-  /** Parse every line in full instead of only what matters. The result is the same, only slower. */
-  parseEverything?: boolean
+export const dshFormat = (listeners: RowListeners = {}): LineFormat => ({
+  recognises: (record, index) => index === 0 && isHeader(record),
+  refusal,
+  open: (context) => new DshReader(context, listeners),
+})
+
+/** All that the reader knows between two attempts, as plain JSON. */
+interface State extends Required<Pick<SessionFacts, 'header' | 'lastEventAt' | 'opening' | 'copiedOpenings'>> {
+  inherited: Inherited
+  route: Route
+  title: string | null
+  nextSeq: number
 }
 
-export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
-  private header: SessionHeader | null = null
+type Saved = State & { turns: TurnState; sink: unknown }
+
+function firstState(first: JsonObject): State {
+  const { header, inherited } = readHeader(first)
+  const route = { model: null, provider: null, cwd: header.cwd, limits: { cap: null, contextWindow: null } }
+  return { header, inherited, route, title: null, lastEventAt: null, opening: null, copiedOpenings: [], nextSeq: 0 }
+}
+
+class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
+  private readonly known: State
   private own: { sink: Sink; turns: TurnFold } | null = null
-  private inherited: Inherited = 0
-  private readonly route: Route = { model: null, provider: null, cwd: null, limits: { cap: null, contextWindow: null } }
-  private title: string | null = null
-  private lastEventAt: number | null = null
-  private opening: string | null = null
-  private readonly copiedOpenings: string[] = []
-  private nextSeq = 0
+  private isPastHeader = false
   private seqIsKnown = true
   /** How far the log had come when its `seq` stepped back. */
   private overlap: { seq: number; time: number } | null = null
+  private readonly problems: ProblemList
   private readonly badLines: BadLines
 
   constructor(
-    private readonly newSink: (header: SessionHeader) => Sink,
-    private readonly problems: ProblemList,
-    private readonly options: DshOptions,
+    private readonly context: ReaderContext<Sink>,
+    private readonly listeners: RowListeners,
   ) {
-    this.badLines = new BadLines(problems, () => this.skipGap())
-  }
-
-  get hasHeader(): boolean {
-    return this.header !== null
+    const { turns, sink, ...known } = (context.state ?? firstState(context.first)) as Saved
+    this.known = known
+    this.problems = context.problems
+    this.badLines = new BadLines(this.problems, () => this.skipGap())
+    if (!context.state) return
+    const resumed = context.newSink(known.header, sink)
+    this.own = { sink: resumed, turns: new TurnFold(resumed, known.route, turns) }
+    this.isPastHeader = true
   }
 
   record(slab: Slab, start: number, end: number, line: number, checked: boolean): void {
+    const { known } = this
     const row = new Row(slab, start, end, line, this.problems)
-    const isEvent = (this.maySkim(row, checked) && row.skim()) || row.parse()
-    if (!this.header) return this.begin(row.text(), line)
-    if (!isEvent) return this.badLines.add(row.text(), line)
+    if (!this.isPastHeader) return this.passHeader(row)
+    const maySkim = !this.listeners.verbatim && (checked || isCompactJson(slab, start, end))
+    if (!(maySkim && row.skim()) && !row.parse()) return this.badLines.add(row.text(), line)
     this.badLines.passed()
-    if (this.nextSeq === 0) this.checkUnit(row)
+    if (known.nextSeq === 0) this.checkUnit(row)
     if (row.seq === null && row.type === 'other' && row.event.type === 'session')
       throw new InputError(`line ${line} starts a second session: keep one log in each file`)
-    const seq = row.seq ?? this.nextSeq
+    const seq = row.seq ?? known.nextSeq
     this.follow(row, seq)
     if (this.overlap && this.isRepeat(row, seq, this.overlap)) return
-    if (!this.own && this.inherited !== 'marked' && seq >= this.inherited) this.startOwn(this.header)
-    this.takeState(row, this.header)
+    if (!this.own && known.inherited !== 'marked' && seq >= known.inherited) this.startOwn()
+    this.takeState(row)
     this.own?.turns.take(row)
-    this.options.onDshRow?.(row, seq)
+    this.listeners.onRow?.(row, seq)
   }
 
   skipGap(): void {
@@ -78,38 +93,34 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
     this.own?.turns.skipGap()
   }
 
-  finish(): SessionFacts<Sink> {
-    const { header, lastEventAt } = this
-    if (!header) throw new NotALog('empty: it has no session header')
+  state(): Saved | null {
+    const turns = !this.badLines.isPending && this.own?.turns.state()
+    const sink = turns && this.own?.sink.state?.()
+    return turns && sink ? { ...this.known, turns, sink } : null
+  }
+
+  finish(): { facts: SessionFacts; sink: Sink } {
     this.badLines.ended()
-    if (!this.own && this.inherited === 'marked')
+    if (!this.own && this.known.inherited === 'marked')
       this.problems.damage('a fork with no end to its inherited events, so none could be counted as its own')
-    const { sink, turns } = this.own ?? this.startOwn(header)
+    const { sink, turns } = this.own ?? this.startOwn()
     turns.flush()
-    const labels = { label: turns.label ?? this.title, subagentLabel: turns.label }
-    const lineage = { opening: this.opening, copiedOpenings: this.copiedOpenings }
-    return {
+    const { header, title, lastEventAt, opening, copiedOpenings } = this.known
+    const { label, ending, models } = turns.state()!
+    const facts = {
       header,
-      ...labels,
-      ...lineage,
-      outcome: turns.ending ?? 'open',
-      models: [...turns.models],
+      label: label ?? title,
+      subagentLabel: label,
+      outcome: ending ?? 'open',
+      models,
       lastEventAt,
-      sink,
     }
+    return { facts: { ...facts, opening, copiedOpenings }, sink }
   }
 
-  private maySkim({ slab, start, end }: Row, checked: boolean): boolean {
-    return !this.options.parseEverything && (checked || isCompactJson(slab, start, end))
-  }
-
-  private begin(text: string, line: number): void {
-    if (text.trim() === '') return
-    const { header, inherited, record } = readHeader(text, line)
-    this.options.onDshHeader?.(record, line)
-    this.header = header
-    this.route.cwd = header.cwd
-    this.inherited = inherited
+  private passHeader(row: Row): void {
+    this.isPastHeader = row.text().trim() !== ''
+    if (this.isPastHeader) this.listeners.onHeader?.(this.context.first, row.line)
   }
 
   private checkUnit(row: Row): void {
@@ -117,22 +128,22 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
       this.problems.note('its times are in seconds, not milliseconds, so durations may be off by a second')
   }
 
-  private startOwn(header: SessionHeader): { sink: Sink; turns: TurnFold } {
-    if (this.opening !== null) this.copiedOpenings.push(this.opening)
-    this.opening = null
-    const sink = this.newSink(header)
-    return (this.own = { sink, turns: new TurnFold(sink, this.route) })
+  private startOwn(): { sink: Sink; turns: TurnFold } {
+    if (this.known.opening !== null) this.known.copiedOpenings.push(this.known.opening)
+    this.known.opening = null
+    const sink = this.context.newSink(this.known.header)
+    return (this.own = { sink, turns: new TurnFold(sink, this.known.route) })
   }
 
   private follow(row: Row, seq: number): void {
-    if (seq !== this.nextSeq && this.seqIsKnown) {
-      const cause = seq < this.nextSeq ? 'two writers, or repeated lines' : 'events are missing'
-      this.problems.damage(`line ${row.line}: expected seq ${this.nextSeq} but found ${seq} (${cause})`)
-      if (seq > this.nextSeq) this.own?.turns.skipGap()
+    if (seq !== this.known.nextSeq && this.seqIsKnown) {
+      const cause = seq < this.known.nextSeq ? 'two writers, or repeated lines' : 'events are missing'
+      this.problems.damage(`line ${row.line}: expected seq ${this.known.nextSeq} but found ${seq} (${cause})`)
+      if (seq > this.known.nextSeq) this.own?.turns.skipGap()
     }
-    if (seq < this.nextSeq) this.overlap ??= { seq: this.nextSeq, time: this.lastEventAt ?? Infinity }
+    if (seq < this.known.nextSeq) this.overlap ??= { seq: this.known.nextSeq, time: this.known.lastEventAt ?? Infinity }
     this.seqIsKnown = true
-    this.nextSeq = seq + eventCount(row)
+    this.known.nextSeq = seq + eventCount(row)
   }
 
   /** Under a used `seq`, a row from before the restart is a copy; a later one is the second writer's own. */
@@ -142,9 +153,9 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
   }
 
   /** State that holds across the end of an inherited prefix. */
-  private takeState(row: Row, header: SessionHeader): void {
-    const { route } = this
-    this.lastEventAt = row.time ?? this.lastEventAt
+  private takeState(row: Row): void {
+    const { route } = this.known
+    this.known.lastEventAt = row.time ?? this.known.lastEventAt
     if (row.type === 'request/header') {
       const config = requestConfig(row)
       route.model = asString(config.model)
@@ -155,11 +166,15 @@ export class DshReader<Sink extends SessionSink> implements LogReader<Sink> {
     } else if (row.type === 'working-directory/change') {
       route.cwd = asString(row.data.cwd) ?? route.cwd
     } else if (row.type === 'user/message') {
-      this.opening ??= hash('sha1', JSON.stringify([row.time, row.data.id, textOfBlocks(row.data.content)]), 'base64')
+      this.known.opening ??= hash(
+        'sha1',
+        JSON.stringify([row.time, row.data.id, textOfBlocks(row.data.content)]),
+        'base64',
+      )
     } else if (row.type === 'session/title') {
-      this.title = asString(row.data.title) ?? this.title
-    } else if (row.type === 'session/end-seed' && this.inherited === 'marked' && row.data.inherited === true) {
-      this.startOwn(header)
+      this.known.title = asString(row.data.title) ?? this.known.title
+    } else if (row.type === 'session/end-seed' && this.known.inherited === 'marked' && row.data.inherited === true) {
+      this.startOwn()
     }
   }
 }

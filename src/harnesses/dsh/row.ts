@@ -1,11 +1,11 @@
 // One line of a DSH log. A line in the writer's own form gives up its envelope without being parsed;
 // any other line is parsed in full, and the same code reads both.
-import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import { refusePastLimit } from '../../logs/limits.js'
 import type { Slab } from '../../logs/lines.js'
 import type { ProblemList } from '../../logs/problems.js'
+import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import { withJoinedDeltas } from './join-deltas.js'
-import { captured, match, template, type Template } from './template.js'
+import { match, template, type Template } from './template.js'
 
 /** The types that the reader acts on. Any other is `other`. */
 const TYPES = [
@@ -87,16 +87,17 @@ export class Row {
       if (typeEnd >= 0) this.type = candidates[index]!.type
     }
     if (typeEnd < 0) typeEnd = this.stringEnd(typeStart) + 1
-    this.rest = this.match(typeEnd || -1, this.packed ? PACKED_ROW : EVENT)
+    const envelope = this.packed ? PACKED_ROW : EVENT
+    this.rest = this.match(typeEnd || -1, envelope)
     if (this.rest < 0) return false
-    this.seq = captured[0]!
-    this.time = asTime(captured[1])
+    this.seq = envelope.values[0]!
+    this.time = asTime(envelope.values[1])
     const stepEnd = this.after(STEP)
     const next = stepEnd < 0 ? 0 : this.byteAt(stepEnd)
-    if ((next !== COMMA && next !== CLOSE_BRACE) || captured[0]! + captured[1]! > LARGEST_STEP) return true
+    if ((next !== COMMA && next !== CLOSE_BRACE) || STEP.values[0]! + STEP.values[1]! > LARGEST_STEP) return true
     this.rest = stepEnd
-    this.skimmedTurn = captured[0]! | 0
-    this.skimmedStep = captured[1]! | 0
+    this.skimmedTurn = STEP.values[0]! | 0
+    this.skimmedStep = STEP.values[1]! | 0
     return true
   }
 

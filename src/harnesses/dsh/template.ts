@@ -3,8 +3,12 @@
 // One small loop serves every check. It allocates nothing and is optimised within milliseconds, where patterns on
 // strings, or a call for each field, cost several times as much over a whole home.
 
-/** Pairs of a width and a value: four literal bytes, one literal byte, or, with no width, a run of digits. */
-export type Template = Int32Array
+export interface Template {
+  /** Pairs of a width and a value: four literal bytes, one literal byte, or, with no width, a run of digits. */
+  steps: Int32Array
+  /** The value of each `#` in its latest match. */
+  values: Float64Array
+}
 
 const WORD = 4
 const ZERO = 0x30
@@ -14,14 +18,11 @@ export function template(text: string): Template {
   const steps: number[] = []
   for (const [part] of text.matchAll(/#|[^#]{4}|./g))
     steps.push(...(part === '#' ? [0, 0] : [part.length, Buffer.from(part).readIntLE(0, part.length)]))
-  return Int32Array.from(steps)
+  return { steps: Int32Array.from(steps), values: new Float64Array(text.split('#').length - 1) }
 }
 
-/** The value of each `#` in the latest match. */
-export const captured = new Float64Array(4)
-
 /** Where the match ends, or -1. A `position` of -1 matches nothing, so that calls can be chained. */
-export function match(view: DataView, position: number, end: number, form: Template): number {
+export function match(view: DataView, position: number, end: number, { steps: form, values }: Template): number {
   if (position < 0) return -1
   for (let step = 0, count = 0; step < form.length; step += 2) {
     const width = form[step]!
@@ -36,7 +37,7 @@ export function match(view: DataView, position: number, end: number, form: Templ
     for (let digit; position < end && (digit = view.getUint8(position) - ZERO) >= 0 && digit <= 9; position++)
       value = value * 10 + digit
     if (position === start) return -1
-    captured[count++] = value
+    values[count++] = value
   }
   return position
 }

@@ -18,25 +18,37 @@ export interface Route {
 const BACKGROUND_LIMIT = 'ran out of room'
 const SUMMARY_CUT = 'summarization truncated at the token cap'
 
-export class TurnFold {
+/** Plain JSON. */
+export interface TurnState {
   /** The last turn's ending; null while one is open, or before the first. */
-  ending: string | null = null
-  label: string | null = null
-  readonly models = new Set<string>()
-  private turn: number | null = null
-  private step: number | null = null
-  private attempts = 0
-  private current: DshAttempt | null = null
+  ending: string | null
+  label: string | null
+  models: string[]
+  turn: number | null
+  step: number | null
+  attempts: number
   /** No event marks a request, so the step's last event before it stands in. */
-  private requestAt: number | null = null
+  requestAt: number | null
   /** The line after which a request should have gone out, until the log shows its response. */
-  private awaitedSince: number | null = null
-  private afterInput = false
+  awaitedSince: number | null
+  afterInput: boolean
+}
+
+const START = { ending: null, label: null, turn: null, step: null, requestAt: null, awaitedSince: null }
+
+export class TurnFold {
+  private current: DshAttempt | null = null
 
   constructor(
     private readonly sink: SessionSink,
     private readonly route: Route,
+    private readonly at: TurnState = { ...START, models: [], attempts: 0, afterInput: false },
   ) {}
+
+  /** Null while an attempt is open. */
+  state(): TurnState | null {
+    return this.current ? null : this.at
+  }
 
   take(row: Row): void {
     switch (row.type) {
@@ -73,14 +85,14 @@ export class TurnFold {
         return this.compactionEnd(row)
       case 'turn/start':
         this.flush()
-        this.ending = null
+        this.at.ending = null
         return this.sink.turnStart?.(row.time)
       case 'turn/end':
         return this.turnEnd(row)
       case 'agent/inbox/spliced':
         return this.queued(row)
       case 'subagent/descriptor':
-        this.label = asString(row.data.label) ?? this.label
+        this.at.label = asString(row.data.label) ?? this.at.label
         return
       case 'subagent/catalog':
         return this.catalog(row.data)
@@ -94,37 +106,37 @@ export class TurnFold {
 
   /** Hands over what is pending: at the end of the log, or where a turn stops with no `turn/end`. */
   flush(): void {
-    if (this.awaitedSince !== null) this.open(this.awaitedSince)
+    if (this.at.awaitedSince !== null) this.open(this.at.awaitedSince)
     this.deliver()
   }
 
   /** Rows were lost, so an attempt that has no end, or has not shown itself yet, may well have had one. */
   skipGap(): void {
-    this.awaitedSince = null
+    this.at.awaitedSince = null
     if (this.current?.finish === 'unfinished') this.current.skipGap()
-    this.requestAt = null
+    this.at.requestAt = null
   }
 
   private isCurrentStep(row: Row): boolean {
-    return row.turn === this.turn && row.step === this.step
+    return row.turn === this.at.turn && row.step === this.at.step
   }
 
   private enterStep(row: Row): void {
     this.deliver()
-    this.turn = row.turn
-    this.step = row.step
-    this.attempts = 0
-    this.requestAt = null
+    this.at.turn = row.turn
+    this.at.step = row.step
+    this.at.attempts = 0
+    this.at.requestAt = null
   }
 
   private awaitResponse(row: Row): void {
     this.deliver()
-    this.awaitedSince = row.line
-    this.requestAt = row.time
+    this.at.awaitedSince = row.line
+    this.at.requestAt = row.time
   }
 
   private delayRequest(row: Row): void {
-    if (this.awaitedSince !== null) this.requestAt = row.time
+    if (this.at.awaitedSince !== null) this.at.requestAt = row.time
   }
 
   private begin(row: Row): DshAttempt {
@@ -134,12 +146,12 @@ export class TurnFold {
 
   private open(line: number): DshAttempt {
     this.deliver()
-    const { turn, step, afterInput, requestAt: startedAt } = this
+    const { turn, step, afterInput, requestAt: startedAt } = this.at
     const { model, provider, limits, cwd } = this.route
-    if (model !== null) this.models.add(model)
-    this.awaitedSince = null
-    this.afterInput = false
-    const attempt = ++this.attempts
+    if (model !== null && !this.at.models.includes(model)) this.at.models.push(model)
+    this.at.awaitedSince = null
+    this.at.afterInput = false
+    const attempt = ++this.at.attempts
     this.current = new DshAttempt({ line, turn, step, attempt, model, cwd, limits, startedAt, afterInput }, provider)
     return this.current
   }
@@ -148,7 +160,7 @@ export class TurnFold {
     const attempt = this.current
     if (!attempt) return
     this.current = null
-    this.requestAt = attempt.endedAt
+    this.at.requestAt = attempt.endedAt
     this.sink.attempt(attempt)
     if (attempt.hasFailedResult && this.sink.limitNotice)
       for (const notice of attempt.limitNotices()) this.sink.limitNotice(notice)
@@ -156,7 +168,7 @@ export class TurnFold {
 
   private input(row: Row): void {
     if (isReplacement(row)) return
-    this.afterInput = true
+    this.at.afterInput = true
     this.delayRequest(row)
     this.sink.input?.(textOfBlocks(row.data.content), {
       source: asString(asObject(row.data.source).kind) ?? 'user',
@@ -168,17 +180,19 @@ export class TurnFold {
   private compactionEnd(row: Row): void {
     const error = asString(row.data.error)
     // The retry after an overflow is announced by nothing else.
-    if (error === null && this.current?.finish === 'error' && row.turn === this.turn) this.awaitResponse(row)
+    if (error === null && this.current?.finish === 'error' && row.turn === this.at.turn) this.awaitResponse(row)
     else this.delayRequest(row)
-    if (error?.includes(SUMMARY_CUT)) this.sink.summaryCut?.(row.line, row.turn, row.time)
+    const outcome = error === null ? 'completed' : error.includes(SUMMARY_CUT) ? 'cut' : 'failed'
+    this.sink.compaction?.({ outcome, line: row.line, turn: row.turn, time: row.time })
   }
 
   private turnEnd(row: Row): void {
     const reason = asObject(row.data.reason)
-    const ending = (this.ending = asString(reason.kind) ?? 'unknown')
+    const ending = (this.at.ending = asString(reason.kind) ?? 'unknown')
     // Any other ending with no response means that the step was stopped before its request.
-    if (this.awaitedSince !== null && (ending === 'aborted' || ending === 'interrupted')) this.open(this.awaitedSince)
-    this.awaitedSince = null
+    if (this.at.awaitedSince !== null && (ending === 'aborted' || ending === 'interrupted'))
+      this.open(this.at.awaitedSince)
+    this.at.awaitedSince = null
     if (this.current?.finish === 'unfinished') {
       if (ending === 'aborted') this.current.breakOff('cancelled', row.time, null)
       else if (ending !== 'interrupted')

@@ -1,11 +1,9 @@
 // qwen-code logs no finish reason and no cap, so each cut is worked out from what the harness did next.
-import { homedir } from 'node:os'
-import { join } from 'node:path'
+import type { LineFormat } from '../../logs/source.js'
 import { textStopsShort, type Inference } from '../../session/cut.js'
 import { asArray, asNumber, asObject, asString, isObject, type JsonObject } from '../../session/json.js'
 import type { Usage } from '../../session/reply.js'
-import { actionOf } from '../../session/tools.js'
-import type { Harness } from '../../logs/source.js'
+import { USUAL_TOOLS, actionWith, kindOfTool } from '../../session/tools.js'
 import { TranscriptAttempt, type Unrepair } from '../transcript/attempt.js'
 import { signsOf } from '../transcript/errors.js'
 import { openTranscript, type Dialect, type RecordFold } from '../transcript/reader.js'
@@ -13,15 +11,12 @@ import type { Timeline } from '../transcript/timeline.js'
 
 const dialect: Dialect = {
   harness: 'qwen-code',
+  tools: USUAL_TOOLS,
   newFold: (timeline, first, meta) => new QwenFold(timeline, first.isSidechain === true, meta),
   opensHistory: ({ type }) => type === 'user' || type === 'assistant',
 }
 
-export const harness: Harness = {
-  homes() {
-    const { QWEN_RUNTIME_DIR, QWEN_HOME } = process.env
-    return [join(QWEN_RUNTIME_DIR?.trim() || QWEN_HOME?.trim() || join(homedir(), '.qwen'), 'projects')]
-  },
+export const format: LineFormat = {
   recognises: ({ sessionId, uuid, message, systemPayload }) =>
     typeof sessionId === 'string' &&
     typeof uuid === 'string' &&
@@ -35,13 +30,13 @@ const SMALL_CAPS = [1000, 1024, 2000, 2048, 4000, 4096]
 /** The harness never lowers a cap of its own under 4,000. After less output, a further request has another cause. */
 const LEAST_CUT_TOKENS = 3960
 const MOST_CONTINUATIONS = 3
-const SAYS_CUT = /^(?:Note: )?Your previous response was truncated due to max_tokens/m
+const REFUSED_AS_CUT = /^(?:Note: )?Your previous response was truncated due to max_tokens/m
 const STALL = /^Stream(?:InactivityTimeout|LifetimeExceeded)Error$/
 const SILENCE = /^No stream activity for (\d+)ms after (\d+) chunks/
 
 /** A repair closes the string that was streaming: the payload, or else the longest. Key order may not be the model's. */
 const unrepair: Unrepair = ({ name, input }) => {
-  const { payloadKey } = actionOf(name, { state: 'complete', values: input, open: null })
+  const { payloadKey } = actionWith(name, input)
   const weight = ([key, value]: [string, unknown]): number =>
     key === payloadKey ? Number.MAX_SAFE_INTEGER : (asString(value)?.length ?? -1)
   const entries = Object.entries(input).sort((a, b) => weight(a) - weight(b))
@@ -125,11 +120,11 @@ class QwenFold implements RecordFold {
       const failed = error !== undefined || status === 'error' || status === 'cancelled'
       const text = asString(error) ?? asString(output) ?? ''
       // A failed command's output can quote anything, so the words count only for a call that changes a file.
-      const saysCut = failed && SAYS_CUT.test(text)
+      const saysCut = failed && REFUSED_AS_CUT.test(text)
       const outcome = executionStatus === 'not_started' ? 'refused' : failed ? 'failed' : 'succeeded'
       const { attempt, call } = this.timeline.result(asString(id ?? callId), { outcome, text, line }) ?? {}
       if (!attempt || !call?.result) continue
-      const { kind } = actionOf(call.name, { state: 'complete', values: {}, open: null })
+      const kind = kindOfTool(call.name, attempt.tools)
       const changesFile = kind === 'write' || kind === 'edit'
       if (errorType === 'output_truncated' || (saysCut && (changesFile || errorType === 'invalid_tool_params'))) {
         call.result.outcome = 'refused'

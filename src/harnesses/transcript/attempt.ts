@@ -3,6 +3,7 @@ import type { JsonObject } from '../../session/json.js'
 import type { Call, Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, ToolOutput, ToolRun } from '../../session/session.js'
 import type { Timing } from '../../session/time.js'
+import { USUAL_TOOLS } from '../../session/tools.js'
 
 export interface CallResult {
   /** `refused`: the harness told the model that it would not run the call. */
@@ -33,6 +34,7 @@ export class TranscriptAttempt implements Attempt {
   afterInput = false
   model: string | null = null
   cwd: string | null = null
+  tools = USUAL_TOOLS
   limits: Limits = { cap: null, contextWindow: null }
   startedAt: number | null = null
   failure: Failure | null = null
@@ -66,6 +68,10 @@ export class TranscriptAttempt implements Attempt {
   fail(failure: Failure): void {
     this.loggedFinish = 'error'
     this.failure = failure
+  }
+
+  get isAside(): boolean {
+    return this.step === null
   }
 
   get finish(): Finish {

@@ -1,12 +1,13 @@
 // What the logs of qwen-code and Claude Code have in common: no header, an envelope on each record, a file for each
 // subagent with a `.meta.json` beside it, and forks that start with a copy of their parent's records.
-import { asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
-import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
 import { BadLines } from '../../logs/bad-lines.js'
-import type { LogReader, ReaderContext, SessionFacts } from '../../logs/source.js'
 import type { Slab } from '../../logs/lines.js'
 import { systemErrorMessage } from '../../logs/problems.js'
+import type { LineReader, ReaderContext, SessionFacts } from '../../logs/source.js'
 import { storedBytes } from '../../logs/stored.js'
+import { asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
+import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
+import type { ToolTable } from '../../session/tools.js'
 import { Timeline } from './timeline.js'
 
 /** Turns one harness's records into a timeline. */
@@ -20,6 +21,7 @@ export interface RecordFold {
 
 export interface Dialect {
   harness: string
+  tools: ToolTable
   /** `meta` is a subagent's `.meta.json`, or empty. */
   newFold(timeline: Timeline, first: JsonObject, meta: JsonObject): RecordFold
   /** A prompt or a response: where a fork's own history can begin. */
@@ -31,7 +33,7 @@ const LONGEST_META = 2 ** 20
 export async function openTranscript<Sink extends SessionSink>(
   dialect: Dialect,
   context: ReaderContext<Sink>,
-): Promise<LogReader<Sink>> {
+): Promise<LineReader<Sink>> {
   const hasMeta = agentIdOf(context.first) !== null && context.path.endsWith('.jsonl')
   const meta = hasMeta ? await readMeta(context.path.replace(/jsonl$/, 'meta.json')) : {}
   return new TranscriptReader(dialect, context, meta)
@@ -41,7 +43,7 @@ export async function openTranscript<Sink extends SessionSink>(
 async function readMeta(path: string): Promise<JsonObject> {
   try {
     const chunks: Buffer[] = []
-    for await (const chunk of (await storedBytes(path, LONGEST_META)).chunks) chunks.push(chunk)
+    for await (const chunk of storedBytes(path, LONGEST_META)) chunks.push(chunk)
     return parseObject(new TextDecoder().decode(Buffer.concat(chunks))) ?? {}
   } catch (error) {
     systemErrorMessage(error)
@@ -58,8 +60,7 @@ interface Own<Sink> {
   fold: RecordFold
 }
 
-class TranscriptReader<Sink extends SessionSink> implements LogReader<Sink> {
-  readonly hasHeader = true
+class TranscriptReader<Sink extends SessionSink> implements LineReader<Sink> {
   /** Null within inherited history. */
   private own: Own<Sink> | null
   private sessionId: string
@@ -107,22 +108,22 @@ class TranscriptReader<Sink extends SessionSink> implements LogReader<Sink> {
     this.own?.fold.skipGap()
   }
 
-  finish(): SessionFacts<Sink> {
+  finish(): { facts: SessionFacts; sink: Sink } {
     this.badLines.ended()
     const { header, sink, timeline, fold } = this.own ?? this.startOwn(this.context.first)
     fold.end?.()
     timeline.flush()
     const subagentLabel = asString(this.meta.description)
-    return {
+    const facts = {
       header,
       label: subagentLabel ?? timeline.title,
       subagentLabel,
       outcome: timeline.ending ?? 'open',
       models: [...timeline.models],
       lastEventAt: this.lastEventAt,
-      responseLines: fold.responseLines,
-      sink,
+      responseLines: fold.responseLines && [...fold.responseLines],
     }
+    return { facts, sink }
   }
 
   /** A resumed session can go on under a new id, which is then the log's. */
@@ -158,7 +159,7 @@ class TranscriptReader<Sink extends SessionSink> implements LogReader<Sink> {
       origin: agentId !== null ? 'subagent' : forkedFrom === null ? 'root' : 'fork',
     }
     const sink = context.newSink(header)
-    const timeline = new Timeline(sink)
+    const timeline = new Timeline(sink, dialect.tools)
     return { header, sink, timeline, fold: dialect.newFold(timeline, context.first, meta) }
   }
 }

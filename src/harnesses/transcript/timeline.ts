@@ -1,5 +1,6 @@
 // Numbers a transcript's attempts and works out its turns, which these harnesses do not log.
 import type { Input, SessionSink } from '../../session/session.js'
+import type { ToolTable } from '../../session/tools.js'
 import { TranscriptAttempt, type CallResult, type LoggedCall } from './attempt.js'
 
 /** Later records add to an attempt: its other blocks, its results, the sign that it was cut. So it waits its turn. */
@@ -23,7 +24,10 @@ export class Timeline {
   private inTurn = false
   private retrying = false
 
-  constructor(private readonly sink: SessionSink) {}
+  constructor(
+    private readonly sink: SessionSink,
+    private readonly tools: ToolTable,
+  ) {}
 
   /** A person's message, or in a subagent its parent's. */
   prompt(text: string, line: number, time: number | null): void {
@@ -65,6 +69,7 @@ export class Timeline {
   aside(attempt: TranscriptAttempt): void {
     attempt.turn = this.turn || null
     attempt.cwd = this.cwd
+    attempt.tools = this.tools
     this.hold(attempt)
   }
 

@@ -1,6 +1,6 @@
 // GitHub Actions: workflow commands that become annotations, and Markdown for the step summary.
+import { number, safe } from '../../session/format.js'
 import { failsGate } from '../gate.js'
-import { number, safe } from '../text.js'
 import { headlineOf, openQuestions, placeOf, rulesOf, statusOf, unreadOf, type GateReport } from './report.js'
 
 /** GitHub shows only the first few annotations of a step, and drops a summary of over 1 MiB. */

@@ -1,8 +1,8 @@
 // JUnit XML, in the form that Jenkins, GitLab and Azure Pipelines read: a suite for each rule, a case for each result.
 import { create } from 'xmlbuilder2'
-import { failsGate } from '../gate.js'
+import { safe } from '../../session/format.js'
 import { groupBy } from '../../session/group.js'
-import { safe } from '../text.js'
+import { failsGate } from '../gate.js'
 import { placeOf, statusOf, unreadOf, type GateReport, type GateResult } from './report.js'
 
 /** The library takes `&name;` for an entity that is already escaped, so every ampersand is made one. */

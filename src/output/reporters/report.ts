@@ -1,8 +1,8 @@
 // What a gate hands to the reporters. Every text in it is plain; each reporter escapes for its own format.
-import { failsGate, isOpenQuestion, tally, type Judged, type Status, type Tally } from '../gate.js'
+import { number, plural, safe } from '../../session/format.js'
 import { groupBy } from '../../session/group.js'
 import type { Problem } from '../../session/session.js'
-import { number, plural, safe } from '../text.js'
+import { failsGate, isOpenQuestion, tally, type Judged, type Status, type Tally } from '../gate.js'
 
 export interface GateResult extends Judged {
   /** What was judged: a session, or a scenario. */

@@ -1,10 +1,18 @@
-import { failsGate, type Status } from '../gate.js'
+import { number, safe } from '../../session/format.js'
 import { groupBy } from '../../session/group.js'
+import { failsGate, type Status } from '../gate.js'
 import type { Page } from '../page.js'
 import { addTable } from '../table.js'
-import { number, safe } from '../text.js'
-import { countsOf, headlineOf, openQuestions, placeOf, rulesOf, statusOf, verdictOf } from './report.js'
-import type { GateReport } from './report.js'
+import {
+  countsOf,
+  headlineOf,
+  openQuestions,
+  placeOf,
+  rulesOf,
+  statusOf,
+  verdictOf,
+  type GateReport,
+} from './report.js'
 
 const MOST_LISTED = 20
 const COLORS = { pass: 'green', fail: 'red', unknown: 'yellow', 'not-applicable': 'dim' } as const

@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest'
 import { create } from 'xmlbuilder2'
 import { annotationsOf, summaryOf, withoutCommands } from '../../../src/output/reporters/github.js'
 import { junitOf } from '../../../src/output/reporters/junit.js'
-import { safe } from '../../../src/output/text.js'
+import { safe } from '../../../src/session/format.js'
 import {
   DONE,
   INCIDENT,

@@ -298,7 +298,17 @@ describe('the command', () => {
 
   test('exits 1 on a failure, and reports it as check does', () => {
     const junit = join(scratch(), 'drill.xml')
-    const args = ['drill', 'cut-command', '--junit', junit, '--github', '--', 'node', 'test/support/drill-harness.js', 'repair']
+    const args = [
+      'drill',
+      'cut-command',
+      '--junit',
+      junit,
+      '--github',
+      '--',
+      'node',
+      'test/support/drill-harness.js',
+      'repair',
+    ]
     const { status, stdout } = cli(args, { cwd: ROOT })
     expect(status).toBe(1)
     expect(stdout).toMatch(/^cut-command +pass +- +FAIL +pass +pass +pass +pass +\d/m)

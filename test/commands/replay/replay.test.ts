@@ -1,6 +1,18 @@
 import { expect, test } from 'vitest'
 import { replay } from '../../../src/index.js'
-import { CAP, DONE, bash, code, cut, cutWrite, edit, homeWith, started, unclosed, write } from '../../support/helpers.js'
+import {
+  CAP,
+  DONE,
+  bash,
+  code,
+  cut,
+  cutWrite,
+  edit,
+  homeWith,
+  started,
+  unclosed,
+  write,
+} from '../../support/helpers.js'
 
 const replayed = async (log, options = { policy: 'corrected' }) =>
   (await replay([await homeWith(log)], options)).replays[0]

@@ -1,7 +1,7 @@
 // Anthropic Messages.
 import { readArguments } from '../../../session/arguments.js'
 import { asArray, asNumber, asObject, asString, type JsonObject } from '../../../session/json.js'
-import { textOf, type Block, type Envelope, type Protocol, type WireMessage } from './protocol.js'
+import { textOf, type WireBlock, type Envelope, type Protocol, type WireMessage } from './protocol.js'
 
 const STOP_REASONS = { stop: 'end_turn', 'tool-calls': 'tool_use', 'max-tokens': 'max_tokens' } as const
 const SIGNATURE = 'drill'
@@ -19,12 +19,12 @@ function messagesOf(value: unknown): WireMessage[] {
 }
 
 /** Outside a stream, a cut call keeps only the arguments that were whole. */
-function contentOf({ type, id, name, text }: Block): JsonObject {
+function contentOf({ type, id, name, text }: WireBlock): JsonObject {
   if (type === 'tool-call') return { type: 'tool_use', id, name, input: readArguments(text).values }
   return type === 'text' ? { type, text } : { type: 'thinking', thinking: text, signature: text && SIGNATURE }
 }
 
-function deltaOf({ type }: Block, text: string): JsonObject {
+function deltaOf({ type }: WireBlock, text: string): JsonObject {
   if (type === 'tool-call') return { type: 'input_json_delta', partial_json: text }
   return type === 'text' ? { type: 'text_delta', text } : { type: 'thinking_delta', thinking: text }
 }

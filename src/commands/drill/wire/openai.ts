@@ -1,6 +1,6 @@
 // OpenAI chat completions, with the `reasoning_content` that DeepSeek and Qwen add to it.
 import { asArray, asNumber, asObject, asString, type JsonObject } from '../../../session/json.js'
-import { textOf, type Block, type Envelope, type Protocol, type Totals, type WireMessage } from './protocol.js'
+import { textOf, type WireBlock, type Envelope, type Protocol, type Totals, type WireMessage } from './protocol.js'
 
 const FINISH_REASONS = { stop: 'stop', 'tool-calls': 'tool_calls', 'max-tokens': 'length' } as const
 
@@ -25,7 +25,7 @@ const usageOf = ({ promptTokens }: Envelope, { outputTokens, reasoningTokens }: 
   completion_tokens_details: { reasoning_tokens: reasoningTokens },
 })
 
-const callOf = ({ id, name }: Block, text: string): JsonObject => ({
+const callOf = ({ id, name }: WireBlock, text: string): JsonObject => ({
   id,
   type: 'function',
   function: { name, arguments: text },
@@ -65,7 +65,8 @@ export const openai: Protocol = {
   },
 
   whole(envelope, blocks, totals) {
-    const joined = (kind: Block['type']): string => blocks.map(({ type, text }) => (type === kind ? text : '')).join('')
+    const joined = (kind: WireBlock['type']): string =>
+      blocks.map(({ type, text }) => (type === kind ? text : '')).join('')
     const calls = blocks.flatMap((block) => (block.type === 'tool-call' ? [callOf(block, block.text)] : []))
     const message = {
       role: 'assistant',

@@ -2,7 +2,7 @@
 import type { ServerResponse } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { NormalFinish } from '../../../session/reply.js'
-import type { Block, Encoder, Envelope, Protocol, Totals } from './protocol.js'
+import type { WireBlock, Encoder, Envelope, Protocol, Totals } from './protocol.js'
 
 export interface Pace {
   ttftMs: number
@@ -11,7 +11,7 @@ export interface Pace {
 }
 
 export interface Answer {
-  blocks: Block[]
+  blocks: WireBlock[]
   /** `silence` and `drip` never end: the harness has to hang up. */
   finish: NormalFinish | 'silence' | 'drip'
   /** For a drip, what follows the last block's text, one character at a time. */
@@ -60,7 +60,7 @@ export async function play(
   }
 }
 
-function* eventsOf(encoder: Encoder, blocks: readonly Block[], leaveOpen: boolean): Generator<string> {
+function* eventsOf(encoder: Encoder, blocks: readonly WireBlock[], leaveOpen: boolean): Generator<string> {
   for (const block of blocks) {
     yield encoder.startBlock(block)
     for (let at = 0; at < block.text.length; at += DELTA_CHARS)

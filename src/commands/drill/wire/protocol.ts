@@ -25,7 +25,7 @@ export interface WireRequest {
   takesReasoning: boolean
 }
 
-export interface Block {
+export interface WireBlock {
   type: BlockKind
   /** Of a call, its arguments. */
   text: string
@@ -49,9 +49,9 @@ export interface Totals {
 /** Each method gives the server-sent events for one moment of a stream. */
 export interface Encoder {
   open(): string
-  startBlock(block: Block): string
-  delta(block: Block, text: string): string
-  endBlock(block: Block): string
+  startBlock(block: WireBlock): string
+  delta(block: WireBlock, text: string): string
+  endBlock(block: WireBlock): string
   close(totals: Totals): string
 }
 
@@ -60,7 +60,7 @@ export interface Protocol {
   read(body: JsonObject): WireRequest
   encoder(envelope: Envelope): Encoder
   /** The body of a response that is not streamed. */
-  whole(envelope: Envelope, blocks: readonly Block[], totals: Totals): JsonObject
+  whole(envelope: Envelope, blocks: readonly WireBlock[], totals: Totals): JsonObject
 }
 
 /** Both protocols give content as a string, or as a list of parts. */

@@ -29,7 +29,8 @@ export interface Listing {
   text: string
 }
 
-export type Block = { type: 'paragraph' | 'note'; text: Text } | { type: 'list'; items: Text[] } | Table | Listing
+export type DocumentBlock =
+  { type: 'paragraph' | 'note'; text: Text } | { type: 'list'; items: Text[] } | Table | Listing
 
 export const code = (text: string): Code => ({ code: text })
 
@@ -52,9 +53,9 @@ export const plainText = (text: Text): string =>
     .map((part) => (typeof part === 'string' ? part : 'code' in part ? part.code : part.badge))
     .join('')
 
-export const paragraph = (text: Text): Block => ({ type: 'paragraph', text })
-export const note = (text: Text): Block => ({ type: 'note', text })
-export const listing = (text: string): Block => ({ type: 'listing', text })
+export const paragraph = (text: Text): DocumentBlock => ({ type: 'paragraph', text })
+export const note = (text: Text): DocumentBlock => ({ type: 'note', text })
+export const listing = (text: string): DocumentBlock => ({ type: 'listing', text })
 
 /** The items that apply. */
 export const present = <Item>(...items: (Item | false | null | undefined)[]): Item[] =>

@@ -1,8 +1,8 @@
 // The four charts. Each is null when the logs lack what it would show.
 import type { BarSeriesOption, EChartsOption, ScatterSeriesOption } from 'echarts'
-import { groupBy } from '../../../session/group.js'
 import { worst } from '../../../output/severity.js'
-import { number, safe, shortId } from '../../../output/text.js'
+import { number, safe, shortId } from '../../../session/format.js'
+import { groupBy } from '../../../session/group.js'
 import { budgetCuts, timelineSessions } from './lanes.js'
 import { light, type Colour } from './palette.js'
 import { svgOf } from './svg.js'

@@ -1,7 +1,7 @@
 // Evidence in English. Other languages have the same entries.
-import type { EvidenceControl } from '../schema.js'
+import { characters, number, plural } from '../../../session/format.js'
 import { RULE_TITLES } from '../../check/render.js'
-import { characters, number, plural } from '../../../output/text.js'
+import type { EvidenceControl } from '../schema.js'
 import { t, type Text } from './blocks.js'
 
 export type Write = NonNullable<EvidenceControl['write']>

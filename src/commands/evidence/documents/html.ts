@@ -1,7 +1,7 @@
 // The report: one page with no script, which asks for nothing from anywhere.
-import type { EvidenceFinding, EvidenceSession } from '../schema.js'
 import { worst } from '../../../output/severity.js'
-import { safe, shortId } from '../../../output/text.js'
+import { safe, shortId } from '../../../session/format.js'
+import type { EvidenceFinding, EvidenceSession } from '../schema.js'
 import {
   code,
   joined,
@@ -10,12 +10,13 @@ import {
   plainText,
   present,
   t,
-  type Block,
+  type DocumentBlock,
   type Part,
   type Table,
   type Text,
 } from './blocks.js'
 import { chartOf, type ChartName } from './charts.js'
+import { budgetCuts, timelineSessions } from './lanes.js'
 import {
   callLines,
   captioned,
@@ -28,9 +29,8 @@ import {
   rulesOf,
   shownOf,
 } from './sections.js'
-import { budgetCuts, timelineSessions } from './lanes.js'
 import { STYLE } from './style.js'
-import { setupOf, lostIn, summaryOf, titleOf, wasteOf } from './summary.js'
+import { lostIn, setupOf, summaryOf, titleOf, wasteOf } from './summary.js'
 import { weightOf, type View } from './view.js'
 
 const MOST_CUTS = 40
@@ -59,7 +59,7 @@ function tableOf({ columns, rows }: Table): string {
   return `<div class="table"><table>\n<thead><tr>${head.join('')}</tr></thead>\n<tbody>\n${body.join('')}</tbody></table></div>`
 }
 
-function blockOf(block: Block): string {
+function blockOf(block: DocumentBlock): string {
   switch (block.type) {
     case 'paragraph':
       return `<p>${inline(block.text)}</p>`
@@ -97,7 +97,7 @@ function tilesOf(view: View): string {
   return `<div class="tiles">${shown.join('')}</div>`
 }
 
-function findingBlocks(view: View, finding: EvidenceFinding): Block[] {
+function findingBlocks(view: View, finding: EvidenceFinding): DocumentBlock[] {
   const { words } = view
   const { errorCode, silenceMs, calls } = finding
   const facts = present<Text>(
@@ -107,7 +107,7 @@ function findingBlocks(view: View, finding: EvidenceFinding): Block[] {
     silenceMs !== null && words.silence((silenceMs / 1000).toFixed(1)),
   )
   const items = calls.slice(-MOST_FINDINGS).map((call) => joined(callLines(view, call), words.colon))
-  return present<Block>(
+  return present<DocumentBlock>(
     paragraph(t`${kindOf(view, finding)}${words.colon}${joined(facts, words.comma)}`),
     items.length > 0 && { type: 'list', items },
     ...captioned(words.excerpts.error, finding.errorMessage),
@@ -154,8 +154,8 @@ function sessionsOf(view: View): string[] {
 /** `charts` holds the wide form of each chart that could be drawn. */
 export function reportOf(view: View, charts: ReadonlyMap<ChartName, string>): string {
   const { words } = view
-  const html = (blocks: Block[]): string[] => blocks.map(blockOf)
-  const figure = (name: ChartName, ...after: Block[]): string[] => {
+  const html = (blocks: DocumentBlock[]): string[] => blocks.map(blockOf)
+  const figure = (name: ChartName, ...after: DocumentBlock[]): string[] => {
     const caption = escaped(words.charts[name])
     const form = (size: string, svg: string | null | undefined): string =>
       `<div class="${size}" role="img" aria-label="${caption}">${svg}</div>`

@@ -1,7 +1,7 @@
 // The issue: GitHub's Markdown, short enough for the body of one.
 import { worst } from '../../../output/severity.js'
-import { safe } from '../../../output/text.js'
-import { joined, partsOf, t, type Block, type Part, type Text } from './blocks.js'
+import { safe } from '../../../session/format.js'
+import { joined, partsOf, t, type DocumentBlock, type Part, type Text } from './blocks.js'
 import { captioned, controlOf, impactOf, othersOf, replayOf, reproduceOf, rulesOf } from './sections.js'
 import { setupOf, summaryOf, titleOf } from './summary.js'
 import { weightOf, type View } from './view.js'
@@ -26,7 +26,7 @@ function partOf(part: Part): string {
 
 const inline = (text: Text): string => partsOf(text).map(partOf).join('')
 
-function blockOf(block: Block): string {
+function blockOf(block: DocumentBlock): string {
   switch (block.type) {
     case 'paragraph':
       return inline(block.text)
@@ -49,7 +49,7 @@ function blockOf(block: Block): string {
   }
 }
 
-function excerptsOf(view: View): Block[] {
+function excerptsOf(view: View): DocumentBlock[] {
   const { excerpts, colon } = view.words
   const quoted = view.evidence.findings.filter(({ excerpt, errorMessage }) => excerpt ?? errorMessage)
   return worst(quoted, MOST_EXCERPTS, weightOf).flatMap((finding) => {
@@ -63,7 +63,7 @@ function excerptsOf(view: View): Block[] {
 
 export function issueOf(view: View): string {
   const { headings, colon } = view.words
-  const sections: [string, Block[]][] = [
+  const sections: [string, DocumentBlock[]][] = [
     [headings.summary, summaryOf(view)],
     [headings.setup, [{ type: 'list', items: setupOf(view).map(([name, value]) => [name, colon, value]) }]],
     [headings.impact, impactOf(view, MOST_CUTS)],

@@ -1,14 +1,14 @@
 // The sections that the issue and the page share. One that has nothing to say has no blocks.
+import { minutes, number, shortId } from '../../../session/format.js'
 import { groupBy } from '../../../session/group.js'
 import type { EvidenceCall, EvidenceFinding, ReplaySide } from '../schema.js'
-import { minutes, number, shortId } from '../../../output/text.js'
-import { code, joined, listing, note, paragraph, present, t, type Block, type Text } from './blocks.js'
+import { code, joined, listing, note, paragraph, present, t, type DocumentBlock, type Text } from './blocks.js'
 import { some } from './summary.js'
 import { distinct, type View } from './view.js'
 
 const MOST_CALLS = 3
 
-export const shownOf = ({ words }: View, shown: number, all: number): Block[] =>
+export const shownOf = ({ words }: View, shown: number, all: number): DocumentBlock[] =>
   shown < all ? [paragraph(words.shownOf(shown, all))] : []
 
 export const kindOf = ({ words }: View, { kind, inferredFrom }: EvidenceFinding): Text =>
@@ -29,7 +29,7 @@ export function callLines(view: View, call: EvidenceCall): Text[] {
   return [t`${code(call.name || '?')} ${view.path(call)}`, joined(state, words.comma)]
 }
 
-export function impactOf(view: View, most: number): Block[] {
+export function impactOf(view: View, most: number): DocumentBlock[] {
   const { words } = view
   const cuts = view.worstCuts(most)
   if (cuts.length === 0) return []
@@ -78,7 +78,7 @@ function longestSilence({ words }: View, findings: readonly EvidenceFinding[]): 
   return ms > 0 ? [words.longestSilence((ms / 1000).toFixed(1))] : []
 }
 
-export function othersOf(view: View): Block[] {
+export function othersOf(view: View): DocumentBlock[] {
   const { words, evidence } = view
   const others = evidence.findings.filter(({ cut }) => !cut)
   const groups = groupBy(others, ({ kind, inferredFrom }) => `${kind} ${inferredFrom.length > 0}`)
@@ -96,7 +96,7 @@ export function othersOf(view: View): Block[] {
   return rows.length > 0 ? [{ type: 'table', columns, rows }] : []
 }
 
-export function controlOf(view: View): Block[] {
+export function controlOf(view: View): DocumentBlock[] {
   const { words } = view
   const { control } = view.evidence
   if (!control) return []
@@ -110,7 +110,7 @@ export function controlOf(view: View): Block[] {
   return [paragraph(joined(sentences, words.space)), paragraph(words.chosenBy[control.chosenBy])]
 }
 
-export function rulesOf(view: View): Block[] {
+export function rulesOf(view: View): DocumentBlock[] {
   const { words, evidence } = view
   if (view.cuts.length === 0) return []
   const rows = evidence.rules.map(({ rule, status, results }) => [
@@ -126,7 +126,7 @@ export function rulesOf(view: View): Block[] {
 
 const SUMS = ['requests', 'outputTokens', 'discardedTokens', 'durationMs'] as const
 
-export function replayOf(view: View): Block[] {
+export function replayOf(view: View): DocumentBlock[] {
   const { words } = view
   const sides = view.evidence.replay
   const replayed = sides.find(({ subject }) => subject === 'cut')?.outcomes ?? {}
@@ -164,19 +164,24 @@ export function replayOf(view: View): Block[] {
   )
   const subjects = groupBy(sides, ({ subject }) => subject)
   const tables = [...subjects].flatMap(([subject, own]) =>
-    present<Block>((subjects.size > 1 || subject !== 'cut') && paragraph(view.word(words.subjects, subject)), {
+    present<DocumentBlock>((subjects.size > 1 || subject !== 'cut') && paragraph(view.word(words.subjects, subject)), {
       type: 'table',
       columns,
       rows: own.map(rowOf),
     }),
   )
-  return present<Block>(paragraph(words.replayIntro), ...tables, ...gap, items.length > 0 && { type: 'list', items })
+  return present<DocumentBlock>(
+    paragraph(words.replayIntro),
+    ...tables,
+    ...gap,
+    items.length > 0 && { type: 'list', items },
+  )
 }
 
-export const captioned = (caption: Text, text: string | null | undefined): Block[] =>
+export const captioned = (caption: Text, text: string | null | undefined): DocumentBlock[] =>
   text ? [paragraph(caption), listing(text)] : []
 
-export function reproduceOf({ evidence, words }: View): Block[] {
+export function reproduceOf({ evidence, words }: View): DocumentBlock[] {
   const { tool, sources, command, verdict, options } = evidence
   return [
     paragraph(words.reproduce(code(`${tool.name} ${tool.version}`), sources.length)),

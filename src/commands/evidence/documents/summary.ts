@@ -1,8 +1,8 @@
 // The title, the summary and the environment.
 import { DELIVERIES } from '../../../session/finding.js'
+import { minutes, number } from '../../../session/format.js'
 import { groupBy } from '../../../session/group.js'
-import { minutes, number } from '../../../output/text.js'
-import { code, joined, note, paragraph, present, t, type Block, type Text } from './blocks.js'
+import { code, joined, note, paragraph, present, t, type DocumentBlock, type Text } from './blocks.js'
 import { distinct, type View } from './view.js'
 
 const AT_OUTPUT_LIMIT = new Set(['output-cap', 'masked-truncation', 'server-cap'])
@@ -49,7 +49,7 @@ export function wasteOf(
   }
 }
 
-export function summaryOf(view: View): Block[] {
+export function summaryOf(view: View): DocumentBlock[] {
   const { evidence, cuts, words } = view
   const { totals, sessions } = evidence
   const unread = totals.damaged + totals.unreadable

@@ -1,9 +1,9 @@
 // Evidence with a language and a time zone: what every part of a document starts from.
 import { DateTime } from 'luxon'
+import { worst } from '../../../output/severity.js'
+import { number, shortId } from '../../../session/format.js'
 import { groupBy } from '../../../session/group.js'
 import type { Evidence, EvidenceCall, EvidenceFinding, EvidenceSession } from '../schema.js'
-import { worst } from '../../../output/severity.js'
-import { number, shortId } from '../../../output/text.js'
 import { code, t, type Badge, type Text, type Tone } from './blocks.js'
 import { EN, type Words } from './en.js'
 import type { DocumentOptions } from './options.js'

@@ -1,5 +1,5 @@
 // Evidence in Simplified Chinese.
-import { number } from '../../../output/text.js'
+import { number } from '../../../session/format.js'
 import { t } from './blocks.js'
 import type { Words } from './en.js'
 

@@ -1,9 +1,8 @@
 // The keys to set for one limit, without harm to the models that share them or to compaction.
+import { number } from '../../../session/format.js'
 import { roomFor } from './compaction.js'
-import { figure } from './figure.js'
 import type { Home } from './home.js'
-import { COMPACTION, DEFAULT_CAP, compactionKeys, keyName } from './keys.js'
-import type { Key, Keys, Route } from './keys.js'
+import { COMPACTION, DEFAULT_CAP, compactionKeys, keyName, type Key, type Keys, type Route } from './keys.js'
 import { compactsAhead, inForce, listedModels, policyOf, windowOf, type InForce, type Limit } from './limits.js'
 import type { Place, Profile } from './profile.js'
 import { Undecided } from './undecided.js'
@@ -112,10 +111,10 @@ function capEdits(home: Home, wish: Wish, { profile, keys, value: present }: InF
   }
   const room = models.flatMap((model) => roomEdits(home, profile, model, cap, hasOthers(profile, wish)))
   const notes = [
-    cap !== wish.value && models.length > 1 && `${figure(cap)} also suits ${names}, with the same key.`,
+    cap !== wish.value && models.length > 1 && `${number(cap)} also suits ${names}, with the same key.`,
     cap === DEFAULT_CAP &&
       keys.shared !== null &&
-      `${figure(cap)} is DSH's default, which deleting maxTokens wherever it is set gives too.`,
+      `${number(cap)} is DSH's default, which deleting maxTokens wherever it is set gives too.`,
     room.length > 0 && 'Without less headroom, this cap would leave compaction no room.',
   ]
   return { edits: [...room, set(profile, key, cap)], notes: notes.filter((note) => note !== false) }
@@ -128,7 +127,7 @@ export function editsFor(home: Home, wish: Wish, targets: InForce[]): { edits: E
     if (wish.limit === 'idle') return { edits: [set(profile, keys.shared!, wish.value)], notes: [] }
     if (!profile.bundles.hasPresets)
       return { edits: [set(profile, summaryKey(profile, wish, hasOthers(profile, wish)), wish.value)], notes: [] }
-    const where = `each agent preset has its own ${COMPACTION}: set maxTokens to ${figure(wish.value)} in yours`
+    const where = `each agent preset has its own ${COMPACTION}: set maxTokens to ${number(wish.value)} in yours`
     return { edits: [], notes: [`In profile ${profile.name}, ${where}.`] }
   })
   const edits = parts.flatMap((part) => part.edits)

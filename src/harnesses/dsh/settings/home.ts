@@ -1,10 +1,10 @@
 // A home's profiles. A log does not name the one that wrote it, so they are told apart by the values that it shows.
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { InputError } from '../../../session/session.js'
 import { systemErrorMessage } from '../../../logs/problems.js'
+import { number } from '../../../session/format.js'
+import { InputError } from '../../../session/session.js'
 import { mostCap } from './compaction.js'
-import { figure } from './figure.js'
 import { PI_AI, adapterOf, routeKey, type Release, type Route } from './keys.js'
 import { compactsAhead, inForce, policyOf, serves, windowOf, type InForce, type Limit } from './limits.js'
 import { PATCH_FILE, PROFILES, SETTINGS_FILE } from './locate.js'
@@ -32,8 +32,8 @@ export const idOf = ({ file, path }: Place): string => JSON.stringify([file.real
 
 export function describe(found: InForce): string {
   const { profile, winner, value } = found
-  if (winner) return `${figure(value!)} in ${placeOf(found).bundle ?? placeOf(found).file.path}`
-  const unset = value === null ? 'none' : `the default of ${figure(value)}`
+  if (winner) return `${number(value!)} in ${placeOf(found).bundle ?? placeOf(found).file.path}`
+  const unset = value === null ? 'none' : `the default of ${number(value)}`
   return profile.name === '' ? unset : `${unset} in profile ${profile.name}`
 }
 
@@ -89,7 +89,7 @@ export class Home {
     const matches = all.filter(({ value }) => (isRough ? couldEnd(value!, shown!) : value === shown))
     const rivals = all.filter((found) => !matches.includes(found) && (found.winner || shown !== logged))
     if (matches.length === 0 || rivals.length === 0) return matches
-    const values = all.map(({ profile, value }) => `${profile.name} ${value === null ? 'none' : figure(value)}`)
+    const values = all.map(({ profile, value }) => `${profile.name} ${value === null ? 'none' : number(value)}`)
     throw new Undecided(
       'profiles',
       `The profiles disagree (${values.join('; ')}), and a log does not name its own. Name it with --profile.`,

@@ -1,8 +1,8 @@
 // From the limits that a home's routes should have to the edits that give them. Nothing here writes a file.
+import { number } from '../../../session/format.js'
 import { maskedDiff } from './diff.js'
 import { editsFor, type Edit, type Wish } from './edits.js'
 import { withNumber, type SettingsFile } from './file.js'
-import { figure } from './figure.js'
 import { describe, idOf, placeOf, type Home } from './home.js'
 import { DEFAULT_PI_AI_CAP, keyName, routeKey } from './keys.js'
 import type { InForce, Limit } from './limits.js'
@@ -60,7 +60,7 @@ function checkUnloggedCap({ profile, keys }: InForce, wish: Wish): void {
   const sent =
     has('api') && has('models') ? (profile.number(routeKey(wish, 'defaultMaxTokens')) ?? DEFAULT_PI_AI_CAP) : 0
   if (sent >= wish.value)
-    throw new Undecided('server', `The settings ask for ${figure(sent)} tokens, so the cut was the server's own.`)
+    throw new Undecided('server', `The settings ask for ${number(sent)} tokens, so the cut was the server's own.`)
 }
 
 const described = (found: readonly InForce[]): string => [...new Set(found.map(describe))].join('; ')
@@ -73,7 +73,7 @@ function targetsOf(home: Home, wish: Wish): InForce[] | string {
   if (considered.length === 0)
     throw new Undecided('unmatched', `No profile has this provider and model now. A --patch file may have had them.`)
   const moved = considered.filter((found) => hasMoved(wish, found))
-  const shown = logged === null ? `The logs do not show it` : `The logs show ${figure(logged)}, which matches no file`
+  const shown = logged === null ? `The logs do not show it` : `The logs show ${number(logged)}, which matches no file`
   if (matches.length === 0 ? moved.length > 0 : logged === null && moved.length === matches.length) {
     const set = moved.filter(({ winner }) => winner !== null)
     const now = described(set.length > 0 ? set : moved)

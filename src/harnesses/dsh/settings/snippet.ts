@@ -1,9 +1,21 @@
 // Advice for a home that is not at hand: the keys, and how to put them in without losing others.
+import { number } from '../../../session/format.js'
+import type { Snippet } from '../../harness.js'
 import { DEFAULT_POLICY, mostCap, roomFor } from './compaction.js'
-import { ACCOUNT, COMPACTION, PI_AI, adapterOf, capKeys, compactionKeys, idleKey } from './keys.js'
-import type { Key, Release, Route, Step } from './keys.js'
+import {
+  ACCOUNT,
+  COMPACTION,
+  PI_AI,
+  adapterOf,
+  capKeys,
+  compactionKeys,
+  idleKey,
+  type Key,
+  type Release,
+  type Route,
+  type Step,
+} from './keys.js'
 import { PATCH_FILE, PROFILES, SETTINGS_FILE } from './locate.js'
-import { figure } from './figure.js'
 
 export interface Wanted extends Route {
   release: Release
@@ -11,12 +23,6 @@ export interface Wanted extends Route {
   maxTokens: number | null
   idleTimeoutMs: number | null
   summaryMaxTokens: number | null
-}
-
-export interface Snippet {
-  instructions: string
-  text: string
-  headroomTokens: number | null
 }
 
 /** DSH's own words stand bare. A name from a log that could be read as anything else is quoted. */
@@ -67,7 +73,7 @@ export function snippetFor(wanted: Wanted): Snippet {
     room &&
       'Without the lower headroomTokens, this cap would leave compaction no room; keep yours if it is lower still.',
     summary !== null && `The web profile takes ${COMPACTION} from each agent preset, so set it there.`,
-    room && presetCap > 0 && `With the default headroom, ${figure(presetCap)} is the highest cap that is safe.`,
+    room && presetCap > 0 && `With the default headroom, ${number(presetCap)} is the highest cap that is safe.`,
   ]
   return {
     instructions: sentences.filter(Boolean).join(' '),

@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander'
-import { PATHS, example, integerFrom, withFilters, withOutput } from '../../commands/options.js'
+import { PATHS, example, integerFrom, withFilters } from '../options.js'
 
-export function addReplayCommands(cutoff: Command): void {
+export function replayCommand(cutoff: Command): void {
   withFilters(example(cutoff.command('replay'), 'replay ~/.dsh --policy corrected --size 120000 --trace'))
     .description('what each engine would have made of the cuts, stalls and overflows')
     .argument('[paths...]', PATHS)
@@ -27,9 +27,5 @@ export function addReplayCommands(cutoff: Command): void {
     .option('--trace', 'show each engine event, and the notices that the model would get')
     .addOption(new Option('--emit <dir>', 'write the corrected run as simulated logs').conflicts(['cap', 'escalate']))
     .option('--all', 'list every replay, not only the worst')
-    .action(async (paths, flags) => (await import('../../commands/replay/run.js')).run(paths, flags))
-
-  withOutput(example(cutoff.command('demo'), 'demo --tz +08:00'))
-    .description('the census and replay of a built-in synthetic incident')
-    .action(async (flags) => (await import('../../commands/demo/run.js')).run(flags))
+    .action(async (paths, flags) => (await import('./run.js')).run(paths, flags))
 }

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
-import { withReporters } from './gates.js'
-import { SESSION, integerFrom, lookIn } from '../../commands/options.js'
+import { PRESET_NAMES } from '../../harnesses/index.js'
+import { SESSION, integerFrom, lookIn, withReporters } from '../options.js'
 
 const HELP = `
 Scenarios:
@@ -27,13 +27,13 @@ function addVariable(text: string, earlier: Record<string, string> = {}): Record
   return { ...earlier, [name]: value }
 }
 
-export function addDrillCommands(cutoff: Command): void {
+export function drillCommand(cutoff: Command): void {
   const declared = cutoff
     .command('drill')
     .description('play cuts and stalls to a real harness, and see whether it survives')
     .usage('[options] [scenarios...] [-- command...]')
     .argument('[scenarios...]', 'default: all of them')
-    .addOption(new Option('--harness <name>', 'configure an installed harness').choices(['dsh', 'qwen-code']))
+    .addOption(new Option('--harness <name>', 'configure an installed harness').choices(PRESET_NAMES))
     .option('--env <name=value>', 'one more variable for the harness; may be repeated', addVariable)
     .option('--cap <tokens>', 'the output cap that the harness is told to use (default: 2048)', integerFrom(1))
     .option('--no-cap', 'leave the harness its own cap')
@@ -54,6 +54,6 @@ export function addDrillCommands(cutoff: Command): void {
       // Commander joins what stands on both sides of `--`.
       const { rawArgs } = cutoff as Command & { rawArgs: string[] }
       const command = rawArgs.includes('--') ? rawArgs.slice(rawArgs.indexOf('--') + 1) : []
-      return (await import('../../commands/drill/run.js')).run(operands.slice(0, operands.length - command.length), command, flags)
+      return (await import('./run.js')).run(operands.slice(0, operands.length - command.length), command, flags)
     })
 }

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander'
-import { PATHS, SESSION, example, lookIn, withFilters, withOutput } from '../../commands/options.js'
+import { PATHS, example, withFilters } from '../options.js'
 
 /** Stored evidence holds its own settings. */
 const MAKING = [
@@ -16,7 +16,7 @@ const MAKING = [
   'harness',
 ]
 
-export function addSharingCommands(cutoff: Command): void {
+export function evidenceCommand(cutoff: Command): void {
   withFilters(
     example(cutoff.command('evidence'), 'evidence ~/.dsh --parent 0d5e22a7 --harness-version 0.1.6 --out evidence'),
   )
@@ -31,13 +31,5 @@ export function addSharingCommands(cutoff: Command): void {
     .option('--control <id>', 'a session that succeeded at the same task (default: one from the family, if any)')
     .option('--include-content', 'add excerpts of prompts, errors and cut text, with secrets masked')
     .addOption(new Option('--verify <file>', 'recompute an evidence.json from the logs, and compare').conflicts(MAKING))
-    .action(async (paths, flags) => (await import('../../commands/evidence/run.js')).run(paths, flags))
-
-  withOutput(example(cutoff.command('extract'), 'extract 0d5e22a7 --out test/recordings/cut-write'))
-    .description('copy a session and its descendants with their text replaced by filler')
-    .argument('<session>', SESSION)
-    .requiredOption('--out <dir>', 'the folder to write in; nothing in it is overwritten')
-    .option('--plain', 'write plain JSONL instead of zstd')
-    .addOption(lookIn())
-    .action(async (session, flags) => (await import('../../commands/extract/run.js')).run(session, flags))
+    .action(async (paths, flags) => (await import('./run.js')).run(paths, flags))
 }

@@ -1,8 +1,8 @@
 // Cap use and window use over a session's responses.
 import { plot } from 'asciichart'
-import type { Step } from '../commands/steps/index.js'
-import type { Page } from './page.js'
-import { shortPlace } from './text.js'
+import type { Page } from '../../output/page.js'
+import { shortPlace } from '../../session/format.js'
+import type { Step } from './index.js'
 
 const AXIS_WIDTH = 6
 const WIDEST_POINT = 8

@@ -1,0 +1,97 @@
+// A session as the commands see it: its summary, its family, and the two ways in which its attempts are read.
+import type { Checkpoint } from '../logs/checkpoint.js'
+import type { ReadOptions, Reading, SessionSource } from '../logs/source.js'
+import type { Finding } from '../session/finding.js'
+import { groupBy } from '../session/group.js'
+import { InputError, type Attempt, type SessionSink } from '../session/session.js'
+import { broadcast, type Collector, type NewCollector } from './collector.js'
+import { dropsOf, type Drop } from './delivery.js'
+import type { Relative } from './family.js'
+import { SummaryFold, type Summary } from './summary.js'
+
+export interface Member<Detail = unknown> extends Omit<Summary, 'drops' | 'children'>, Relative {
+  source: SessionSource
+  inherited?: ReadOptions['inherited']
+  drops: Drop[]
+  children: Map<string, string | null>
+  damaged: boolean
+  /** The collector that `load` was given. */
+  detail: Detail
+}
+
+export interface Summarised<Detail> {
+  summary: Summary
+  detail: Detail
+  /** A review changed a finding that the collector had seen. */
+  revised: boolean
+  checkpoint?: Checkpoint
+}
+
+/** One pass gives the summary, and any collector's detail. */
+export async function summarise<Detail extends Collector | undefined = undefined>(
+  source: SessionSource,
+  options: ReadOptions = {},
+  newCollector?: NewCollector<Detail>,
+): Promise<Omit<Reading<never>, 'session'> & { session: Summarised<Detail> | null }> {
+  const { file } = source
+  let own!: { fold: SummaryFold; detail: Detail }
+  const { session, ...read } = await source.read((header, state): SessionSink => {
+    const fold = new SummaryFold(file, header, state)
+    const detail = newCollector?.(file, header) as Detail
+    own = { fold, detail }
+    return detail ? { ...broadcast([fold, detail]), attempt: (one) => detail.attempt(one, fold.attempt(one)) } : fold
+  }, options)
+  if (!session) return { ...read, session }
+  const { facts, storedLength, checkpoint } = session
+  const { revised, ...tally } = own.fold.finish()
+  const summary = { ...facts, ...tally, file, storedLength, problems: read.problems }
+  return { ...read, session: { summary, detail: own.detail, revised, checkpoint } }
+}
+
+/** It takes the summary over: settling deliveries fills in its findings. */
+export const memberOf = <Detail>(summary: Summary, source: SessionSource, detail: Detail): Member<Detail> => ({
+  ...summary,
+  source,
+  drops: dropsOf(summary),
+  children: new Map(summary.children),
+  damaged: summary.problems.some(({ severity }) => severity === 'damaged'),
+  parent: null,
+  family: [],
+  detail,
+})
+
+const placeOf = ({ line, step, attempt }: Finding | Attempt): string => `${line} ${step} ${attempt}`
+
+/** Reads a member again, as far as its summary went. Each attempt comes with the member's own finding on it. */
+export async function reread<Detail extends Collector>(
+  { source, file, findings, storedLength, inherited }: Member,
+  newCollector: NewCollector<Detail>,
+  format?: ReadOptions['format'],
+): Promise<Detail> {
+  const { session, problems } = await source.read(
+    (header) => {
+      const detail = newCollector(file, header)
+      const waiting = groupBy(findings, placeOf)
+      const attempt = (one: Attempt): void => detail.attempt(one, waiting.get(placeOf(one))?.shift() ?? null)
+      return { ...broadcast([detail]), attempt, detail }
+    },
+    { to: storedLength, inherited, format },
+  )
+  if (!session) throw new RereadError(problems)
+  return session.sink.detail
+}
+
+/** A log that had been read has gone, or has been replaced by one that cannot be. */
+export class RereadError extends InputError {
+  constructor(readonly problems: Summary['problems']) {
+    super(problems.map(({ file, message }) => `${file}: ${message}`).join('\n'))
+  }
+}
+
+/** For `catch`, where the work can go on without one log: its problems are added to `problems`. */
+export const noting =
+  (problems: Summary['problems']) =>
+  (error: unknown): undefined => {
+    if (!(error instanceof RereadError)) throw error
+    problems.push(...error.problems)
+  }

@@ -1,0 +1,11 @@
+import { Option, type Command } from 'commander'
+import { PATHS, example, withFilters } from '../options.js'
+
+export function censusCommand(cutoff: Command): void {
+  withFilters(example(cutoff.command('census'), 'census ~/.dsh --parent 0d5e22a7'))
+    .description('which sessions were cut, what was lost, and what it cost')
+    .argument('[paths...]', PATHS)
+    .addOption(new Option('--quiet', 'print only the verdict lines').conflicts('json'))
+    .option('--all', 'list every affected session and finding, not only the worst')
+    .action(async (paths, flags) => (await import('./run.js')).run(paths, flags))
+}

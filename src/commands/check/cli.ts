@@ -1,0 +1,33 @@
+import { InvalidArgumentError, type Command } from 'commander'
+import { PATHS, example, integerFrom, withFilters, withReporters } from '../options.js'
+
+const addNames = (text: string, earlier: string[] = []): string[] => [...earlier, ...text.split(',')]
+
+function share(text: string): number {
+  const [, digits, percent] = /^(\d*\.?\d+)(%?)$/.exec(text) ?? []
+  const value = Number(percent ? `${digits}e-2` : digits)
+  if (value <= 1) return value
+  throw new InvalidArgumentError('Give a percentage such as 2%, or a share from 0 to 1.')
+}
+
+export function checkCommand(cutoff: Command): void {
+  const check = example(cutoff.command('check'), 'check recordings --rules default,AC --junit cutoff.xml')
+    .description('fail when recorded sessions lost work')
+    .argument('[paths...]', PATHS)
+    .option(
+      '--rules <names>',
+      'any of AC1 to AC5, survived, closed, stalls, overflows, or the sets AC, all and default (AC5, survived, closed)',
+      addNames,
+    )
+    .option('--allow-open', 'a session that is still open does not fail')
+    .option('--allow-unknown', 'what the logs cannot show does not fail')
+    .option('--allow-simulated', 'accept logs written by replay --emit')
+    .option('--max-continuations <n>', "AC2's bound on continuations in a row (default: 4)", integerFrom(1))
+    .option('--max-cut-rate <share>', 'fail when more of the responses are cut, such as 2%', share)
+    .option('--max-wasted-tokens <n>', 'fail when more output tokens are wasted', integerFrom(0))
+    .option('--baseline <file>', 'fail only on what this file does not list')
+    .option('--update-baseline', 'write the current failures to the baseline')
+    .option('--config <file>', 'read settings from this file (default: cutoff.config.json, if there is one)')
+    .option('--no-config', 'read no config file')
+  withFilters(withReporters(check)).action(async (paths, flags) => (await import('./run.js')).run(paths, flags))
+}

@@ -1,0 +1,33 @@
+import { Option, type Command } from 'commander'
+import { example, withFilters, withReporters } from '../options.js'
+
+export function compareCommand(cutoff: Command): void {
+  const compare = example(cutoff.command('compare'), 'compare before/ after/ --label 0.1.6 --label 0.2.0')
+    .description('is B better than A: two sets of logs, two saved results, or one set split')
+    .argument('[paths...]', 'A and B, each logs, a saved census or a saved drill; with --by or --save, any logs')
+    .option('--label <name>', "a side's name; give it twice", (name, earlier: string[] = []) => [...earlier, name])
+    .addOption(
+      new Option('--by <what>', 'split one set, and compare its groups')
+        .choices(['model', 'format', 'version', 'day'])
+        .conflicts('label'),
+    )
+    .addOption(
+      new Option('--unit <unit>', 'what counts as one independent observation (default: family)').choices([
+        'family',
+        'session',
+      ]),
+    )
+    .option('--fail-on-regression', 'exit with 1 when B is shown to be worse')
+    .addOption(
+      new Option('--save <file>', 'compare nothing, but save the logs as a side for later').conflicts([
+        'by',
+        'label',
+        'unit',
+        'failOnRegression',
+        'junit',
+        'github',
+        'quiet',
+      ]),
+    )
+  withFilters(withReporters(compare)).action(async (paths, flags) => (await import('./run.js')).run(paths, flags))
+}

@@ -1,0 +1,47 @@
+// A diagnosis is one rule with its words. To add one, write its file and list it in `index.ts`.
+import type { Finding, FindingKind } from '../session/finding.js'
+import type { Attempt, Compaction, SettingNames } from '../session/session.js'
+
+/** What a rule adds to a finding. */
+export type Facts = Partial<Finding>
+
+export type Verdict = Facts & Pick<Finding, 'kind'>
+
+/** A finding as `check` and `inspect` hold it, too. */
+export type Worded = Omit<Finding, 'calls'>
+
+/** The session before the attempt in question. */
+export interface Past {
+  findings: Finding[]
+  compactions: Compaction[]
+  /** The latest response that streamed to its end. */
+  accepted: { line: number; promptTokens: number | null } | null
+}
+
+/** Gives a finding its kind. The first that detects something wins. */
+export interface Diagnosis {
+  kind: FindingKind
+  /** It runs on every attempt, so it must test cheap fields before it asks for `reply()` or `timing()`. */
+  detect?(attempt: Attempt, past: Past): Facts | null
+  /** More figures for a finding of this kind, whether this rule or a log's reader gave the kind. */
+  measure?(attempt: Attempt, past: Past): Facts
+  /** Once a log's findings are all in: it may change them, and gives any that belong to no attempt. */
+  review?(session: Past, source: Pick<Finding, 'file' | 'harness'>): Finding[] | void
+  /** A sentence without its full stop. */
+  cause(finding: Worded): string
+  remedy(finding: Worded, settings: SettingNames): string
+  /** Words for what only this rule puts into `inferredFrom`. */
+  signs?: Readonly<Record<string, string>>
+}
+
+/** Says more about a finding that keeps its kind, and is named in its `diagnoses`. The last one's remedy wins. */
+export interface Refinement extends Partial<Pick<Diagnosis, 'review' | 'remedy' | 'signs'>> {
+  name: string
+  refines: readonly FindingKind[]
+  detect?(finding: Finding, attempt: Attempt, past: Past): Facts | null
+  /** `cause` is the sentence so far. */
+  cause?(finding: Worded, cause: string): string
+}
+
+/** The log states it, and there is nothing to add. */
+export const STATED: Facts = {}

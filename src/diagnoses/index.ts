@@ -1,0 +1,98 @@
+// The list of rules, and the three times at which they run: on an attempt, on its finding, and on a whole log.
+// An attempt is judged by its own stream. The turn's ending can hide a cut, or cover several, so it plays no part.
+import type { Finding } from '../session/finding.js'
+import type { Attempt, SettingNames } from '../session/session.js'
+import { brokenHistory } from './broken-history.js'
+import { maskedTruncation, outputCap, serverCap, windowFilled } from './cuts.js'
+import type { Diagnosis, Past, Refinement, Verdict, Worded } from './diagnosis.js'
+import { emptyResponse } from './empty-response.js'
+import { connectionDropped, otherError, rateLimited, serverError, streamClosed } from './failures.js'
+import { malformedArguments } from './malformed-arguments.js'
+import { overflow } from './overflow.js'
+import { SIGNS } from './phrases.js'
+import { reasoningHeavy } from './reasoning-heavy.js'
+import { pause, stall } from './silences.js'
+import { cancelled, unfinished } from './stopped.js'
+import { summaryCut } from './summary-cut.js'
+
+export type { Worded }
+
+export const DIAGNOSES: readonly Diagnosis[] = [
+  outputCap,
+  windowFilled,
+  serverCap,
+  maskedTruncation,
+  malformedArguments,
+  stall,
+  emptyResponse,
+  pause,
+  overflow,
+  connectionDropped,
+  streamClosed,
+  rateLimited,
+  serverError,
+  otherError,
+  cancelled,
+  unfinished,
+  summaryCut,
+]
+
+export const REFINEMENTS: readonly Refinement[] = [reasoningHeavy, brokenHistory]
+
+const RULES = [...DIAGNOSES, ...REFINEMENTS]
+const DETECTORS = DIAGNOSES.filter(({ detect }) => detect)
+const BY_KIND = new Map(DIAGNOSES.map((diagnosis) => [diagnosis.kind, diagnosis]))
+
+/** Null for an attempt that went normally. */
+export function diagnose(attempt: Attempt, past: Past): Verdict | null {
+  const { signs } = attempt
+  if (signs?.kind) return { kind: signs.kind, inferredFrom: signs.inferredFrom }
+  for (const diagnosis of DETECTORS) {
+    const facts = diagnosis.detect!(attempt, past)
+    if (facts) return { kind: diagnosis.kind, ...facts }
+  }
+  return null
+}
+
+export function refine(finding: Finding, attempt: Attempt, past: Past): Finding {
+  Object.assign(finding, BY_KIND.get(finding.kind)?.measure?.(attempt, past))
+  for (const { name, refines, detect } of REFINEMENTS) {
+    const facts = refines.includes(finding.kind) && detect?.(finding, attempt, past)
+    if (facts) Object.assign(finding, facts).diagnoses.push(name)
+  }
+  return finding
+}
+
+/** The session's findings, with any that belong to no attempt put among them by line. */
+export function review(session: Past, source: Pick<Finding, 'file' | 'harness'>): Finding[] {
+  const findings = [...session.findings]
+  for (const added of RULES.flatMap((rule) => rule.review?.(session, source) ?? []))
+    findings.splice(findings.findLastIndex(({ line }) => line <= added.line) + 1, 0, added)
+  return findings
+}
+
+export interface Explanation {
+  cause: string
+  remedy: string
+}
+
+export function wordsFor(
+  finding: Worded,
+  { settings, remedies }: { settings: SettingNames; remedies?: Readonly<Record<string, string>> },
+): Explanation {
+  const diagnosis = BY_KIND.get(finding.kind) ?? otherError
+  // A finding that an earlier release saved has no `diagnoses`.
+  const refinements = REFINEMENTS.filter(({ name }) => finding.diagnoses?.includes(name))
+  const cause = refinements.reduce((text, rule) => rule.cause?.(finding, text) ?? text, diagnosis.cause(finding))
+  const signs = finding.inferredFrom.map((sign, index, all) => {
+    const words = SIGNS[sign] ?? RULES.find((rule) => rule.signs?.[sign])?.signs?.[sign] ?? sign
+    return index > 0 && index === all.length - 1 ? `and ${words}` : words
+  })
+  return {
+    cause: `${cause}${signs.length > 0 ? ` (inferred: ${signs.join(', ')})` : ''}.`,
+    remedy:
+      refinements.findLast(({ remedy }) => remedy)?.remedy?.(finding, settings) ??
+      remedies?.[finding.kind] ??
+      diagnosis.remedy(finding, settings),
+  }
+}

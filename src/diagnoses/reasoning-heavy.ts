@@ -1,0 +1,13 @@
+import { STATED, type Refinement, type Worded } from './diagnosis.js'
+
+const countedShare = ({ reasoningTokens, outputTokens }: Worded): number | null =>
+  reasoningTokens === null || outputTokens === null ? null : reasoningTokens / outputTokens
+
+export const reasoningHeavy: Refinement = {
+  name: 'reasoning-heavy',
+  refines: ['output-cap', 'masked-truncation'],
+  detect: (finding) =>
+    finding.endedIn === 'reasoning' || (countedShare(finding) ?? finding.reasoningShare ?? 0) > 0.5 ? STATED : null,
+  remedy: (finding, { effort, cap }) =>
+    `Reasoning used most of the cap${countedShare(finding) === null ? ', going by its length' : ''}: lower ${effort}, or raise ${cap}.`,
+}

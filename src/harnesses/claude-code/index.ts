@@ -1,0 +1,33 @@
+import { homedir } from 'node:os'
+import { join } from 'node:path'
+import type { Harness } from '../harness.js'
+
+const CAP = 'CLAUDE_CODE_MAX_OUTPUT_TOKENS'
+
+export const claudeCode: Harness = {
+  name: 'claude-code',
+  homes() {
+    const given = (process.env.CLAUDE_CONFIG_DIR ?? '').split(',').flatMap((root) => root.trim() || [])
+    const usual = [
+      join(homedir(), '.claude'),
+      join(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'claude'),
+    ]
+    return (given.length > 0 ? given : usual).map((root) => join(root, 'projects'))
+  },
+  homeVariable: 'CLAUDE_CONFIG_DIR',
+  settings: {
+    cap: CAP,
+    window: "the model's window",
+    idle: 'CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS',
+    effort: 'the thinking effort',
+  },
+  remedies: { 'context-window-exceeded': 'Run /compact before the window fills, or start a fresh session.' },
+  logsCutText: false,
+  logsChunkTimes: false,
+  continuesByItself: true,
+  lines: async () => (await import('./reader.js')).format,
+  snippet: ({ maxTokens }) =>
+    maxTokens === null
+      ? null
+      : { instructions: 'In the shell that starts Claude Code.', text: `export ${CAP}=${maxTokens}` },
+}

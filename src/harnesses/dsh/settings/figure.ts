@@ -1,1 +1,0 @@
-export const figure = (value: number): string => value.toLocaleString('en-US')
