@@ -1,6 +1,7 @@
 import type { Finding } from '../session/finding.js'
 import type { Problem, SessionHeader } from '../session/session.js'
 import { isoTime } from '../session/time.js'
+import { responsesWithCuts } from './cost.js'
 import { familiesOf } from './family.js'
 import { incidentsOf, type Incident } from './incidents.js'
 import { load, type LoadOptions, type Loaded } from './load.js'
@@ -34,7 +35,7 @@ export interface SessionReport {
   damaged: boolean
   /** Own attempts that streamed to their end. */
   responses: number
-  /** Null when it has responses and none logged its usage. */
+  /** Null when it has responses or cuts, and no response logged its usage. */
   outputTokens: number | null
   responsesWithoutUsage: number
   /** For a session with dropped calls: sessions of its family that were not read, where recovery could have happened. */
@@ -86,7 +87,7 @@ function missingRelatives(family: readonly Member[]): string[] {
 
 function reportOf(member: Member, missing: string[]): SessionReport {
   const { header } = member
-  const unmeasured = member.responses > 0 && member.responsesWithoutUsage === member.responses
+  const unmeasured = responsesWithCuts(member) > 0 && member.responsesWithoutUsage === member.responses
   return {
     id: header.id,
     label: member.label,

@@ -1,9 +1,9 @@
-import { isCutKind } from '../session/cut.js'
+import { believedOutput, isCutKind } from '../session/cut.js'
 import { isFailureKind, type CallFinding, type Finding } from '../session/finding.js'
 
 /** Each figure is a lower bound when some cut lacks it, and null when every cut does. */
 export interface Cost {
-  /** The output of every cut response with a call that did not run to success, whatever was delivered later. */
+  /** The output of every cut response with a call that did not run to success, whatever was delivered later, or that left neither text nor a call. */
   wastedOutputTokens: number | null
   /** From start to end of each turn that ended on such a cut. */
   wastedMs: number | null
@@ -37,9 +37,13 @@ export function sumKnown(values: readonly (number | null)[]): number | null {
   return known.length === 0 && values.length > 0 ? null : known.reduce((sum, value) => sum + value, 0)
 }
 
+/** A harness keeps nothing of a cut that it took for an error. */
+const leftNothing = (finding: Finding): boolean =>
+  isCut(finding) && finding.calls.length === 0 && (finding.textChars === 0 || finding.failure !== null)
+
 export function costOf(findings: readonly Finding[]): Cost {
-  const wasteful = findings.filter((finding) => droppedCalls(finding).length > 0)
-  const tokens = wasteful.map((finding) => finding.outputTokens)
+  const wasteful = findings.filter((finding) => droppedCalls(finding).length > 0 || leftNothing(finding))
+  const tokens = wasteful.map(believedOutput)
   const times = wasteful.filter((finding) => finding.endedTurn).map((finding) => finding.turnMs)
   return {
     wastedOutputTokens: sumKnown(tokens),

@@ -27,7 +27,7 @@ export function judgeCalls(attempt: Attempt): JudgedCall[] {
     const finding: CallFinding = {
       id: call.id,
       name: call.name,
-      argumentChars: call.abridged ? null : call.arguments.length,
+      argumentChars: call.abridged ? null : (call.markupChars ?? call.arguments.length),
       complete: call.complete,
       executed: run !== undefined,
       succeeded: run?.result === 'succeeded',
@@ -60,6 +60,7 @@ export function findingOf(
     ...attempt.limits,
     ...attempt.usage,
     reasoningShare: Math.round((100 * reply.reasoning.length) / (streamedChars(reply) || 1)) / 100,
+    textChars: reply.text.trim().length,
     durationMs: elapsed(attempt.startedAt, attempt.endedAt),
     endedIn: reply.endedIn,
     silence: isLong(longest) ? longest : null,

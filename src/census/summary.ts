@@ -126,7 +126,12 @@ export class SummaryFold implements SessionSink {
   }
 
   compaction(compaction: Compaction): void {
-    this.past.compactions.push(compaction)
+    const { past, tally } = this
+    past.compactions.push({
+      ...compaction,
+      responses: tally.responses,
+      promptBefore: past.accepted?.promptTokens ?? null,
+    })
   }
 
   limitNotice(notice: LimitNotice): void {
@@ -164,19 +169,42 @@ export class SummaryFold implements SessionSink {
     this.input = undefined
   }
 
-  private count({ finish, usage, limits: { cap, contextWindow }, lastRunAt, line, isAside }: Attempt): void {
+  private count(attempt: Attempt): void {
     const { tally } = this
-    if (!isAside) tally.lastLine = line
+    const {
+      usage,
+      limits: { cap, contextWindow },
+      lastRunAt,
+    } = attempt
+    const promptTokens = usage?.promptTokens ?? null
+    if (!attempt.isAside) tally.lastLine = attempt.line
     if (lastRunAt !== undefined) tally.lastRunAt = Math.max(tally.lastRunAt ?? 0, lastRunAt ?? ANY_TIME)
     if (cap !== null && !tally.caps.includes(cap)) tally.caps.push(cap)
-    if (!streamedToEnd(finish)) return
-    const promptTokens = usage?.promptTokens ?? null
+    if (streamedToEnd(attempt.finish)) this.accept(attempt, promptTokens)
+    // A failed attempt with output was served too.
+    else if (!usage?.outputTokens) return
+    if (promptTokens === null || contextWindow === null || !disprovesWindow(promptTokens, contextWindow)) return
+    if (promptTokens > (tally.beyondWindow?.promptTokens ?? 0)) tally.beyondWindow = { contextWindow, promptTokens }
+  }
+
+  private accept(attempt: Attempt, promptTokens: number | null): void {
+    const { tally, past } = this
+    const { usage, line } = attempt
     tally.responses++
     if (usage) tally.outputTokens += usage.outputTokens
     else tally.responsesWithoutUsage++
-    this.past.accepted = { line, promptTokens }
-    if (promptTokens === null || contextWindow === null || !disprovesWindow(promptTokens, contextWindow)) return
-    if (promptTokens > (tally.beyondWindow?.promptTokens ?? 0)) tally.beyondWindow = { contextWindow, promptTokens }
+    if (attempt.isAside) return
+    past.accepted = { line, promptTokens, resultSize: attempt.resultSize() }
+    // An attempt arrives only after its results, and so can arrive after the compaction that followed it.
+    for (
+      let index = past.compactions.length - 1;
+      index >= 0 && past.compactions[index]!.promptAfter === undefined;
+      index--
+    ) {
+      const compaction = past.compactions[index]!
+      if (line > compaction.line) compaction.promptAfter = promptTokens
+      else Object.assign(compaction, { responses: tally.responses, promptBefore: promptTokens })
+    }
   }
 
   /** Of every finding: a review may yet make it a cut, and `check` and `salvage` follow up failed attempts too. */

@@ -1,6 +1,6 @@
 // The four kinds of cut. `session/cut.ts` tells them apart, since the engine asks the same question.
 import { callsWithRuns, ranInPart } from '../session/calls.js'
-import { cutInError, cutOf, type Cut } from '../session/cut.js'
+import { cutInError, cutOf, isUnclosed, type Cut } from '../session/cut.js'
 import { number } from '../session/format.js'
 import { streamedToEnd, type Reply } from '../session/reply.js'
 import type { Attempt } from '../session/session.js'
@@ -13,14 +13,18 @@ function cutIn(attempt: Attempt): Cut | null {
   if (!streamedToEnd(finish)) return failure && cutInError(failure, { usage, limits, reply })
   const cut = cutOf({ finish, usage, limits, reply })
   if (cut) return { ...cut, inferredFrom: [...(signs?.inferredFrom ?? []), ...cut.inferredFrom] }
-  const wasRepaired = limits.cap === null && attempt.mayHaveBadArguments() && callsWithRuns(attempt).some(ranInPart)
-  return wasRepaired ? { kind: 'masked-truncation', inferredFrom: ['cap-not-logged', 'arguments-unclosed'] } : null
+  if (limits.cap !== null || !attempt.mayHaveBadArguments() || !reply().calls.some(isUnclosed)) return null
+  const isRound =
+    usage !== null && usage.outputTokens > 0 && [1000, 1024].some((unit) => usage.outputTokens % unit === 0)
+  if (!isRound && !callsWithRuns(attempt).some(ranInPart)) return null
+  const size = isRound ? ['output-at-usual-cap'] : []
+  return { kind: 'masked-truncation', inferredFrom: ['cap-not-logged', ...size, 'arguments-unclosed'] }
 }
 
 const cutTheResponse = (finding: Worded): string => `cut the response${where(finding)}${spent(finding)}`
 
-const continueText = ({ endedIn }: Worded, cap: string): string | null =>
-  endedIn === 'text' ? `The text so far is kept: ask the model to continue, or raise ${cap}.` : null
+const continueText = ({ endedIn, failure }: Worded, cap: string): string | null =>
+  endedIn === 'text' && !failure ? `The text so far is kept: ask the model to continue, or raise ${cap}.` : null
 
 export const outputCap: Diagnosis = {
   kind: 'output-cap',
@@ -46,7 +50,7 @@ export const windowFilled: Diagnosis = {
 export const serverCap: Diagnosis = {
   kind: 'server-cap',
   cause: (finding) =>
-    `The server ${cutTheResponse(finding)}, although the request allowed ${number(finding.cap)}${windowUse(finding)}`,
+    `The server ${cutTheResponse(finding)}${finding.cap === null ? '' : `, although the request allowed ${number(finding.cap)}`}${windowUse(finding)}`,
   remedy: (_, { cap }) =>
     `The provider or a proxy enforces a lower limit, so raising ${cap} will not help. ${SMALLER_CALLS}`,
 }
@@ -58,5 +62,6 @@ export const maskedTruncation: Diagnosis = {
     return `The ${said}, but the output cap${ofCap(finding)} ${cutTheResponse(finding)}`
   },
   remedy: (finding, { cap }) =>
-    continueText(finding, cap) ?? `Do not trust this provider's finish reason. ${SMALLER_CALLS} Or raise ${cap}.`,
+    continueText(finding, cap) ??
+    `${finding.failure ? 'The error hides a cut.' : "Do not trust this provider's finish reason."} ${SMALLER_CALLS} Or raise ${cap}.`,
 }

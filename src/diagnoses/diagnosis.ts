@@ -10,12 +10,20 @@ export type Verdict = Facts & Pick<Finding, 'kind'>
 /** A finding as `check` and `inspect` hold it, too. */
 export type Worded = Omit<Finding, 'calls'>
 
+export interface PastCompaction extends Compaction {
+  /** How many responses came before it. */
+  responses: number
+  /** Of the responses on either side. The later one is absent until there is one. */
+  promptBefore: number | null
+  promptAfter?: number | null
+}
+
 /** The session before the attempt in question. */
 export interface Past {
   findings: Finding[]
-  compactions: Compaction[]
+  compactions: PastCompaction[]
   /** The latest response that streamed to its end. */
-  accepted: { line: number; promptTokens: number | null } | null
+  accepted: { line: number; promptTokens: number | null; resultSize: number } | null
 }
 
 /** Gives a finding its kind. The first that detects something wins. */
@@ -27,6 +35,8 @@ export interface Diagnosis {
   measure?(attempt: Attempt, past: Past): Facts
   /** Once a log's findings are all in: it may change them, and gives any that belong to no attempt. */
   review?(session: Past, source: Pick<Finding, 'file' | 'harness'>): Finding[] | void
+  /** The work stops here, as it does at a cut or a failure, until a later `response` or `call` goes well. */
+  stopsWorkUntil?: 'response' | 'call'
   /** A sentence without its full stop. */
   cause(finding: Worded): string
   remedy(finding: Worded, settings: SettingNames): string

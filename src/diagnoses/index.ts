@@ -2,18 +2,26 @@
 // An attempt is judged by its own stream. The turn's ending can hide a cut, or cover several, so it plays no part.
 import type { Finding } from '../session/finding.js'
 import type { Attempt, SettingNames } from '../session/session.js'
-import { brokenHistory } from './broken-history.js'
+import { brokenHistory, emptyHistory } from './broken-history.js'
+import { callAsText } from './call-as-text.js'
+import { capFillsWindow, capRefused } from './cap-too-high.js'
+import { compactionLoop } from './compaction-loop.js'
 import { maskedTruncation, outputCap, serverCap, windowFilled } from './cuts.js'
 import type { Diagnosis, Past, Refinement, Verdict, Worded } from './diagnosis.js'
 import { emptyResponse } from './empty-response.js'
 import { connectionDropped, otherError, rateLimited, serverError, streamClosed } from './failures.js'
+import { hiddenWindow } from './hidden-window.js'
 import { malformedArguments } from './malformed-arguments.js'
-import { overflow } from './overflow.js'
+import { namelessCall } from './nameless-call.js'
+import { hugeResult, overflow } from './overflow.js'
 import { SIGNS } from './phrases.js'
 import { reasoningHeavy } from './reasoning-heavy.js'
-import { pause, stall } from './silences.js'
+import { repetition } from './repetition.js'
+import { heldArguments, pause, stall } from './silences.js'
 import { cancelled, unfinished } from './stopped.js'
+import { unclosedArguments } from './stops-at-one-count.js'
 import { summaryCut } from './summary-cut.js'
+import { brokeWhileFlowing, timeLimit } from './time-limit.js'
 
 export type { Worded }
 
@@ -22,6 +30,8 @@ export const DIAGNOSES: readonly Diagnosis[] = [
   windowFilled,
   serverCap,
   maskedTruncation,
+  callAsText,
+  namelessCall,
   malformedArguments,
   stall,
   emptyResponse,
@@ -35,13 +45,29 @@ export const DIAGNOSES: readonly Diagnosis[] = [
   cancelled,
   unfinished,
   summaryCut,
+  compactionLoop,
 ]
 
-export const REFINEMENTS: readonly Refinement[] = [reasoningHeavy, brokenHistory]
+export const REFINEMENTS: readonly Refinement[] = [
+  reasoningHeavy,
+  unclosedArguments,
+  hiddenWindow,
+  capRefused,
+  brokenHistory,
+  emptyHistory,
+  hugeResult,
+  capFillsWindow,
+  heldArguments,
+  brokeWhileFlowing,
+  timeLimit,
+  repetition,
+]
 
 const RULES = [...DIAGNOSES, ...REFINEMENTS]
 const DETECTORS = DIAGNOSES.filter(({ detect }) => detect)
 const BY_KIND = new Map(DIAGNOSES.map((diagnosis) => [diagnosis.kind, diagnosis]))
+
+export const stopsWorkUntil = ({ kind }: Worded): Diagnosis['stopsWorkUntil'] => BY_KIND.get(kind)?.stopsWorkUntil
 
 /** Null for an attempt that went normally. */
 export function diagnose(attempt: Attempt, past: Past): Verdict | null {

@@ -1,4 +1,5 @@
 // Parts of sentences that several rules share. Each is empty, or starts with a space, where it may be left out.
+import { believedOutput } from '../session/cut.js'
 import { duration, number, percent, plural, safe } from '../session/format.js'
 import type { Place } from '../session/time.js'
 import type { Worded } from './diagnosis.js'
@@ -9,6 +10,8 @@ const PLACES: Record<Place, string> = {
   text: 'in the text',
   'tool-call': 'in a tool call',
   'mid-stream': 'after the first token',
+  'after-content': 'after its content was whole',
+  unknown: 'at a point that the log does not show',
 }
 
 export const SIGNS: Readonly<Record<string, string>> = {
@@ -20,6 +23,10 @@ export const SIGNS: Readonly<Record<string, string>> = {
   'deltas-at-cap': 'as many deltas streamed as the cap has tokens',
   'characters-at-cap': 'at least as many characters streamed as the cap has tokens',
   'arguments-unclosed': 'the arguments never close',
+  'main-text-missing': 'the last call lacks its main text',
+  'output-disproved': 'the stream disproves the reported output',
+  'reasoning-apart': 'the reported output leaves out the reasoning',
+  'timed-from-request': 'the silence is timed from the request',
   'text-mid-sentence': 'the text ends mid-sentence',
   'text-in-open-fence': 'the text ends in an open code fence',
   'reasoning-only': 'it holds only reasoning',
@@ -36,8 +43,10 @@ export const SMALLER_CALLS = 'Ask for large files in pieces: a skeleton first, t
 
 export const where = ({ endedIn }: Worded): string => (endedIn ? ` ${PLACES[endedIn]}` : '')
 
-export const spent = ({ outputTokens }: Worded): string =>
-  outputTokens === null ? '' : ` after ${plural(outputTokens, 'token')}`
+export function spent(finding: Worded): string {
+  const tokens = believedOutput(finding)
+  return tokens === null ? '' : ` after ${plural(tokens, 'token')}`
+}
 
 export const ofCap = ({ cap }: Worded): string => (cap === null ? '' : ` of ${number(cap)}`)
 

@@ -1,7 +1,10 @@
+import { believedOutput } from '../session/cut.js'
 import { STATED, type Refinement, type Worded } from './diagnosis.js'
 
-const countedShare = ({ reasoningTokens, outputTokens }: Worded): number | null =>
-  reasoningTokens === null || outputTokens === null ? null : reasoningTokens / outputTokens
+function countedShare(finding: Worded): number | null {
+  const output = believedOutput(finding)
+  return finding.reasoningTokens === null || output === null ? null : finding.reasoningTokens / output
+}
 
 export const reasoningHeavy: Refinement = {
   name: 'reasoning-heavy',

@@ -1,5 +1,6 @@
 import type { SessionReport } from '../census/census.js'
 import { isCut, isFailed } from '../census/cost.js'
+import { stopsWorkUntil } from '../diagnoses/index.js'
 import type { Finding } from '../session/finding.js'
 
 /** Higher is worse. It decides what is shown when not everything can be. */
@@ -7,7 +8,7 @@ export function severityOf(finding: Finding): number {
   const delivered = (delivery: string): boolean => finding.calls.some((call) => call.delivery === delivery)
   if (delivered('lost') || delivered('partial')) return 6
   if (isCut(finding)) return delivered('unknown') ? 5 : 3
-  return isFailed(finding) ? (finding.endedTurn ? 4 : 2) : 1
+  return isFailed(finding) || stopsWorkUntil(finding) ? (finding.endedTurn ? 4 : 2) : 1
 }
 
 /** The latest of its worst findings. */

@@ -11,9 +11,13 @@ export interface CallWithRun {
 /** Every call that the attempt began, with its run if it was dispatched. */
 export function callsWithRuns(attempt: Attempt): CallWithRun[] {
   const runs = attempt.runs()
-  return attempt.reply().calls.map((call) => {
+  const { calls } = attempt.reply()
+  const isAnothers = (id: string, name: string): boolean => calls.some((call) => call.id === id && call.name === name)
+  return calls.map((call) => {
     // Providers choose the ids, and some repeat them, so each run is matched once.
-    const index = runs.findIndex(({ callId }) => callId === call.id)
+    const named = runs.findIndex(({ callId, name }) => callId === call.id && name === call.name)
+    const index =
+      named < 0 ? runs.findIndex(({ callId, name }) => callId === call.id && !isAnothers(callId, name)) : named
     return { call, run: index < 0 ? undefined : runs.splice(index, 1)[0] }
   })
 }

@@ -1,5 +1,6 @@
 // Decides whether a response was cut, and by which limit. The census and the engine both ask here.
 import { readArguments } from './arguments.js'
+import { isInFence } from './markup.js'
 import { streamedChars, type Call, type Limits, type NormalFinish, type Reply, type Usage } from './reply.js'
 
 const CUT_KINDS = ['output-cap', 'window-filled', 'server-cap', 'masked-truncation'] as const
@@ -71,43 +72,85 @@ export function cutInError(
 /** Its arguments are the start of valid JSON. */
 export const isUnclosed = (call: Call): boolean => !call.complete && readArguments(call.arguments).state === 'open'
 
-function reportedCut({ usage, limits: { cap, contextWindow } }: Pick<Ending, 'usage' | 'limits'>): Cut {
-  const unlogged: Inference[] = cap === null ? ['cap-not-logged'] : []
+/** More than one token could hold. */
+const SEVERAL_TOKENS_CHARS = 64
+const MANY_CAPS = 2
+
+/** The output by which to judge, and the sign if it is not the reported one. Null if the stream disproves that. */
+function outputOf({
+  usage,
+  limits: { cap },
+  reply,
+}: Omit<Ending, 'finish'>): [tokens: number | null, signs: Inference[]] {
+  if (!usage) return [null, []]
+  const { outputTokens, reasoningTokens } = usage
+  if ((reasoningTokens ?? 0) > outputTokens) return [outputTokens + reasoningTokens!, ['reasoning-apart']]
+  const isDisproved =
+    outputTokens <= 1
+      ? streamedChars(reply()) > SEVERAL_TOKENS_CHARS
+      : outputTokens >= (cap ?? Infinity) * MANY_CAPS && reply().deltas < outputTokens / MANY_CAPS
+  return isDisproved ? [null, ['output-disproved']] : [outputTokens, []]
+}
+
+/** What a finding's response really used, as far as the log shows. */
+export function believedOutput({
+  outputTokens,
+  reasoningTokens,
+  inferredFrom,
+}: Record<'outputTokens' | 'reasoningTokens', number | null> & Pick<Cut, 'inferredFrom'>): number | null {
+  if (outputTokens === null || inferredFrom.includes('output-disproved')) return null
+  return outputTokens + (inferredFrom.includes('reasoning-apart') ? (reasoningTokens ?? 0) : 0)
+}
+
+function reportedCut(ending: Omit<Ending, 'finish'>): Cut {
+  const {
+    usage,
+    limits: { cap, contextWindow },
+  } = ending
+  const [believed, signs] = outputOf(ending)
+  const unlogged: Inference[] = cap === null ? ['cap-not-logged', ...signs] : signs
   if (!usage) return { kind: 'output-cap', inferredFrom: [...unlogged, 'usage-not-logged'] }
-  if (isAtCap(usage.outputTokens, cap)) return { kind: 'output-cap', inferredFrom: [] }
+  const output = believed ?? ending.reply().deltas
+  if (isAtCap(output, cap))
+    return { kind: 'output-cap', inferredFrom: believed === null ? [...signs, 'deltas-at-cap'] : signs }
   if (contextWindow === null || usage.promptTokens === null) {
     if (cap !== null) unlogged.push(contextWindow === null ? 'window-not-logged' : 'usage-not-logged')
   } else if (disprovesWindow(usage.promptTokens, contextWindow)) {
     unlogged.push('window-disproved')
   } else {
-    const room = contextWindow - usage.promptTokens - usage.outputTokens
+    const room = contextWindow - usage.promptTokens - output
     if (room < Math.max(contextWindow / 10, FULL_WINDOW_ROOM_TOKENS))
       return { kind: 'window-filled', inferredFrom: unlogged }
   }
-  return { kind: cap === null ? 'output-cap' : 'server-cap', inferredFrom: unlogged }
+  return { kind: cap === null || believed === null ? 'output-cap' : 'server-cap', inferredFrom: unlogged }
 }
 
 function maskedCut(ending: Ending): Cut | null {
-  const { usage, limits } = ending
-  if (limits.cap === null) return null
-  const spent = usage?.outputTokens ?? ending.reply().deltas
-  if (!isAtCap(spent, limits.cap)) return null
+  const { cap } = ending.limits
+  if (cap === null) return null
+  const [believed, signs] = outputOf(ending)
+  const spent = believed ?? ending.reply().deltas
+  if (!isAtCap(spent, cap)) return null
   const reply = ending.reply()
-  const textSign = spent >= limits.cap && reply.endedIn !== 'tool-call' ? textStopsShort(reply) : null
-  const sign = reply.calls.some(stopsShort) ? 'arguments-unclosed' : textSign
-  return sign ? { kind: 'masked-truncation', inferredFrom: [usage ? 'output-at-cap' : 'deltas-at-cap', sign] } : null
+  const textSign = spent >= cap && reply.endedIn !== 'tool-call' ? textStopsShort(reply) : null
+  const sign = reply.calls.map(stopsShort).find(Boolean) ?? textSign
+  const size = believed === null ? 'deltas-at-cap' : 'output-at-cap'
+  return sign ? { kind: 'masked-truncation', inferredFrom: [...signs, size, sign] } : null
 }
 
 /** Closed but invalid JSON is the model's mistake, wherever it ends. */
-const stopsShort = (call: Call): boolean =>
-  !call.complete && (!call.arguments.trimEnd().endsWith('}') || isUnclosed(call))
+function stopsShort(call: Call): Inference | null {
+  if (call.complete) return null
+  const { state } = readArguments(call.arguments)
+  if (state === 'complete') return 'main-text-missing'
+  return state === 'open' || !call.arguments.trimEnd().endsWith('}') ? 'arguments-unclosed' : null
+}
 
-const FENCE = /^ {0,3}(?:```|~~~)/gm
 const SENTENCE_END = /(?:[.!?。!?…|]|```|~~~|\p{Extended_Pictographic}\uFE0F?)[*_`"'”’)\])」』]*$/u
 
 export function textStopsShort({ text, calls }: Pick<Reply, 'text' | 'calls'>): Inference | null {
   const visible = text.trimEnd()
   if (visible === '') return calls.length === 0 ? 'reasoning-only' : null
-  if ((visible.match(FENCE)?.length ?? 0) % 2 === 1) return 'text-in-open-fence'
+  if (isInFence(visible)) return 'text-in-open-fence'
   return SENTENCE_END.test(visible.slice(-16)) ? null : 'text-mid-sentence'
 }

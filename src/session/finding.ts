@@ -77,6 +77,8 @@ export interface Finding extends Locator {
   reasoningTokens: number | null
   /** Of the characters that streamed, from 0 to 1. It stands in where no reasoning tokens are counted. */
   reasoningShare: number | null
+  /** Of its visible text, less blanks at either end. */
+  textChars: number | null
   durationMs: number | null
   endedIn: BlockKind | null
   silence: Silence | null
@@ -85,7 +87,7 @@ export interface Finding extends Locator {
   statedWindow: number | null
   /** For an overflow, whose own size is not logged: the prompt of the response before it. */
   previousPromptTokens: number | null
-  /** For a refused request: the masked cut that had just put broken JSON into the history. */
+  /** For a refused request: the cut that had just left broken JSON or an empty message in the history. */
   causedBy: Omit<Locator, 'file'> | null
   /** Its turn ended with no further attempt. */
   endedTurn: boolean
@@ -97,7 +99,14 @@ export interface Finding extends Locator {
 /** A finding about which nothing is known but its kind and place. */
 export function bareFinding(kind: FindingKind, at: Locator & Pick<Finding, 'harness'>, time: number | null): Finding {
   const figures = { cap: null, contextWindow: null, promptTokens: null, outputTokens: null, reasoningTokens: null }
-  const details = { reasoningShare: null, durationMs: null, endedIn: null, silence: null, failure: null }
+  const details = {
+    reasoningShare: null,
+    textChars: null,
+    durationMs: null,
+    endedIn: null,
+    silence: null,
+    failure: null,
+  }
   const causes = { statedWindow: null, previousPromptTokens: null, causedBy: null, endedTurn: false, turnMs: null }
   const { file, harness, line, turn, step, attempt } = at
   const place = { turn, step, attempt, file, line, time: isoTime(time), harness, cwd: null, model: null }

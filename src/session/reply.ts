@@ -1,4 +1,5 @@
 import { readArguments } from './arguments.js'
+import { USUAL_TOOLS, actionOf, type ToolTable } from './tools.js'
 
 export interface Usage {
   /** The whole input, cached parts included. */
@@ -37,10 +38,12 @@ export interface Call {
   name: string
   /** The joined deltas, never an adapter's repaired copy. */
   arguments: string
-  /** The arguments parse as a JSON object. */
+  /** The arguments parse as a JSON object, and were not closed before their main text. */
   complete: boolean
   /** The log kept only a repaired or shortened copy of a cut call, so how much of it streamed is unknown. */
   abridged?: true
+  /** It came as this many characters of markup in the text, from which `arguments` is rebuilt. */
+  markupChars?: number
 }
 
 /** What a model streamed in one attempt. */
@@ -65,6 +68,13 @@ interface ReplyBlock {
 }
 
 const isWhole = (text: string): boolean => text.trimEnd().endsWith('}') && readArguments(text).state === 'complete'
+
+/** Some servers close a cut call, and leave out the argument that was streaming. */
+export function lacksMainText(name: string, args: string, tools: ToolTable): boolean {
+  const parsed = readArguments(args)
+  const { kind, payloadKey } = actionOf(name, parsed, tools)
+  return parsed.state === 'complete' && kind !== 'delegate' && payloadKey !== null && !(payloadKey in parsed.values)
+}
 
 /** Joins deltas into a reply. Log readers and the engine share it, so both judge a call alike. */
 export class ReplyBuilder {
@@ -93,12 +103,15 @@ export class ReplyBuilder {
     this.last = last ?? this.last
   }
 
-  /** Empty arguments mean "none", except in the last block of a stream that `stoppedEarly`. */
-  build(stoppedEarly: boolean): Reply {
+  /** Empty arguments mean "none", and an absent one is the model's choice, except in the last block of a stream that `stoppedEarly`. */
+  build(stoppedEarly: boolean, tools: ToolTable = USUAL_TOOLS): Reply {
     const blocks = [...this.blocks.values()]
     const textOf = (type: BlockKind): string => blocks.map((block) => (block.type === type ? block.text : '')).join('')
-    const isComplete = (block: ReplyBlock): boolean =>
-      block.text.trim() === '' ? !(stoppedEarly && block === this.last) : isWhole(block.text)
+    const isComplete = (block: ReplyBlock): boolean => {
+      const mayBeCut = stoppedEarly && block === this.last
+      if (block.text.trim() === '') return !mayBeCut
+      return isWhole(block.text) && !(mayBeCut && lacksMainText(block.name, block.text, tools))
+    }
     return {
       reasoning: textOf('reasoning'),
       text: textOf('text'),

@@ -95,6 +95,12 @@ export interface Attempt {
   readonly lastRunAt: number | null | undefined
   /** A call failed and its arguments may be the reason, or the adapter may have repaired them. */
   mayHaveBadArguments(): boolean
+  /** A call was dispatched with an empty name. */
+  hasNamelessCall(): boolean
+  /** False only when its text cannot end in a call's markup. */
+  mayHoldMarkup(): boolean
+  /** About how large its tool results are together, in characters. */
+  resultSize(): number
   /** It holds visible text or a call. */
   answered(): boolean
   /** False only when no silence of this length fell within it. */

@@ -93,7 +93,7 @@ test('an entry can be named by its path, its folder or its id', async () => {
 
 test('an entry whose checksum is wrong is damaged, and the others are read', async () => {
   const bytes = zipOf(ENTRIES, { level: 0 })
-  bytes[bytes.indexOf('forty')] ^= 1
+  bytes[bytes.indexOf('const answer')] ^= 1
   const { totals, problems } = await census([fileWith(bytes, 'a.zip')])
   expect(totals).toMatchObject({ sessions: 3, damaged: 1 })
   expect(problems).toMatchObject([

@@ -33,7 +33,10 @@ export const started = (options = {}) => session(options).startTurn('Do the task
 export const childOf = (parent, options = {}, after = parent) =>
   started({ parent: parent.options.id, label: 'child', createdAt: after.now + 1000, ...options })
 
-export const code = (chars) => 'const answer = "forty two"\n'.repeat(chars / 10).slice(0, chars)
+export const code = (chars) =>
+  Array.from({ length: chars / 10 + 1 }, (_, line) => `const answer = "${String(line).padStart(9, '0')}"\n`)
+    .join('')
+    .slice(0, chars)
 export const write = (file_path, content = 'text', more = {}) => ({
   name: 'write',
   args: { file_path, content },

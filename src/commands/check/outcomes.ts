@@ -54,9 +54,8 @@ function fateOf(last: Setback, { member, drops, missingRelatives }: Subject): Ru
 export const survived =
   (kind?: FindingKind) =>
   (subject: Subject): Ruling[] => {
-    const last = subject.member.detail.setbacks.all.findLast(
-      ({ finding }) => kind === undefined || finding.kind === kind,
-    )
+    const own = subject.member.detail.setbacks.all.filter(({ finding }) => kind === undefined || finding.kind === kind)
+    const last = own.findLast(({ outlived }) => !outlived) ?? own.at(-1)
     return [last ? fateOf(last, subject) : { reason: 'no-setback' }]
   }
 

@@ -1,6 +1,7 @@
 // What happened after each cut and failure.
 import type { Collector } from '../../census/collector.js'
 import { isCut, isFailed } from '../../census/cost.js'
+import { stopsWorkUntil } from '../../diagnoses/index.js'
 import type { Finding } from '../../session/finding.js'
 import { streamedToEnd } from '../../session/reply.js'
 import type { Attempt, Input, TurnEnd } from '../../session/session.js'
@@ -48,6 +49,8 @@ export class Setbacks implements Collector {
   /** How many setbacks have their `turnEnd`, are `outlived`, and have their `recoveryEnd`. */
   private readonly done = { ended: 0, outlived: 0, recovered: 0 }
   private wentNormally = false
+  /** Setbacks that only a call that succeeds outlives. */
+  private readonly awaitingCall: Setback[] = []
 
   input(text: string, input: Input): void {
     this.messages.push({ ...input, text })
@@ -61,11 +64,21 @@ export class Setbacks implements Collector {
       this.previous.resumedBy = resumerOf(this.previous, between)
     }
     if (this.messages.length > 0) this.messages = this.messages.filter(({ line }) => line > attempt.line)
-    const isSetback = finding !== null && (isCut(finding) || isFailed(finding))
+    const isSetback = finding !== null && (isCut(finding) || isFailed(finding) || stopsWorkUntil(finding) !== undefined)
     this.wentNormally = !isSetback && streamedToEnd(attempt.finish)
     if (this.previous) this.previous.nextWentNormally = this.wentNormally
     this.previous = isSetback ? this.addSetback(attempt, finding) : null
-    while (this.wentNormally && this.done.outlived < this.all.length) this.all[this.done.outlived++]!.outlived = true
+    while (this.wentNormally && this.done.outlived < this.all.length) {
+      const setback = this.all[this.done.outlived++]!
+      if (stopsWorkUntil(setback.finding) === 'call') this.awaitingCall.push(setback)
+      else setback.outlived = true
+    }
+    if (
+      this.wentNormally &&
+      this.awaitingCall.length > 0 &&
+      attempt.runs().some(({ result }) => result === 'succeeded')
+    )
+      for (const setback of this.awaitingCall.splice(0)) setback.outlived = true
   }
 
   turnStart(): void {

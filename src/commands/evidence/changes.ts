@@ -42,7 +42,9 @@ export function changesSince(stored: Evidence, fresh: Evidence): Changes {
     return { differences: differences(stored, fresh, NOT_COMPARED), judgementChanges: [], replayChanges: [] }
   const changes: Changes = { differences: [], judgementChanges: [], replayChanges: [] }
   for (const one of differences(stored, aligned(stored, fresh), NOT_COMPARED)) {
-    const isJudged = JUDGED.some((pattern) => pattern.test(one.at))
+    // 0.2.0 counted no output, where it is unknown, for a session whose only cut arrived as an error.
+    const wasAssumed = one.at.endsWith('outputTokens') && one.expected === 0 && one.actual === null
+    const isJudged = wasAssumed || JUDGED.some((pattern) => pattern.test(one.at))
     changes[one.at.startsWith('replay[') ? 'replayChanges' : isJudged ? 'judgementChanges' : 'differences'].push(one)
   }
   return changes

@@ -21,7 +21,19 @@ export async function judgementOf(loaded: Loaded<Checked['detail']>): Promise<Ju
 }
 
 /** Text that an extract replaces, or may; and the names of its files. */
-const REPLACED = new Set(['file', 'parentFile', 'cutFile', 'label', 'cwd', 'path', 'message', 'model', 'models'])
+const REPLACED = new Set([
+  'file',
+  'parentFile',
+  'cutFile',
+  'diagnoses',
+  'textChars',
+  'label',
+  'cwd',
+  'path',
+  'message',
+  'model',
+  'models',
+])
 
 const compared = ({ census: { sessions, incidents, notices }, results }: Judgement): unknown => ({
   sessions,

@@ -1,7 +1,7 @@
 // One DSH event to its copy, by allowlist. Text is kept only where a shape below says so, or when it is one of the
 // harness's own words. Everything else becomes filler: unknown types, unknown keys and all that they hold.
 import { SAYS_BAD_JSON } from '../../diagnoses/malformed-arguments.js'
-import { PATCH_STOPPED } from '../../harnesses/dsh/attempt.js'
+import { PATCH_STOPPED } from '../../harnesses/dsh/runs.js'
 import { BLOCK_LEFT_OPEN, STOP_REASON } from '../../session/cut.js'
 import { asArray, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
 import { soundsLikeOverflow } from '../../session/overflow.js'

@@ -3,6 +3,7 @@
 import type { Collector } from '../../census/collector.js'
 import { isCut } from '../../census/cost.js'
 import { lastLineOf } from '../../census/findings.js'
+import { hiddenWindow, totalOf } from '../../diagnoses/hidden-window.js'
 import { spentTokens } from '../../engine/budget.js'
 import type { ModelChunk } from '../../engine/ports.js'
 import { harnessNamed } from '../../harnesses/index.js'
@@ -111,6 +112,8 @@ export class Recorder implements Collector {
       if (attempt.reply().calls.some((call) => call.abridged)) return void this.abridged.push(this.sceneOf(attempt).at)
       const cut = recorded(attempt, streamedToEnd(finish) ? finish : finishBehindError(finding), finding)
       this.current = { ...this.sceneOf(attempt), finding, cut, sequel: [] }
+      if (finding.diagnoses.includes(hiddenWindow.name))
+        this.current.limits = { ...attempt.limits, contextWindow: totalOf(finding) }
       this.recordings.push(this.current)
       return
     }

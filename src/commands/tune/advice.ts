@@ -20,6 +20,8 @@ export interface CapFacts {
   cutAt: number | null
   /** The most that it is any use asking for. */
   ceiling: { tokens: number; source: 'server' | 'model' | 'window' | 'compaction' } | null
+  /** The cap to go down to, if the provider refused the latest one. */
+  afterRefusal: number | null
   measured: number
   /** Requests whose prompt left less room in the window than the current cap. */
   crowded: number
@@ -32,12 +34,13 @@ export interface Advice<Reason> {
   reason: Reason
 }
 
-export type CapAdvice = Advice<'cut' | 'default' | 'near' | 'ceiling' | 'crowded' | 'fits' | 'not-logged'>
+export type CapAdvice = Advice<'cut' | 'default' | 'near' | 'ceiling' | 'refused' | 'crowded' | 'fits' | 'not-logged'>
 
 const capFor = (tokens: number): number =>
   CANDIDATE_CAPS.find((cap) => cap >= tokens) ?? Math.ceil(tokens / 1000) * 1000
 
-export function adviseCap({ current, largest, cutAt, ceiling, measured, crowded }: CapFacts): CapAdvice {
+export function adviseCap({ current, largest, cutAt, ceiling, measured, crowded, afterRefusal }: CapFacts): CapAdvice {
+  if (afterRefusal) return { action: 'lower', value: afterRefusal, reason: 'refused' }
   const keep = (reason: CapAdvice['reason']): CapAdvice => ({ action: 'keep', value: current, reason })
   // A cap that is not logged shows in a cut, unless a larger response proves that it has changed.
   const inForce = current ?? ((largest ?? 0) <= (cutAt ?? 0) ? cutAt : null)

@@ -1,8 +1,10 @@
 // Gathers, for each model, the figures that `tune` weighs. A stream is parsed only if it may hold a long silence.
 import type { Collector } from '../../census/collector.js'
+import { acceptableCap } from '../../diagnoses/cap-too-high.js'
+import { repetition } from '../../diagnoses/repetition.js'
 import { PI_AI, adapterOf } from '../../harnesses/dsh/settings/keys.js'
 import { harnessNamed } from '../../harnesses/index.js'
-import { isCutKind, type CutKind } from '../../session/cut.js'
+import { believedOutput, isCutKind, type CutKind } from '../../session/cut.js'
 import type { Finding } from '../../session/finding.js'
 import { streamedToEnd } from '../../session/reply.js'
 import type { Attempt, Compaction, SessionHeader } from '../../session/session.js'
@@ -23,6 +25,8 @@ export interface Route extends Pick<SessionHeader, 'harness' | 'simulated'> {
 export interface Response {
   outputTokens: number | null
   cut: CutKind | null
+  /** The model was stuck repeating itself, so its size says nothing of what the work needs. */
+  isLoop: boolean
   cap: number | null
   contextWindow: number | null
   promptTokens: number | null
@@ -49,6 +53,8 @@ export interface Observed {
   summaryCuts: { file: string; line: number; time: number | null }[]
   responses: Response[]
   stalls: Stall[]
+  /** Requests whose cap was too high, each with one that would do. */
+  refusals: { cap: number; refused: number | null; time: number | null }[]
   /** The windows that overflow errors name. */
   statedWindows: number[]
 }
@@ -68,10 +74,12 @@ export class TuneCollector implements Collector {
   attempt(attempt: Attempt, finding: Finding | null): void {
     const { finish, usage, limits, endedAt: time } = attempt
     const cut = finding && isCutKind(finding.kind) ? finding.kind : null
+    const isLoop = finding?.diagnoses.includes(repetition.name) ?? false
     if (cut || streamedToEnd(finish)) {
       this.observedFor(attempt).responses.push({
-        outputTokens: usage?.outputTokens ?? null,
+        outputTokens: isLoop ? null : finding ? believedOutput(finding) : (usage?.outputTokens ?? null),
         cut,
+        isLoop,
         cap: limits.cap,
         contextWindow: limits.contextWindow,
         promptTokens: usage?.promptTokens ?? null,
@@ -86,7 +94,11 @@ export class TuneCollector implements Collector {
         finding.inferredFrom.length === 0 && !/lifetime/i.test(`${attempt.failure?.code} ${message}`)
       const timeoutMs = !byIdleTimeout ? null : named ? Number(named) : silenceMs
       this.observedFor(attempt).stalls.push({ silenceMs, timeoutMs, isNamed: named !== undefined, time })
-    } else if (finding?.statedWindow) this.observedFor(attempt).statedWindows.push(finding.statedWindow)
+    } else if (finding) {
+      const cap = acceptableCap(finding)
+      if (cap) this.observedFor(attempt).refusals.push({ cap, refused: finding.cap, time })
+      if (finding.statedWindow) this.observedFor(attempt).statedWindows.push(finding.statedWindow)
+    }
   }
 
   compaction({ outcome, line, time }: Compaction): void {
@@ -122,7 +134,7 @@ export class TuneCollector implements Collector {
     const { harness, simulated, formatVersion } = this.header
     const piAiRoute = adapterOf({ provider }) === PI_AI ? provider : null
     const route = { harness, simulated, model, provider, piAiRoute, home: this.home }
-    const lists = { responses: [], stalls: [], statedWindows: [], summaryCuts: [] }
+    const lists = { responses: [], stalls: [], refusals: [], statedWindows: [], summaryCuts: [] }
     const observed = { route, formatVersion, declaredWindow: null, time: null, ...lists }
     this.observed.push(observed)
     return observed

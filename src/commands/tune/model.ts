@@ -41,6 +41,8 @@ export interface TimeoutCandidate {
 export interface ModelTuning extends Route {
   responses: number
   cuts: number
+  /** Those of the cuts in which the model was repeating itself, which no cap is raised for. */
+  loopCuts: number
   /** Those of the cuts that the context window made, which no cap would prevent. */
   windowCuts: number
   contextWindow: number | null
@@ -66,7 +68,8 @@ const largestOf = (values: readonly (number | null)[]): number | null =>
 export const latestOf = <Item extends { time: number | null }>(items: readonly Item[]): Item | undefined =>
   items.reduce<Item | undefined>((last, item) => ((item.time ?? 0) >= (last?.time ?? 0) ? item : last), undefined)
 
-const cutByCap = ({ cut }: Response): boolean => cut === 'output-cap' || cut === 'masked-truncation'
+const cutByCap = ({ cut, isLoop }: Response): boolean =>
+  !isLoop && (cut === 'output-cap' || cut === 'masked-truncation')
 
 /** A response cut by its cap wanted more than that cap, even if it stopped a few tokens short. */
 const reached = (response: Response): number | null =>
@@ -93,8 +96,15 @@ function ceilingOf(
   return contextWindow === null ? null : { tokens: half, source: 'window' }
 }
 
-function capTuning(responses: readonly Response[], route: Route, bounds: CapBounds | null): ModelTuning['cap'] {
-  const { cap: current = null, contextWindow = null } = latestOf(responses) ?? {}
+function capTuning(
+  responses: readonly Response[],
+  route: Route,
+  bounds: CapBounds | null,
+  refusals: Observed['refusals'],
+): ModelTuning['cap'] {
+  const { cap = null, contextWindow = null, time = null } = latestOf(responses) ?? {}
+  const refusal = latestOf(refusals.filter((one) => (one.time ?? Infinity) >= (time ?? 0)))
+  const current = refusal?.refused ?? cap
   const ceiling = ceilingOf(responses, route.model, contextWindow)
   const most = bounds?.mostTokens ?? Infinity
   const sizes = responses.flatMap(sizeOf)
@@ -107,6 +117,7 @@ function capTuning(responses: readonly Response[], route: Route, bounds: CapBoun
     largest: largestOf(responses.map(({ cut, outputTokens }) => (cut ? null : outputTokens))),
     cutAt: largestOf(responses.filter(cutByCap).map(({ cap, outputTokens }) => cap ?? outputTokens)),
     ceiling: most < (ceiling?.tokens ?? Infinity) ? { tokens: most, source: 'compaction' } : ceiling,
+    afterRefusal: refusal?.cap ?? null,
     measured: sizes.length,
     crowded: current === null ? 0 : crowdedAt(current),
   }
@@ -195,7 +206,12 @@ export async function tuningOf(group: readonly Observed[], home: Home | undefine
   const summaryCuts = group.flatMap((observed) => observed.summaryCuts)
   const latest = latestOf(responses)
   const contextWindow = latest?.contextWindow ?? null
-  const cap = capTuning(responses, route, home?.capBounds(route, latest?.cap ?? null, declaredWindow) ?? null)
+  const cap = capTuning(
+    responses,
+    route,
+    home?.capBounds(route, latest?.cap ?? null, declaredWindow) ?? null,
+    group.flatMap(({ refusals }) => refusals),
+  )
   const limit = ceilingOf(responses, route.model, contextWindow)?.tokens ?? Infinity
   const summaryLimit = Math.min(limit, mostSummaryTokens(contextWindow ?? Infinity))
   const timeOf = (item?: { time: number | null }): string | null => isoTime(item?.time ?? null)
@@ -203,6 +219,7 @@ export async function tuningOf(group: readonly Observed[], home: Home | undefine
     ...route,
     responses: responses.length,
     cuts: responses.filter(({ cut }) => cut !== null).length,
+    loopCuts: responses.filter(({ cut, isLoop }) => cut !== null && isLoop).length,
     windowCuts: responses.filter(({ cut }) => cut === 'window-filled').length,
     contextWindow,
     declaredWindow,

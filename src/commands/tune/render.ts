@@ -43,7 +43,7 @@ function wouldCut({ least, most, share: estimate }: CapCandidate, measured: numb
   return [estimate === null ? 'cannot tell' : `~${share(estimate, 1)}`, `${number(least)} to ${number(most)}`]
 }
 
-function addCaps(page: Page, { cap, contextWindow, responses, windowCuts }: ModelTuning): void {
+function addCaps(page: Page, { cap, contextWindow, responses, windowCuts, loopCuts }: ModelTuning): void {
   const { candidates, measured, current, advice } = cap
   page.gap()
   if (candidates.length > 0) {
@@ -72,6 +72,8 @@ function addCaps(page: Page, { cap, contextWindow, responses, windowCuts }: Mode
     page.text(
       `Deleting maxTokens, wherever it is set, gives DSH's default of ${number(cap.betterDefault)}. That is the better value on DeepSeek's own API; another server may refuse it.`,
     )
+  if (loopCuts > 0)
+    page.text(`In ${plural(loopCuts, 'cut response')} the model was repeating itself, so no cap is raised for that.`)
   if (windowCuts > 0)
     page.text(`The context window cut ${plural(windowCuts, 'response')}, which no cap prevents: compact sooner.`)
 }
@@ -96,6 +98,8 @@ function capAdvice({ advice, largest, cutAt, ceiling, crowded }: ModelTuning['ca
       return `Raise the cap to ${value}, if the model allows it: the ${whole}, which leaves too little to spare.`
     case 'ceiling':
       return `Do not raise the cap: ${limit}. Ask for large files in pieces${ceiling?.source === 'compaction' ? `, or first lower headroomTokens in your agent preset's ${COMPACTION}` : ''}.`
+    case 'refused':
+      return `Lower the cap to ${value}: the provider refused the present one as too high.`
     case 'crowded':
       return `Lower the cap to ${value}: the ${whole}, and the window had no room for the present cap in ${plural(crowded, 'request')}.`
     case 'fits':

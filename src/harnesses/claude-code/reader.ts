@@ -3,13 +3,24 @@
 import type { LineFormat } from '../../logs/source.js'
 import type { FindingKind } from '../../session/finding.js'
 import { asNumber, asObject, asString, type JsonObject } from '../../session/json.js'
+import { soundsLikeOverflow } from '../../session/overflow.js'
 import type { Failure, Finish } from '../../session/session.js'
 import { USUAL_TOOLS } from '../../session/tools.js'
 import { TranscriptAttempt } from '../transcript/attempt.js'
-import { signsOf } from '../transcript/errors.js'
+import { signsOf, timedOut } from '../transcript/errors.js'
 import { openTranscript, type Dialect, type RecordFold } from '../transcript/reader.js'
 import type { Timeline } from '../transcript/timeline.js'
-import { blocksOf, callOf, isSynthetic, sourceOf, textOf, unrepair, usageOf, wasInvalid } from './records.js'
+import {
+  blocksOf,
+  callOf,
+  isSameCall,
+  isSynthetic,
+  sourceOf,
+  textOf,
+  unrepair,
+  usageOf,
+  wasInvalid,
+} from './records.js'
 
 const dialect: Dialect = {
   harness: 'claude-code',
@@ -72,6 +83,8 @@ class ClaudeFold implements RecordFold {
     else if (type === 'assistant' && record.isApiErrorMessage === true) this.error(record, line, time, isAside)
     else if (type === 'user') this.message(record, line, time, isAside)
     else if (type === 'system' && record.subtype === 'api_error') this.retry(record, line, time, isAside)
+    else if (type === 'system' && record.subtype === 'compact_boundary' && !isAside)
+      this.timeline.compaction(line, time)
     else if (type === 'api-request') {
       const { max_tokens: cap, model } = asObject(record.params)
       remember(this.requests, record.id, { cap: asNumber(cap) || null, model: asString(model), time })
@@ -132,8 +145,10 @@ class ClaudeFold implements RecordFold {
     for (const block of blocksOf(message.content)) {
       if (block.type === 'text') attempt.addProse('text', asString(block.text) ?? '')
       else if (block.type === 'thinking') attempt.addProse('reasoning', asString(block.thinking) ?? '')
-      else if (block.type === 'tool_use' && !attempt.calls.some(({ id }) => id === block.id))
-        attempt.addCall(callOf(block, line, time))
+      else if (block.type === 'tool_use') {
+        const call = callOf(block, line, time)
+        if (!attempt.calls.some((other) => isSameCall(other, call))) attempt.addCall(call)
+      }
     }
   }
 
@@ -206,9 +221,9 @@ class ClaudeFold implements RecordFold {
   }
 
   private fail(attempt: TranscriptAttempt, failure: Failure): void {
-    const kind = KINDS_BY_ERROR.get(failure.code)
+    const kind = soundsLikeOverflow(failure.message) ? undefined : KINDS_BY_ERROR.get(failure.code)
     attempt.fail(failure)
-    attempt.signs = signsOf(failure) ?? (kind && { kind, inferredFrom: [] })
+    attempt.signs = timedOut(attempt) ?? signsOf(failure) ?? (kind && { kind, inferredFrom: [] })
     this.latest = null
   }
 }

@@ -61,3 +61,7 @@ export function callOf(block: JsonObject, line: number, time: number | null): Lo
     typeof raw === 'string' ? { text: raw, abridged: Buffer.byteLength(raw) !== len && raw.length !== len } : undefined
   return { id: asString(block.id) ?? '', name: asString(block.name) ?? '', input, unparsed, line, time }
 }
+
+/** A line can be written twice, and a provider can give two calls one id. */
+export const isSameCall = (a: LoggedCall, b: LoggedCall): boolean =>
+  a.id === b.id && a.name === b.name && JSON.stringify(a.input) === JSON.stringify(b.input)

@@ -1,13 +1,15 @@
 // One attempt, held as unparsed rows until something asks for its content.
 import { mayHaveStoppedEarly } from '../../session/cut.js'
-import { asArray, asNumber, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
+import { asArray, asObject, asString, type JsonObject } from '../../session/json.js'
+import { MARKUP_WORDS, withLeakedCalls } from '../../session/markup.js'
 import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolOutput, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
 import { USUAL_TOOLS, kindOfTool, type ToolTable } from '../../session/tools.js'
 import { busyMs, chunksOf, lastChunks, mayEndStream, notePlainChunk, notePlainEnd } from './peek-stream.js'
-import { callIdentity, messageHasText, resultBody, resultCallId, resultFailed } from './peek.js'
+import { callIdentity, messageHasText, resultBody, resultCallId, resultFailed, textOfBlocks } from './peek.js'
 import type { Row } from './row.js'
+import { argumentsOf, modelRun, programRun, stopOf } from './runs.js'
 import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type StreamEnd } from './stream.js'
 
 /** What is known of an attempt when its request goes out. */
@@ -18,12 +20,8 @@ type Request = Pick<
 
 const FOREGROUND_LIMIT = 'hit its token limit'
 const FOREGROUND_BYTES = Buffer.from(FOREGROUND_LIMIT)
+const MARKUP_BYTES = MARKUP_WORDS.map((word) => Buffer.from(word))
 const INVALID_ARGS = Buffer.from('"INVALID_ARGS"')
-
-export const textOfBlocks = (content: unknown): string =>
-  asArray(content)
-    .map((block) => asString(asObject(block).text) ?? '')
-    .join('\n')
 
 export class DshAttempt implements Attempt {
   line: number
@@ -148,6 +146,22 @@ export class DshAttempt implements Attempt {
     return this.toolRows.some((row) => row.type === 'tool/call' && argumentsOf(row) === null)
   }
 
+  hasNamelessCall(): boolean {
+    return (
+      this.hasFailedResult && this.toolRows.some((row) => row.type === 'tool/call' && callIdentity(row).name === '')
+    )
+  }
+
+  mayHoldMarkup(): boolean {
+    return this.toolRows.length === 0 && MARKUP_BYTES.some((word) => this.settling?.mayHold(word) ?? true)
+  }
+
+  resultSize(): number {
+    let size = 0
+    for (const { type, start, end } of this.toolRows) if (type === 'tool/result') size += end - start
+    return size
+  }
+
   answered(): boolean {
     if (this.toolRows.length > 0 || (this.settling && messageHasText(this.settling))) return true
     const { text, calls } = this.reply()
@@ -166,7 +180,8 @@ export class DshAttempt implements Attempt {
   }
 
   reply(): Reply {
-    return (this.builtReply ??= replyOf(this.records(), mayHaveStoppedEarly(this.finish, this.usage, this.limits)))
+    const stoppedEarly = mayHaveStoppedEarly(this.finish, this.usage, this.limits)
+    return (this.builtReply ??= withLeakedCalls(replyOf(this.records(), stoppedEarly)))
   }
 
   timing(): Timing {
@@ -249,44 +264,4 @@ export class DshAttempt implements Attempt {
 function noteEmbeddedEnd(end: StreamEnd, row: Row): void {
   for (const chunk of lastChunks(row)) noteEnd(end, chunk)
   if (end.finish === null) for (const chunk of chunksOf(row.data)) noteEnd(end, chunk)
-}
-
-const argumentsOf = (row: Row): JsonObject | null => parseObject(asString(row.data.arguments) ?? '')
-
-export const PATCH_STOPPED = /^Patch stopped after (\d+) of \d+ operations/
-const PATCH_IN_DOUBT = /^Outcome unknown:$/m
-
-/** Operations run in order, and are not rolled back. */
-function stopOf(meta: unknown, content: unknown): ToolRun['stopped'] {
-  const text = textOfBlocks(content)
-  const completed = asNumber(PATCH_STOPPED.exec(text)?.[1])
-  if (completed !== null) return { completed, reached: completed + Number(PATCH_IN_DOUBT.test(text)) }
-  return asObject(meta).stopped === true ? { completed: 0, reached: Infinity } : undefined
-}
-
-function modelRun(row: Row, cwd: string | null): ToolRun {
-  const { callId, name } = callIdentity(row)
-  const { line, time } = row
-  return {
-    callId,
-    name,
-    line,
-    time,
-    cwd,
-    result: 'unknown',
-    arguments: () => argumentsOf(row),
-  }
-}
-
-function programRun({ data, line, time }: Row, cwd: string | null): ToolRun {
-  return {
-    callId: asString(data.subCallId) ?? '',
-    name: asString(data.name) ?? '',
-    line,
-    time,
-    cwd,
-    stopped: data.name === 'apply_patch' ? stopOf(data.meta, data.content) : undefined,
-    result: data.isError === true ? 'failed' : 'succeeded',
-    arguments: () => (isObject(data.arguments) ? data.arguments : null),
-  }
 }

@@ -97,3 +97,8 @@ export function messageHasText(row: Row): boolean {
     .map(asObject)
     .some((block) => block.type === 'text' && /[^ \t\r\n]/.test(asString(block.text) ?? ''))
 }
+
+export const textOfBlocks = (content: unknown): string =>
+  asArray(content)
+    .map((block) => asString(asObject(block).text) ?? '')
+    .join('\n')

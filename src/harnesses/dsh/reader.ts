@@ -7,10 +7,9 @@ import type { LineFormat, LineReader, ReaderContext, SessionFacts } from '../../
 import { isCompactJson } from '../../logs/syntax.js'
 import { asNumber, asString, isEpochSeconds, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionSink } from '../../session/session.js'
-import { textOfBlocks } from './attempt.js'
 import { isHeader, readHeader, refusal, type Inherited } from './header.js'
 import { eventCount } from './peek-stream.js'
-import { requestConfig } from './peek.js'
+import { requestConfig, textOfBlocks } from './peek.js'
 import { Row } from './row.js'
 import { TurnFold, type Route, type TurnState } from './turns.js'
 

@@ -2,8 +2,8 @@
 import { asArray, asObject, asString, type JsonObject } from '../../session/json.js'
 import type { Limits } from '../../session/reply.js'
 import type { SessionSink } from '../../session/session.js'
-import { DshAttempt, textOfBlocks } from './attempt.js'
-import { isReplacement, maySettleChild } from './peek.js'
+import { DshAttempt } from './attempt.js'
+import { isReplacement, maySettleChild, textOfBlocks } from './peek.js'
 import type { Row } from './row.js'
 import { failureOf } from './stream.js'
 

@@ -90,7 +90,10 @@ class QwenFold implements RecordFold {
     else if (record.type === 'tool_result') this.results(record, parts, line)
     else if (record.subtype === 'ui_telemetry') this.event(asObject(payload.uiEvent), line, time)
     else if (record.subtype === 'custom_title') this.timeline.title = asString(payload.customTitle)
-    else if (record.subtype === 'chat_compression') this.announced = null
+    else if (record.subtype === 'chat_compression') {
+      this.announced = null
+      this.timeline.compaction(line, time)
+    }
   }
 
   skipGap(): void {

@@ -1,6 +1,8 @@
 // One attempt of a harness that logs whole messages and not streams. Its reader fills it in as records arrive.
+import { mayHaveStoppedEarly } from '../../session/cut.js'
 import type { JsonObject } from '../../session/json.js'
-import type { Call, Limits, Reply, Usage } from '../../session/reply.js'
+import { MARKUP_WORDS, withLeakedCalls } from '../../session/markup.js'
+import { lacksMainText, type Call, type Limits, type Reply, type Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, ToolOutput, ToolRun } from '../../session/session.js'
 import type { Timing } from '../../session/time.js'
 import { USUAL_TOOLS } from '../../session/tools.js'
@@ -86,6 +88,18 @@ export class TranscriptAttempt implements Attempt {
     return this.calls.some((call) => call.unparsed)
   }
 
+  hasNamelessCall(): boolean {
+    return this.calls.some(({ name, result }) => name === '' && result !== undefined)
+  }
+
+  mayHoldMarkup(): boolean {
+    return this.calls.length === 0 && MARKUP_WORDS.some((word) => this.text.includes(word))
+  }
+
+  resultSize(): number {
+    return this.calls.reduce((sum, { result }) => sum + (result?.text.length ?? 0), 0)
+  }
+
   answered(): boolean {
     return this.calls.length > 0 || this.text.trim() !== ''
   }
@@ -96,13 +110,13 @@ export class TranscriptAttempt implements Attempt {
 
   reply(): Reply {
     const { reasoning, text, endedIn } = this
-    return (this.builtReply ??= {
+    return (this.builtReply ??= withLeakedCalls({
       reasoning,
       text,
       calls: this.calls.map((one) => this.callOf(one)),
       endedIn,
       deltas: 0,
-    })
+    }))
   }
 
   timing(): Timing {
@@ -137,9 +151,13 @@ export class TranscriptAttempt implements Attempt {
 
   private callOf(call: LoggedCall): Call {
     const { id, name, unparsed } = call
-    const isCut = this.finish === 'max-tokens' && this.endedIn === 'tool-call' && call === this.calls.at(-1)
-    const start = unparsed?.text ?? (isCut ? this.unrepair(call) : null)
-    if (start === null) return { id, name, arguments: JSON.stringify(call.input), complete: true }
+    const isLast = this.endedIn === 'tool-call' && call === this.calls.at(-1)
+    const start = unparsed?.text ?? (isLast && this.finish === 'max-tokens' ? this.unrepair(call) : null)
+    if (start === null) {
+      const args = JSON.stringify(call.input)
+      const mayBeCut = isLast && mayHaveStoppedEarly(this.finish, this.usage, this.limits)
+      return { id, name, arguments: args, complete: !(mayBeCut && lacksMainText(name, args, this.tools)) }
+    }
     return { id, name, arguments: start, complete: false, ...(unparsed?.abridged === false ? {} : { abridged: true }) }
   }
 }

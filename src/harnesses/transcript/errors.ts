@@ -1,5 +1,7 @@
 import type { FailureKind } from '../../session/finding.js'
 import type { Attempt, Failure } from '../../session/session.js'
+import { LONG_SILENCE_MS, elapsed } from '../../session/time.js'
+import { TranscriptAttempt } from './attempt.js'
 
 const KINDS_BY_WORDING: readonly [RegExp, FailureKind][] = [
   [/idle timeout|stream stalled|response stalled/i, 'stall'],
@@ -13,4 +15,18 @@ const KINDS_BY_WORDING: readonly [RegExp, FailureKind][] = [
 export function signsOf({ code, message, status }: Failure): Attempt['signs'] {
   const [, kind] = (status === null && KINDS_BY_WORDING.find(([words]) => words.test(`${code} ${message}`))) || []
   return kind && { kind, inferredFrom: ['error-wording'] }
+}
+
+const TIMED_OUT = /timed out|idle timeout|stream stalled|response stalled/i
+const NO_CHUNK = /\b(?:no|0) (?:chunks?|bytes?|data)\b/i
+
+/** For a log with no chunk times: a timeout long after its request is a stall, which this measures from that request. */
+export function timedOut(attempt: TranscriptAttempt): Attempt['signs'] {
+  const { failure, startedAt, endedAt } = attempt
+  const ms = elapsed(startedAt, endedAt) ?? 0
+  if (!failure || (failure.status ?? 408) !== 408 || !TIMED_OUT.test(failure.message) || ms < LONG_SILENCE_MS)
+    return undefined
+  const where = NO_CHUNK.test(failure.message) ? 'before-first-token' : attempt.answered() ? 'mid-stream' : 'unknown'
+  attempt.times.finalSilence = attempt.times.longestSilence = { ms, where }
+  return { kind: 'stall', inferredFrom: ['error-wording', 'timed-from-request'] }
 }

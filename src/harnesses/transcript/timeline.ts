@@ -84,6 +84,11 @@ export class Timeline {
     return null
   }
 
+  compaction(line: number, time: number | null): void {
+    const compaction = { outcome: 'completed', line, turn: this.turn || null, time } as const
+    this.hold(() => this.sink.compaction?.(compaction))
+  }
+
   child(id: string, label: string | null): void {
     this.sink.child?.(id, label)
   }
