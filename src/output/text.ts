@@ -1,4 +1,4 @@
-// JSON and shell commands that are safe to print.
+// JSON, markup and shell commands that are safe to print.
 import { quote } from 'shell-quote'
 import { UNSAFE, escapedUnit, safe } from '../session/format.js'
 
@@ -24,6 +24,9 @@ export function* jsonParts(document: object): Generator<string> {
   }
   yield before === '{' ? '{}' : '\n}'
 }
+
+/** Text or an attribute's value, in HTML or XML. */
+export const escaped = (text: string): string => safe(text).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`)
 
 /** A line to paste into a shell. */
 export const command = (words: readonly (string | number)[]): string =>

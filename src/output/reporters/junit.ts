@@ -1,12 +1,21 @@
 // JUnit XML, in the form that Jenkins, GitLab and Azure Pipelines read: a suite for each rule, a case for each result.
-import { create } from 'xmlbuilder2'
-import { safe } from '../../session/format.js'
 import { groupBy } from '../../session/group.js'
 import { failsGate } from '../gate.js'
+import { escaped } from '../text.js'
 import { placeOf, statusOf, unreadOf, type GateReport, type GateResult } from './report.js'
 
-/** The library takes `&name;` for an entity that is already escaped, so every ampersand is made one. */
-const text = (value: string): string => safe(value).replaceAll('&', '&amp;')
+const NOT_IN_XML = /[\p{Surrogate}\ufffe\uffff]/gu
+
+type Attributes = Record<string, string | number>
+
+/** `content` is markup already. */
+function element(name: string, attributes: Attributes, content: string = ''): string {
+  const start = [name, ...Object.entries(attributes).map(([key, value]) => `${key}="${escaped(String(value))}"`)]
+  return `<${start.join(' ')}${content ? `>${content}</${name}>` : '/>'}`
+}
+
+const textOf = (lines: readonly string[]): string => lines.map(escaped).join('\n')
+const listOf = (elements: readonly string[]): string => (elements.length > 0 ? `\n${elements.join('\n')}\n` : '')
 
 function countsOf(results: readonly GateResult[], errors: number): Record<string, number> {
   const failures = results.filter(failsGate).length
@@ -14,36 +23,39 @@ function countsOf(results: readonly GateResult[], errors: number): Record<string
   return { tests: results.length + errors, failures, errors, skipped }
 }
 
+function outcomeOf(result: GateResult): string {
+  const { status, sentence, remedy } = result
+  if (!failsGate(result))
+    return status === 'pass' ? '' : element('skipped', { message: `${statusOf(result)}: ${sentence}` })
+  const lines = [sentence, remedy ?? '', placeOf(result)].filter(Boolean)
+  return element('failure', { type: status, message: sentence }, textOf(lines))
+}
+
 export function junitOf(report: GateReport): string {
   const name = `cutoff.${report.name}`
   const unread = unreadOf(report)
-  const root = create({ version: '1.0', encoding: 'UTF-8', invalidCharReplacement: '\ufffd' }).ele('testsuites', {
-    name,
-    ...countsOf(report.results, unread.length),
-  })
-  for (const [rule, results] of groupBy(report.results, (result) => result.rule)) {
-    const classname = text(`${name}.${rule}`)
-    const suite = root.ele('testsuite', { name: classname, ...countsOf(results, 0) })
+  const notes = report.notes?.length ? [element('system-out', {}, textOf(report.notes))] : []
+  const suites = [...groupBy(report.results, (result) => result.rule)].map(([rule, results]) => {
+    const classname = `${name}.${rule}`
     // Readers merge cases that have the same name.
     const seen = new Map<string, number>()
-    for (const result of results) {
-      const { subject, locator, sentence, remedy } = result
+    const cases = results.map((result) => {
+      const { subject, locator } = result
       const nth = (seen.get(subject) ?? 0) + 1
       seen.set(subject, nth)
-      const where = locator ? { file: text(locator.file), line: locator.line } : {}
-      const test = suite.ele('testcase', { name: text(nth > 1 ? `${subject} (${nth})` : subject), classname, ...where })
-      if (failsGate(result)) {
-        const lines = [sentence, remedy ?? '', placeOf(result)].filter(Boolean).map(text)
-        test.ele('failure', { type: result.status, message: text(sentence) }).txt(lines.join('\n'))
-      } else if (result.status !== 'pass') test.ele('skipped', { message: text(`${statusOf(result)}: ${sentence}`) })
-    }
-    if (report.notes?.length) suite.ele('system-out').txt(report.notes.map(text).join('\n'))
-  }
+      const where: Attributes = locator ? { file: locator.file, line: locator.line } : {}
+      const title = nth > 1 ? `${subject} (${nth})` : subject
+      return element('testcase', { name: title, classname, ...where }, outcomeOf(result))
+    })
+    return element('testsuite', { name: classname, ...countsOf(results, 0) }, listOf([...cases, ...notes]))
+  })
   if (unread.length > 0) {
     const classname = `${name}.read`
-    const suite = root.ele('testsuite', { name: classname, ...countsOf([], unread.length) })
-    for (const { file, severity, message } of unread)
-      suite.ele('testcase', { name: text(file), classname }).ele('error', { type: severity, message: text(message) })
+    const cases = unread.map(({ file, severity, message }) =>
+      element('testcase', { name: file, classname }, element('error', { type: severity, message })),
+    )
+    suites.push(element('testsuite', { name: classname, ...countsOf([], unread.length) }, listOf(cases)))
   }
-  return `${root.end({ prettyPrint: true })}\n`
+  const root = element('testsuites', { name, ...countsOf(report.results, unread.length) }, listOf(suites))
+  return `<?xml version="1.0" encoding="UTF-8"?>\n${root.replace(NOT_IN_XML, '\ufffd')}\n`
 }

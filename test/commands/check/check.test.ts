@@ -256,8 +256,7 @@ describe('reporters', () => {
         const report = { name: 'check', results: [result], notes: [text] }
         const xml = junitOf(report)
         const [, message] = /<failure type="fail" message="([^"<]*)">[^<]*<\/failure>/.exec(xml)
-        const entities = { amp: '&', lt: '<', gt: '>', quot: '"' }
-        expect(message.replace(/&(\w+);/g, (_, name) => entities[name])).toBe(safe(text))
+        expect(message.replace(/&#(\d+);/g, (_, point) => String.fromCharCode(point))).toBe(safe(text))
         expect(annotationsOf(report, String)).toMatch(
           /^::error file=[^:,\n]+,line=1,title=[^:,\n]+::.*\n::notice .*\n$/,
         )
@@ -269,6 +268,11 @@ describe('reporters', () => {
         expect(JSON.parse(withoutCommands(JSON.stringify(text)))).toBe(text)
       }),
     )
+  })
+
+  test('write no character that XML forbids', () => {
+    const xml = junitOf({ name: 'check', results: [{ subject: 'a\ud800b\uffff😀', rule: 'r', status: 'pass' }] })
+    expect(elements(xml, 'testcase')[0].getAttribute('name')).toBe('a\ufffdb\ufffd😀')
   })
 
   test('make no link or mention in the summary', () => {

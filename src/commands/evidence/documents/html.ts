@@ -1,6 +1,7 @@
 // The report: one page with no script, which asks for nothing from anywhere.
 import { worst } from '../../../output/severity.js'
-import { safe, shortId } from '../../../session/format.js'
+import { escaped } from '../../../output/text.js'
+import { shortId } from '../../../session/format.js'
 import type { EvidenceFinding, EvidenceSession } from '../schema.js'
 import {
   code,
@@ -36,8 +37,6 @@ import { weightOf, type View } from './view.js'
 const MOST_CUTS = 40
 const MOST_SESSIONS = 100
 const MOST_FINDINGS = 20
-
-const escaped = (text: string): string => safe(text).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`)
 
 function partOf(part: Part): string {
   if (typeof part === 'string') return escaped(part)
