@@ -2,7 +2,9 @@
 // Its output goes to standard error, so that `npm start` and `npm pack --json` print only their own results.
 import { execSync } from 'node:child_process'
 import { existsSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { basename, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
+import { licencesOf } from './licences.js'
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)))
 const run = (command) => execSync(command, { stdio: ['ignore', 2, 2] })
@@ -15,39 +17,61 @@ const stale =
 
 if (stale || !existsSync('node_modules/rolldown'))
   run('npm ci --include=dev --ignore-scripts --no-audit --no-fund --no-global --no-dry-run')
-rmSync('dist', { recursive: true, force: true })
-run('node node_modules/typescript/bin/tsc --emitDeclarationOnly')
 
-// Loading a module costs more than running most of ours, so each entry and each command becomes a few files.
+// To add an entry of the library, list it in one of these two, and in `exports` of package.json.
+/** They use nothing of Node's, and become plain ES modules that a browser or a bundler can take. */
+const PORTABLE = { 'engine/index': 'src/engine/index.ts' }
+/** They share one copy of all their code with the CLI, which starts sooner as CommonJS. */
+const FOR_NODE = { index: 'src/index.ts' }
+
+// To keep a package external, as one that reads a .wasm of its own must be, list it in `dependencies` of package.json.
+// Of a package in `devDependencies`, the parts that `src` uses are bundled.
+const EXTERNAL = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies)
+/** The exceptions, for Node: nearly every run loads them, and from their own many files it would start later. */
+const INLINED = ['commander', 'cli-table3', 'stream-json', 'stream-chain']
+
+const importsOf = (names) => (id) => names.some((name) => id === name || id.startsWith(`${name}/`))
+
+rmSync('dist', { recursive: true, force: true })
 const { build } = await import('rolldown')
-await build({
-  input: { index: 'src/index.ts', 'engine/index': 'src/engine/index.ts' },
-  platform: 'node',
-  external: (id) => !/^[./]|^src\/|^\w:/.test(id),
+const portable = await build({
+  input: PORTABLE,
+  platform: 'neutral',
+  external: importsOf(EXTERNAL),
   output: { dir: 'dist', format: 'esm', chunkFileNames: 'chunks/[name]-[hash].js' },
 })
-
-// The CLI starts sooner as CommonJS with its libraries inside it, so it carries their licences.
-const { output } = await build({
-  input: { main: 'src/cli.ts' },
+const forNode = await build({
+  input: { ...FOR_NODE, cli: 'src/cli.ts' },
   platform: 'node',
-  external: ['@mongodb-js/zstd'],
+  external: importsOf(EXTERNAL.filter((name) => !INLINED.includes(name))),
+  transform: { define: { 'process.env.NODE_ENV': '"production"' } },
   output: {
-    dir: 'dist/bin',
+    dir: 'dist',
     format: 'cjs',
     strict: true,
     dynamicImportInCjs: false,
     comments: false,
+    // Less text is parsed sooner. The names of functions stay, for stack traces and profiles.
+    minify: true,
+    keepNames: true,
     entryFileNames: '[name].cjs',
-    chunkFileNames: '[name]-[hash].cjs',
+    chunkFileNames: 'chunks/[name]-[hash].cjs',
   },
 })
-const packageOf = (id) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(id.replaceAll('\\', '/'))?.[0] ?? []
-const notices = [...new Set(output.flatMap(({ moduleIds = [] }) => moduleIds.flatMap(packageOf)))].map((folder) => {
-  const { name, version, license } = JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'))
-  const files = readdirSync(folder).filter((file) => /^(?:licen[cs]e|notice)/i.test(file))
-  return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(`${folder}/${file}`, 'utf8'))].join(
-    '\n\n',
-  )
-})
-writeFileSync('dist/bin/LICENSES.txt', notices.sort().join('\n\n'))
+for (const name of Object.keys(FOR_NODE)) writeFileSync(`dist/${name}.js`, `export * from './${basename(name)}.cjs'\n`)
+
+const bundled = [...portable.output, ...forNode.output].flatMap(({ moduleIds = [] }) => moduleIds)
+writeFileSync('dist/LICENSES.txt', licencesOf(bundled))
+
+// Only the declarations that an entry leads to are kept, since the others name bundled packages.
+const TSC = 'node node_modules/typescript/bin/tsc'
+run(`${TSC} --emitDeclarationOnly`)
+const entries = Object.keys({ ...PORTABLE, ...FOR_NODE }).map((name) => `dist/${name}.d.ts`)
+const listed = execSync(`${TSC} --ignoreConfig --module nodenext --listFilesOnly ${entries.join(' ')}`)
+const reached = new Set(
+  String(listed)
+    .split(/\r?\n/)
+    .map((file) => resolve(file)),
+)
+for (const file of readdirSync('dist', { recursive: true }).map((name) => resolve('dist', name)))
+  if (file.endsWith('.d.ts') && !reached.has(file)) rmSync(file)

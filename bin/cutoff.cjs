@@ -6,4 +6,4 @@ process.env.UV_THREADPOOL_SIZE ??= String(Math.min(4, require('node:os').availab
 // The decoder asks for a diagnostic report to tell the C library, and would wait for its network section.
 process.report.excludeNetwork = true
 
-void require('../dist/bin/main.cjs').main(process.argv)
+void require('../dist/cli.cjs').main(process.argv)

@@ -1,4 +1,4 @@
-import { createRequire } from 'node:module'
+import { distance } from 'fastest-levenshtein'
 import { InputError } from '../session/session.js'
 import { ancestorsOf, type Relative } from './family.js'
 
@@ -33,7 +33,6 @@ const COMPARED_CHARS = 80
 
 /** Words for the id whose start is nearest to a `typed` one that matched none; empty if none is near. */
 export function didYouMean(typed: string, ids: Iterable<string>): string {
-  const { distance } = createRequire(import.meta.url)('fastest-levenshtein') as typeof import('fastest-levenshtein')
   const text = typed.toLowerCase().slice(0, COMPARED_CHARS)
   let best = { id: '', edits: Math.min(2, Math.floor(text.length / 4)) + 1 }
   for (const id of ids) {

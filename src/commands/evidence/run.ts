@@ -6,8 +6,6 @@ import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson, zoneOf } from '../../output/terminal.js'
 import { InputError, type Problem } from '../../session/session.js'
 import { filtersOf, type FilterFlags } from '../flags.js'
-import { CHART_NAMES } from './documents/charts.js'
-import { evidenceFiles } from './documents/files.js'
 import { evidence, verifyEvidence } from './index.js'
 import { addEvidence, addVerification } from './render.js'
 
@@ -36,6 +34,9 @@ export async function run(paths: string[], flags: EvidenceFlags): Promise<void> 
   })
   reportProblems(problems)
   if (out !== undefined) {
+    // ECharts is loaded only to draw.
+    const { CHART_NAMES } = await import('./documents/charts.js')
+    const { evidenceFiles } = await import('./documents/files.js')
     const files = await evidenceFiles(document, { lang, zone: zoneOf(flags) })
     const taken = files.map(({ path }) => join(out, path)).findLast(existsSync)
     if (taken && !force)

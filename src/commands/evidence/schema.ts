@@ -147,6 +147,7 @@ const totals = z.object({
   outcomes: z.object(counts('completed', 'maxTokens', 'error', 'aborted', 'open', 'other')),
 })
 
+/** @internal */
 export const EVIDENCE = z
   .object({
     schema: z.literal('cutoff.evidence/1'),
@@ -186,13 +187,17 @@ export const EVIDENCE = z
   })
   .meta({ title: 'cutoff evidence', description: 'What session logs show about lost work. Null means not logged.' })
 
-export type Evidence = z.infer<typeof EVIDENCE>
-export type EvidenceFinding = z.infer<typeof finding>
-export type EvidenceCall = z.infer<typeof call>
-export type EvidenceSession = z.infer<typeof session>
-export type EvidenceControl = z.infer<typeof control>
-export type EvidenceRule = z.infer<typeof rule>
-export type ReplaySide = z.infer<typeof side>
+/** The compiler writes an inferred type out in full, so the published declarations need no zod. */
+// oxlint-disable-next-line typescript/explicit-function-return-type
+const parsed = (value: unknown) => EVIDENCE.parse(value)
+
+export type Evidence = ReturnType<typeof parsed>
+export type EvidenceFinding = Evidence['findings'][number]
+export type EvidenceCall = EvidenceFinding['calls'][number]
+export type EvidenceSession = Evidence['sessions'][number]
+export type EvidenceControl = NonNullable<Evidence['control']>
+export type EvidenceRule = Evidence['rules'][number]
+export type ReplaySide = Evidence['replay'][number]
 
 /** It allows fields that it does not name, so a copy that was saved today accepts what later releases write. */
 export const evidenceJsonSchema = (): object => z.toJSONSchema(EVIDENCE, { io: 'input', target: 'draft-7' })

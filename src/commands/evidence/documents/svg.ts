@@ -1,14 +1,16 @@
 // A chart's options to SVG, drawn by ECharts with no browser. The same options always give the same text.
-import { createRequire } from 'node:module'
-import type * as ECharts from 'echarts'
+import type { EChartsOption } from 'echarts'
+import { BarChart, ScatterChart } from 'echarts/charts'
+import { GridComponent, LegendPlainComponent } from 'echarts/components'
+import { init, use } from 'echarts/core'
+import { SVGRenderer } from 'echarts/renderers'
 import { PALETTE, light } from './palette.js'
 
 /** With no browser to measure text, ECharts goes by the widths of the first of these. */
 const FONT = "Arial, 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', sans-serif"
 
-/** One bundle with bars and points loads several times as fast as the modules that they need. */
-const load = (): typeof ECharts =>
-  createRequire(import.meta.url)('echarts/dist/echarts.common.min.js') as typeof ECharts
+// Only these parts are shipped, and an option for any other is ignored.
+use([BarChart, ScatterChart, GridComponent, LegendPlainComponent, SVGRenderer])
 
 /** ECharts writes colours as attributes, so a rule for each gives the dark form, in a page or alone. */
 const DARK = `@media (prefers-color-scheme:dark){${Object.values(PALETTE)
@@ -22,11 +24,11 @@ interface Chart {
   title: string
   width: number
   height: number
-  option: ECharts.EChartsOption
+  option: EChartsOption
 }
 
 export function svgOf({ name, title, width, height, option }: Chart): string {
-  const chart = load().init(null, null, { renderer: 'svg', ssr: true, width, height })
+  const chart = init(null, null, { renderer: 'svg', ssr: true, width, height })
   try {
     const textStyle = { fontFamily: FONT, color: light('muted') }
     chart.setOption({ animation: false, backgroundColor: light('card'), textStyle, ...option })

@@ -23,6 +23,7 @@ export interface SettingsFile {
   modifiedAt: number
 }
 
+/** @internal */
 export const documentOf = (text: string): Document.Parsed =>
   parseDocument(text, { prettyErrors: false, logLevel: 'error' })
 
