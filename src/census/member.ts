@@ -82,7 +82,7 @@ export async function reread<Detail extends Collector>(
 }
 
 /** A log that had been read has gone, or has been replaced by one that cannot be. */
-export class RereadError extends InputError {
+class RereadError extends InputError {
   constructor(readonly problems: Summary['problems']) {
     super(problems.map(({ file, message }) => `${file}: ${message}`).join('\n'))
   }

@@ -12,6 +12,9 @@ export interface FilterFlags extends OutputFlags {
   harness?: string
 }
 
+/** `--in`, as the library takes it. */
+export const within = (flags: { in?: string }): string[] => (flags.in === undefined ? [] : [flags.in])
+
 const AGE_UNITS: Readonly<Record<string, string>> = { m: 'minutes', h: 'hours', d: 'days', w: 'weeks' }
 
 function timeOf(flag: 'since' | 'until', flags: FilterFlags): Date | undefined {

@@ -9,3 +9,7 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
   }
   return groups
 }
+
+/** An item with no value counts as 0. */
+export const sumOf = <Item>(items: readonly Item[], valueOf: (item: Item) => number | undefined): number =>
+  items.reduce((sum, item) => sum + (valueOf(item) ?? 0), 0)

@@ -4,6 +4,8 @@ export const elapsed = (from: number | null, to: number | null): number | null =
 
 export const isoTime = (time: number | null): string | null => (time === null ? null : new Date(time).toISOString())
 
+export const timeOf = (iso: string | null): number | null => (iso === null ? null : Date.parse(iso))
+
 /** `mid-stream`: after the first token, in a block that the log does not name. `after-content`: only the end was left. */
 export type Place =
   'before-first-token' | 'reasoning' | 'text' | 'tool-call' | 'mid-stream' | 'after-content' | 'unknown'

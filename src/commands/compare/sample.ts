@@ -8,6 +8,7 @@ import { select, type Filters } from '../../census/filters.js'
 import { load, type LoadOptions } from '../../census/load.js'
 import type { Finding } from '../../session/finding.js'
 import type { Attempt, Problem } from '../../session/session.js'
+import { timeOf } from '../../session/time.js'
 
 /** What the census leaves out, because it would have to parse every prompt and every write. */
 interface Extras {
@@ -61,23 +62,12 @@ export interface Compared extends Relative, Pick<Observed, 'label' | 'outcome'> 
   observed: Observed
 }
 
-const timeOf = (iso: string | null): number | null => (iso === null ? null : Date.parse(iso))
-
 /** Links the sessions into families, and keeps those that pass the filters. */
 export function membersOf(sessions: readonly Observed[], filters: Filters = {}): Compared[] {
   const members = sessions.map((observed): Compared => {
-    const { id, parent, origin, harnessVersion, formatVersion, file, label, outcome, models } = observed
+    const { file, label, outcome, models } = observed
     // Deliveries are settled already, so simulated sessions can be linked as the families that they copy.
-    const known = {
-      id,
-      parent,
-      origin,
-      harnessVersion,
-      simulated: false,
-      formatVersion,
-      createdAt: timeOf(observed.createdAt),
-    }
-    const header = { ...known, harness: observed.harness, cwd: null }
+    const header = { ...observed, simulated: false, createdAt: timeOf(observed.createdAt), cwd: null }
     const links = { parent: null, family: [] }
     return { header, file, label, outcome, models, lastEventAt: timeOf(observed.lastEventAt), observed, ...links }
   })

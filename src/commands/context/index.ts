@@ -7,6 +7,7 @@ import { DshHistory, type HistoryChange, type Rewrite } from '../../harnesses/ds
 import { dsh } from '../../harnesses/dsh/index.js'
 import { dshFormat } from '../../harnesses/dsh/reader.js'
 import type { Finding, FindingKind } from '../../session/finding.js'
+import { sumOf } from '../../session/group.js'
 import type { Attempt, Problem, SessionHeader } from '../../session/session.js'
 import { isoTime } from '../../session/time.js'
 import { replayCompaction, type CompactionReplay, type ReplayStep } from './replay.js'
@@ -135,15 +136,13 @@ class Timeline {
   }
 }
 
-const sumTokens = (messages: readonly Weighed[]): number => messages.reduce((sum, one) => sum + tokensOf(one), 0)
-
 const compactionOf = ({ rewrite, line, inherited, hidden, added }: Happened): LoggedCompaction => ({
   ...rewrite,
   time: isoTime(rewrite.time),
   line,
   inherited,
   hiddenMessages: hidden.length,
-  estimatedFreedTokens: Math.round(sumTokens(hidden) - sumTokens(added)),
+  estimatedFreedTokens: Math.round(sumOf(hidden, tokensOf) - sumOf(added, tokensOf)),
 })
 
 function replayOf({ steps, happened }: Timeline, window: number | undefined): CompactionReplay | null {

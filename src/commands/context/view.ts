@@ -1,5 +1,6 @@
 // The messages that the model sees, in tokens. A log counts only whole prompts, so the growth from one prompt to the
 // next is shared out, by size, among the messages that came between them.
+import { sumSimple as sum } from 'simple-statistics'
 import { PARTS, type HistoryMessage, type Part } from '../../harnesses/dsh/history.js'
 
 export interface Weighed extends HistoryMessage {
@@ -20,13 +21,12 @@ const USUAL_TOKENS_PER_BYTE = 1 / 3.5
 /** Growth outside this range is not from text alone: the prompt holds an image, say, or left something out. */
 const PLAUSIBLE_TOKENS_PER_BYTE = [1 / 8, 1 / 1.5] as const
 
-const sumOf = (values: Iterable<number>): number => [...values].reduce((sum, value) => sum + value, 0)
-const bytesOf = ({ bytes }: HistoryMessage): number => sumOf(Object.values(bytes))
+const bytesOf = ({ bytes }: HistoryMessage): number => sum(Object.values(bytes))
 export const tokensOf = (message: Weighed): number => bytesOf(message) * message.tokensPerByte
 
 /** Whole numbers in proportion to the weights, which add up to `total`. */
 function sharedOut(total: number, weights: readonly [string, number][]): [string, number][] {
-  const scale = total / (sumOf(weights.map(([, weight]) => Math.max(0, weight))) || 1)
+  const scale = total / (sum(weights.map(([, weight]) => Math.max(0, weight))) || 1)
   let passed = 0
   return weights.map(([name, weight]) => {
     const start = Math.round(passed)
@@ -96,13 +96,13 @@ export class ContextView {
   }
 
   private get total(): number {
-    return sumOf(Object.values(this.parts))
+    return sum(Object.values(this.parts))
   }
 
   private calibrate(loggedTokens: number): void {
     const fresh = [...this.fresh]
-    const bytes = sumOf(fresh.map(bytesOf))
-    const growth = loggedTokens - this.offset - this.total + sumOf(fresh.map(tokensOf))
+    const bytes = sum(fresh.map(bytesOf))
+    const growth = loggedTokens - this.offset - this.total + sum(fresh.map(tokensOf))
     const [least, most] = PLAUSIBLE_TOKENS_PER_BYTE
     if (growth / bytes >= least && growth / bytes <= most) {
       this.measured.tokens += growth

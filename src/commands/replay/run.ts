@@ -1,4 +1,5 @@
 import { reportProblems } from '../../output/exit.js'
+import { checkOutputFolder, writeFiles } from '../../output/files.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
 import { InputError } from '../../session/session.js'
@@ -19,16 +20,14 @@ export async function run(paths: string[], flags: ReplayFlags): Promise<void> {
   const options = { ...tuning, ...filtersOf(flags), idleMs, lifetimeMs }
   if (folder !== undefined) {
     if ((flags.policy ?? 'corrected') !== 'corrected') throw new InputError('--emit writes only the corrected policy')
-    ;(await import('../../output/files.js')).checkOutputFolder(folder)
+    checkOutputFolder(folder)
   }
   const { replay: report, loaded } = await withProgress((onProgress) =>
     censusAndReplay(paths, { ...options, onProgress }),
   )
   if (folder !== undefined) {
     const logs = await (await import('./emit.js')).emitLogs(loaded, options)
-    await (
-      await import('../../output/files.js')
-    ).writeFiles(
+    await writeFiles(
       folder,
       logs.map(({ file, content }) => ({ path: file, content })),
     )

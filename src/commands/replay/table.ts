@@ -3,7 +3,7 @@ import { sumKnown } from '../../census/cost.js'
 import type { Page } from '../../output/page.js'
 import { addTable } from '../../output/table.js'
 import { BLANK, duration, number, percent, safe } from '../../session/format.js'
-import { groupBy } from '../../session/group.js'
+import { groupBy, sumOf } from '../../session/group.js'
 import type { Figures, RecordedCut, Replay, Subject } from './report.js'
 
 export const titleOf = ({ policy, escalate }: Replay): string =>
@@ -11,9 +11,6 @@ export const titleOf = ({ policy, escalate }: Replay): string =>
 
 type Entry = Figures & Partial<Replay & RecordedCut>
 type Cell = (side: readonly Entry[]) => string
-
-const sum = (side: readonly Entry[], valueOf: (entry: Entry) => number | undefined): number =>
-  side.reduce((total, entry) => total + (valueOf(entry) ?? 0), 0)
 
 const tally =
   (wordOf: (entry: Entry) => string): Cell =>
@@ -38,14 +35,15 @@ const ofEngine =
   (side) =>
     side[0]?.policy ? cell(side) : ''
 
-const counted = (valueOf: (entry: Entry) => number | undefined): Cell => ofEngine((side) => number(sum(side, valueOf)))
+const counted = (valueOf: (entry: Entry) => number | undefined): Cell =>
+  ofEngine((side) => number(sumOf(side, valueOf)))
 
-const delivered: Cell = (side) => `${sum(side, (one) => one.delivered)} of ${sum(side, (one) => one.deliverables)}`
+const delivered: Cell = (side) => `${sumOf(side, (one) => one.delivered)} of ${sumOf(side, (one) => one.deliverables)}`
 
 const argumentsThrownAway = ofEngine((side) => {
-  const streamed = sum(side, (one) => one.argumentChars) || null
+  const streamed = sumOf(side, (one) => one.argumentChars) || null
   return percent(
-    sum(side, (one) => one.discardedArgumentChars),
+    sumOf(side, (one) => one.discardedArgumentChars),
     streamed,
     '',
   )
@@ -62,7 +60,7 @@ const costs = {
 const basis = { Basis: tally((one) => one.basis ?? 'recorded') }
 const calls = {
   'Calls half run': (side: readonly Entry[]): string =>
-    number(sum(side, (one) => one.repairedCalls?.length ?? one.halfRun)),
+    number(sumOf(side, (one) => one.repairedCalls?.length ?? one.halfRun)),
   'Calls reported': counted((one) => one.reportedCalls?.length),
   'Arguments lost': argumentsThrownAway,
 }

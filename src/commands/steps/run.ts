@@ -3,7 +3,7 @@ import { reportProblems } from '../../output/exit.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
 import { InputError } from '../../session/session.js'
-import { filtersOf, type FilterFlags } from '../flags.js'
+import { filtersOf, within, type FilterFlags } from '../flags.js'
 import { steps } from './index.js'
 import { addSteps, nextAfterSteps } from './render.js'
 
@@ -19,9 +19,8 @@ export async function run(sessions: string[], flags: StepsFlags): Promise<void> 
     throw new InputError(
       'name a session (`cutoff census` lists the affected ones), or use --format csv for all of them',
     )
-  const within = flags.in === undefined ? [] : [flags.in]
-  const paths = sessions.length === 0 ? within : []
-  for (const session of sessions) paths.push(...(await locate(session, within, flags.harness)))
+  const paths = sessions.length === 0 ? within(flags) : []
+  for (const session of sessions) paths.push(...(await locate(session, within(flags), flags.harness)))
   const ledger = await withProgress((onProgress) => steps(paths, { ...filters, onProgress }))
   reportProblems(ledger.problems)
   if (flags.json) return printJson(ledger)

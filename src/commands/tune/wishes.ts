@@ -1,6 +1,7 @@
 // The advice for one home's models, as the limits that its settings should give.
 import type { UsedModel, Wish } from '../../harnesses/dsh/settings/edits.js'
 import { groupBy } from '../../session/group.js'
+import { timeOf } from '../../session/time.js'
 import { sharedValue, type Advice } from './advice.js'
 import { latestOf, type ModelTuning } from './model.js'
 
@@ -9,8 +10,6 @@ function usedModel({ provider, model, declaredWindow: window, cap: { advice, cei
   const bears = ceiling === null || ceiling.source === 'server' ? null : ceiling.tokens
   return { provider, model, window, wants: advice.value, bears }
 }
-
-const timeOf = (iso: string | null): number | null => (iso === null ? null : Date.parse(iso))
 
 export function wishesOf(models: readonly ModelTuning[]): Wish[] {
   function wish(tuning: ModelTuning, limit: Wish['limit'], advice: Advice<unknown>, logged: number | null): Wish[] {
