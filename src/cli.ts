@@ -10,12 +10,13 @@ import { drillCommand } from './commands/drill/cli.js'
 import { evidenceCommand } from './commands/evidence/cli.js'
 import { extractCommand } from './commands/extract/cli.js'
 import { inspectCommand } from './commands/inspect/cli.js'
-import { example } from './commands/options.js'
+import { example, refuseRepeats } from './commands/options.js'
 import { replayCommand } from './commands/replay/cli.js'
 import { salvageCommand } from './commands/salvage/cli.js'
 import { stepsCommand } from './commands/steps/cli.js'
 import { tuneCommand } from './commands/tune/cli.js'
 import { EXIT, reportError } from './output/exit.js'
+import { writeOut } from './output/stdout.js'
 
 const { version } = createRequire(import.meta.url)('agent-cutoff/package.json') as { version: string }
 
@@ -41,6 +42,7 @@ function program(): Command {
     .description('Find the tool calls that a coding agent lost to its output-token cap.')
     .version(version)
     .exitOverride()
+    .configureOutput({ writeOut })
   example(cutoff, 'census --since 1d')
 
   for (const add of COMMANDS) add(cutoff)
@@ -48,17 +50,18 @@ function program(): Command {
     ({ registeredArguments }) => registeredArguments[0]?.name() === 'session',
   ))
     command.showHelpAfterError('(give one session; --in PATH says where to look for its id)')
+  refuseRepeats(cutoff)
   return cutoff
 }
 
 export async function main(argv: readonly string[]): Promise<void> {
-  for (const stream of [process.stdout, process.stderr]) {
-    stream.on('error', (error: NodeJS.ErrnoException) => {
-      // A reader that has seen enough, such as `head`, is not a failure.
-      if (error.code !== 'EPIPE') reportError(error)
-      process.exit()
-    })
-  }
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    // A reader that has seen enough, such as `head`, is not a failure.
+    if (error.code !== 'EPIPE') reportError(error)
+    process.exit()
+  })
+  // With nowhere to report problems, the work still has to be done, and the exit status still tells of them.
+  process.stderr.on('error', () => {})
   try {
     await program().parseAsync(argv)
   } catch (error) {

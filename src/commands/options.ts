@@ -46,3 +46,24 @@ export const withReporters = (command: Command): Command =>
     .option('--github', 'also print GitHub Actions annotations, and add to the step summary')
     .option('--all', 'list every result, not only those that need attention')
     .addOption(new Option('--quiet', 'print only the verdict line').conflicts('json'))
+
+/** Commander lets a second value replace the first. A flag that may be repeated gathers a list or a record. */
+export function refuseRepeats(command: Command): void {
+  const given = new Map<string, Option>()
+  for (const option of command.options) {
+    const key = option.attributeName()
+    command.on(`option:${option.name()}`, () => {
+      const earlier = given.get(key)
+      given.set(key, option)
+      const value: unknown = command.getOptionValue(key)
+      const gathers = Array.isArray(value) || value?.constructor === Object
+      if (!earlier || gathers || (earlier === option && !option.required && !option.optional)) return
+      command.error(
+        earlier === option
+          ? `error: option '${option.flags}' was given twice, but takes one value`
+          : `error: option '${option.flags}' cannot be used with option '${earlier.flags}'`,
+      )
+    })
+  }
+  command.commands.forEach(refuseRepeats)
+}

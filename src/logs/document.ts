@@ -1,5 +1,5 @@
 // JSON files that users keep: settings, baselines and saved results.
-import { readFileSync, statSync } from 'node:fs'
+import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs'
 import type { ZodType } from 'zod'
 import { InputError } from '../session/session.js'
 import { onDisk } from './pipes.js'
@@ -9,8 +9,19 @@ const LARGEST_MIB = 256
 const MOST_ISSUES = 5
 
 /** Windows PowerShell's `>` writes UTF-16. */
-export const documentText = (bytes: Buffer): string =>
+const documentText = (bytes: Buffer): string =>
   new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes)
+
+/** Enough of a file to tell what kind it is. */
+export function documentStart(path: string): string {
+  const start = Buffer.alloc(1024)
+  const descriptor = openSync(path, 'r')
+  try {
+    return documentText(start.subarray(0, readSync(descriptor, start)))
+  } finally {
+    closeSync(descriptor)
+  }
+}
 
 function readText(file: string): string {
   try {

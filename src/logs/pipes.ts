@@ -16,7 +16,10 @@ export async function spoolPipes(paths: readonly string[]): Promise<void> {
     const folder = mkdtempSync(join(tmpdir(), 'cutoff-'))
     cleanAtExit(() => rmSync(folder, { recursive: true, force: true }))
     spools.set(pipe, join(folder, 'input'))
-    await pipeline(pipe === '-' ? process.stdin : createReadStream(pipe), createWriteStream(onDisk(pipe)))
+    await pipeline(
+      pipe === '-' ? process.stdin : createReadStream(pipe),
+      createWriteStream(onDisk(pipe), { mode: 0o600 }),
+    )
   }
 }
 

@@ -44,6 +44,8 @@ const SYSTEM_ERRORS: Readonly<Record<string, string>> = {
   EACCES: 'permission denied',
   EPERM: 'permission denied',
   ENOSPC: 'the disk is full',
+  EDQUOT: 'the disk quota is used up',
+  EFBIG: 'the limit on the size of a file was reached',
   EISDIR: 'it is a folder',
   ELOOP: 'a loop of symbolic links',
 }

@@ -7,27 +7,51 @@ import { systemErrorMessage } from '../logs/problems.js'
 import { InputError } from '../session/session.js'
 import { withCleanup } from '../logs/cleanup.js'
 
-/** Afterwards `path` holds all of `content`, or is as it was. `prepare` is given the new file while it is empty. */
+export const OWNER_ONLY = 0o600
+
+export interface Placing {
+  /** Whether the file that is there may go. It is asked at the last moment, so it also sees one that has just come. */
+  mayReplace?: (path: string) => boolean
+  /** By default, that of the file that it replaces. */
+  mode?: number
+  /** It is given the new file while that is empty. */
+  prepare?: (descriptor: number) => void
+}
+
+/** Takes a name that is free. Of two processes that try at once, one fails. */
+function claim(path: string): boolean {
+  try {
+    closeSync(openSync(path, 'wx', OWNER_ONLY))
+    return true
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false
+    throw error
+  }
+}
+
+/** Afterwards `path` holds all of `content`, or is as it was. */
 export async function writeAtomically(
   path: string,
   content: string | Buffer,
-  prepare?: (descriptor: number) => void,
+  { mayReplace, mode, prepare }: Placing = {},
 ): Promise<void> {
   try {
-    const earlier = statSync(path, { throwIfNoEntry: false })
+    const earlier = mayReplace && statSync(path, { throwIfNoEntry: false })
     // A device or a pipe, such as /dev/stdout, must not be replaced.
     if (earlier && !earlier.isFile()) return writeFileSync(path, content)
     const target = earlier ? realpathSync(path) : path
     const draft = join(dirname(target), `.cutoff-${randomUUID()}.tmp`)
     const discard = (): void => rmSync(draft, { force: true })
     await withCleanup(discard, async () => {
-      const descriptor = openSync(draft, 'wx', earlier?.mode)
+      const descriptor = openSync(draft, 'wx', mode ?? earlier?.mode)
       try {
         prepare?.(descriptor)
         await promisify(writeFile)(descriptor, content, { flush: true })
       } finally {
         closeSync(descriptor)
       }
+      if (!claim(target) && !mayReplace?.(target))
+        throw new InputError('something else has written a file there, which was left alone')
       renameSync(draft, target)
     })
   } catch (error) {

@@ -2,7 +2,7 @@
 import { lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs'
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { InputError } from '../session/session.js'
-import { writeAtomically } from './atomic.js'
+import { OWNER_ONLY, writeAtomically, type Placing } from './atomic.js'
 
 export interface OutputFile {
   /** Relative to the output folder, with `/` between its parts. */
@@ -24,10 +24,21 @@ export function checkOutputFolder(folder: string): void {
     throw new InputError(`${folder}: the output folder is a file`)
 }
 
-/** Writes one file that the user named, in place of any that is there. */
-export async function replaceFile(path: string, content: string | Buffer): Promise<void> {
+export interface Audience {
+  /** It is made to be passed on. Any other file may hold private text, so only its owner can read it. */
+  shared?: boolean
+}
+
+const OWNER_ENTERS = 0o700
+
+/** Writes one file that the user named, in place of one that `mayReplace` accepts. */
+export async function writeFile(
+  path: string,
+  content: string | Buffer,
+  { shared, mayReplace }: Audience & Pick<Placing, 'mayReplace'>,
+): Promise<void> {
   mkdirSync(dirname(path), { recursive: true })
-  await writeAtomically(path, content)
+  await writeAtomically(path, content, { mayReplace, mode: shared ? undefined : OWNER_ONLY })
 }
 
 /**
@@ -37,10 +48,12 @@ export async function replaceFile(path: string, content: string | Buffer): Promi
 export async function writeFiles(
   folder: string,
   files: readonly OutputFile[],
-  { replace = false }: { replace?: boolean } = {},
+  { replace, shared }: Audience & { replace?: boolean } = {},
 ): Promise<void> {
   checkOutputFolder(folder)
-  mkdirSync(folder, { recursive: true })
+  mkdirSync(dirname(resolve(folder)), { recursive: true })
+  // The names of the files come from the logs too.
+  mkdirSync(folder, { recursive: true, mode: shared ? undefined : OWNER_ENTERS })
   const root = realpathSync(folder)
   for (const { path } of files) {
     const target = resolve(root, path)
@@ -52,5 +65,6 @@ export async function writeFiles(
     if (!replace && exists(target))
       throw new InputError(`${shown}: already there, so nothing was written; give another folder`)
   }
-  for (const { path, content } of files) await replaceFile(resolve(root, path), content)
+  const mayReplace = replace ? (): boolean => true : undefined
+  for (const { path, content } of files) await writeFile(resolve(root, path), content, { shared, mayReplace })
 }

@@ -1,8 +1,9 @@
 // Sends a gate's results to the reporters that were asked for, and sets the exit status.
-import { appendFileSync, readFileSync, statSync } from 'node:fs'
+import { appendFileSync, statSync } from 'node:fs'
 import { relative, resolve, sep } from 'node:path'
+import { documentStart } from '../logs/document.js'
 import { InputError } from '../session/session.js'
-import { EXIT, reportProblems } from './exit.js'
+import { EXIT, reportError, reportProblems } from './exit.js'
 import type { Page } from './page.js'
 import { annotationsOf, summaryOf, withoutCommands } from './reporters/github.js'
 import { verdictOf, type GateReport } from './reporters/report.js'
@@ -17,13 +18,19 @@ export interface ReporterFlags extends OutputFlags {
   all?: boolean
 }
 
+const OWN_JUNIT = /^\s*(?:<\?xml[^>]*>\s*)?<testsuites name="cutoff\./
+
+const isOwnJunit = (file: string): boolean => statSync(file).size === 0 || OWN_JUNIT.test(documentStart(file))
+
 /** Call this before slow work. A forgotten file name must not make a log the target of `--junit`. */
 export function checkReporters({ junit }: ReporterFlags): void {
   if (junit === undefined) return
   const found = statSync(junit, { throwIfNoEntry: false })
   if (junit === '' || found?.isFile() === false) throw new InputError(`--junit: "${junit}" is not a file name`)
-  if (found && !/^\s*(?:<|$)/.test(readFileSync(junit, 'utf8')))
-    throw new InputError(`--junit: ${junit} is there and is not XML, so it was left alone; give another file`)
+  if (found && !isOwnJunit(junit))
+    throw new InputError(
+      `--junit: ${junit} is there and is no report of cutoff's, so it was left alone; give another file`,
+    )
 }
 
 /** `document` is what `--json` prints. `addBody` puts the human output on the page, above the verdict line. */
@@ -34,11 +41,12 @@ export async function reportGate(
   addBody: (page: Page) => void = (page) => addGate(page, report, flags.all ?? false),
 ): Promise<void> {
   reportProblems(report.problems ?? [])
-  if (verdictOf(report) === 'fail') process.exitCode = EXIT.gateFailed
+  if (report.undecided !== undefined) reportError(new InputError(report.undecided))
+  else if (verdictOf(report) === 'fail') process.exitCode = EXIT.gateFailed
   // Files come first: a closed pipe ends the process.
   if (flags.junit !== undefined) {
-    const [{ junitOf }, { replaceFile }] = await Promise.all([import('./reporters/junit.js'), import('./files.js')])
-    await replaceFile(flags.junit, junitOf(report))
+    const [{ junitOf }, { writeFile }] = await Promise.all([import('./reporters/junit.js'), import('./files.js')])
+    await writeFile(flags.junit, junitOf(report), { shared: true, mayReplace: isOwnJunit })
   }
   const { GITHUB_STEP_SUMMARY: summary, GITHUB_WORKSPACE: workspace = '.' } = process.env
   if (flags.github && summary) appendFileSync(summary, summaryOf(report))

@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { Info } from 'luxon'
 import { InputError } from '../session/session.js'
 import { Page } from './page.js'
+import { writeOut } from './stdout.js'
 import { jsonParts } from './text.js'
 
 export interface OutputFlags {
@@ -28,7 +29,7 @@ export function newPage(flags: OutputFlags): Page {
 }
 
 export async function print(text: string | Page): Promise<void> {
-  if (!process.stdout.write(String(text))) await once(process.stdout, 'drain')
+  if (!writeOut(String(text))) await once(process.stdout, 'drain')
 }
 
 const BATCH_CHARS = 1 << 16

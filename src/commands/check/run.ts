@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { reportProblems } from '../../output/exit.js'
 import { withProgress } from '../../output/progress.js'
@@ -30,6 +30,7 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
     throw new InputError('--junit and --baseline name the same file')
   const isNew = baseline !== undefined && !statSync(baseline, { throwIfNoEntry: false })?.size
   if (isNew && !updateBaseline) throw new InputError(`${baseline}: no baseline is there; --update-baseline creates it`)
+  const held = updateBaseline && baseline && !isNew ? readFileSync(baseline) : Buffer.alloc(0)
   const { updatedBaseline, ...result } = await withProgress((onProgress) =>
     check(paths, { ...settings, baseline: isNew ? undefined : baseline, onProgress }),
   )
@@ -40,7 +41,9 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
       throw new InputError(`${baseline}: not written, since some logs could not be read in full`)
     }
     const before = isNew ? null : (await import('./stored.js')).readBaseline(baseline).entries.length
-    await (await import('../../output/files.js')).replaceFile(baseline, baselineText(updatedBaseline))
+    const { writeFile } = await import('../../output/files.js')
+    const mayReplace = (file: string): boolean => readFileSync(file).equals(held)
+    await writeFile(baseline, baselineText(updatedBaseline), { shared: true, mayReplace })
     notes.push(
       `Wrote ${plural(updatedBaseline.entries.length, 'entry', 'entries')} to ${baseline}${before === null ? '' : `, in place of ${before}`}.`,
     )

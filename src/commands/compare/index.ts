@@ -1,7 +1,7 @@
 // Is B better than A? Each side is logs or a saved result; or one set is split into sides.
-import { closeSync, openSync, readSync, statSync } from 'node:fs'
+import { statSync } from 'node:fs'
 import type { LoadOptions } from '../../census/load.js'
-import { documentText } from '../../logs/document.js'
+import { documentStart } from '../../logs/document.js'
 import { onDisk, spoolPipes } from '../../logs/pipes.js'
 import { groupBy } from '../../session/group.js'
 import { InputError, type Problem } from '../../session/session.js'
@@ -45,14 +45,7 @@ const RESULT_START = /^\s*\{\s*"(?:schema|totals|sessions|incidents|notices|prob
 
 export function isSavedResult(given: string): boolean {
   const path = onDisk(given)
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false
-  const start = Buffer.alloc(1024)
-  const descriptor = openSync(path, 'r')
-  try {
-    return RESULT_START.test(documentText(start.subarray(0, readSync(descriptor, start))))
-  } finally {
-    closeSync(descriptor)
-  }
+  return statSync(path, { throwIfNoEntry: false })?.isFile() === true && RESULT_START.test(documentStart(path))
 }
 
 async function readSide(paths: readonly string[], options: CompareOptions): Promise<Sessions | SavedDrill> {

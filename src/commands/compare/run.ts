@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs'
+import { readJson } from '../../logs/document.js'
 import { reportProblems } from '../../output/exit.js'
 import { withProgress } from '../../output/progress.js'
 import { checkReporters, reportGate, type ReporterFlags } from '../../output/report-gate.js'
@@ -34,22 +35,20 @@ export async function run(paths: string[], flags: CompareFlags): Promise<void> {
 }
 
 /** Evidence and baselines are saved results too, and must not be replaced by this. */
-async function isSavedCensus(file: string): Promise<boolean> {
-  return (
-    isSavedResult(file) &&
-    asObject((await import('../../logs/document.js')).readJson(file)).schema === 'cutoff.census/1'
-  )
+function mayHoldCensus(file: string): boolean {
+  const found = statSync(file, { throwIfNoEntry: false })
+  if (!found || (found.isFile() && found.size === 0)) return true
+  return isSavedResult(file) && asObject(readJson(file)).schema === 'cutoff.census/1'
 }
 
 async function save(paths: string[], file: string, flags: CompareFlags): Promise<void> {
-  const found = statSync(file, { throwIfNoEntry: false })
-  if (file === '' || (found && !(found.isFile() && found.size === 0) && !(await isSavedCensus(file))))
+  if (file === '' || !mayHoldCensus(file))
     throw new InputError(`--save: "${file}" is not a saved census or a new file, so it was left alone`)
   const census = await withProgress((onProgress) => fullCensus(paths, { ...filtersOf(flags), onProgress }))
   reportProblems(census.problems)
   if (census.sessions.length === 0) throw new InputError('no session passes the filters, so nothing was saved')
   const text = `${json(census, 2)}\n`
-  await (await import('../../output/files.js')).replaceFile(file, text)
+  await (await import('../../output/files.js')).writeFile(file, text, { mayReplace: mayHoldCensus })
   if (flags.json) return print(text)
   const page = newPage(flags)
   const simulated = census.sessions.some((session) => session.simulated) ? ', simulated ones among them,' : ''

@@ -41,7 +41,7 @@ export async function run(paths: string[], flags: EvidenceFlags): Promise<void> 
     const taken = files.map(({ path }) => join(out, path)).findLast(existsSync)
     if (taken && !force)
       throw new InputError(`${taken}: already there, so nothing was written; give --force to replace it`)
-    await writeFiles(out, files, { replace: true })
+    await writeFiles(out, files, { replace: force, shared: !includeContent })
     // A chart that could not be drawn this time must not be left over from other evidence.
     const stale = CHART_NAMES.map((name) => `${name}.svg`).filter((name) => !files.some(({ path }) => path === name))
     if (force) for (const name of stale) rmSync(join(out, name), { force: true })

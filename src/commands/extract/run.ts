@@ -20,6 +20,7 @@ export async function run(session: string, flags: ExtractFlags): Promise<void> {
   await writeFiles(
     out,
     files.map(({ file: path, content }) => ({ path, content })),
+    { shared: true },
   )
   const differences = await compareExtract(
     original,

@@ -6,10 +6,9 @@ import { draftTuning, type TuneOptions, type Tuning } from './index.js'
 import type { Draft } from '../../harnesses/dsh/settings/plan.js'
 import { systemErrorMessage } from '../../logs/problems.js'
 import { InputError } from '../../session/session.js'
-import { writeAtomically } from '../../output/atomic.js'
+import { OWNER_ONLY, writeAtomically } from '../../output/atomic.js'
 
 const OWNER_WRITES = 0o200
-const OWNER_ONLY = 0o600
 const PERMISSIONS = 0o777
 
 const exists = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined
@@ -26,10 +25,14 @@ function obstacleTo({ file, before }: Draft): string | null {
   }
 }
 
-const write = (file: string, text: string, { uid, gid }: Stats, mode: number): Promise<void> =>
-  writeAtomically(file, text, (descriptor) => {
-    fchownSync(descriptor, uid, gid)
-    fchmodSync(descriptor, mode)
+/** `replaced` is the text that the file must still hold; without it, the file must be new. */
+const write = (file: string, text: string, { uid, gid }: Stats, mode: number, replaced?: string): Promise<void> =>
+  writeAtomically(file, text, {
+    mayReplace: replaced === undefined ? undefined : (path): boolean => readFileSync(path, 'utf8') === replaced,
+    prepare(descriptor) {
+      fchownSync(descriptor, uid, gid)
+      fchmodSync(descriptor, mode)
+    },
   })
 
 /** Gives the backup's path. `undo` gains a step for each thing done. */
@@ -44,8 +47,8 @@ async function replace({ file, before, after }: Draft, undo: (() => unknown)[]):
   for (let count = 2; exists(backup); count++) backup = `${file}.${count}.bak`
   await write(backup, before, stats, stats.mode & OWNER_ONLY)
   undo.push(() => rmSync(backup))
-  await write(file, after, stats, stats.mode & PERMISSIONS)
-  undo.push(() => write(file, before, stats, stats.mode & PERMISSIONS))
+  await write(file, after, stats, stats.mode & PERMISSIONS, before)
+  undo.push(() => write(file, before, stats, stats.mode & PERMISSIONS, after))
   return backup
 }
 

@@ -1,9 +1,13 @@
 // GitHub Actions: workflow commands that become annotations, and Markdown for the step summary.
 import { number, safe } from '../../session/format.js'
+import type { Problem } from '../../session/session.js'
 import { failsGate } from '../gate.js'
-import { headlineOf, openQuestions, placeOf, rulesOf, statusOf, unreadOf, type GateReport } from './report.js'
+import { headlineOf, openQuestions, placeOf, rulesOf, statusOf, unreadOf } from './report.js'
+import type { GateReport, GateResult } from './report.js'
 
-/** GitHub shows only the first few annotations of a step, and drops a summary of over 1 MiB. */
+/** Of each level, in one step. GitHub drops the others without a word. */
+const MOST_ANNOTATIONS = 10
+/** GitHub drops a summary of over 1 MiB. */
 const MOST_LISTED = 50
 const LONGEST_TEXT = 1000
 
@@ -20,22 +24,31 @@ function annotation(level: string, properties: Record<string, string | number>, 
   return `::${level} ${list.join(',')}::${escaped(message, /%/g)}\n`
 }
 
+type Annotation = [properties: Record<string, string | number>, message: string]
+
 /** `inRepository` gives a log's path as GitHub knows it. */
 export function annotationsOf(report: GateReport, inRepository: (file: string) => string): string {
   const title = `cutoff ${report.name}`
-  const results = openQuestions(report).slice(0, MOST_LISTED)
+  const ofResult = (result: GateResult): Annotation => {
+    const { locator, rule, subject, sentence } = result
+    const where = locator && { file: inRepository(locator.file), line: locator.line }
+    return [{ ...where, title: `${title}: ${rule} ${statusOf(result)}` }, `${subject}: ${sentence}`]
+  }
+  const ofProblem = ({ file, severity, message }: Problem): Annotation => [
+    { file: inRepository(file), title: `${title}: ${severity} log` },
+    message,
+  ]
+  const fitting = (level: string, all: Annotation[], what: string, room: number = MOST_ANNOTATIONS): string[] => {
+    const rest = `And ${number(all.length - room + 1)} more ${what}, of ${number(all.length)}. See the step summary.`
+    const shown: Annotation[] = all.length > room ? [...all.slice(0, room - 1), [{ title }, rest]] : all
+    return shown.map((one) => annotation(level, ...one))
+  }
+  const results = openQuestions(report)
+  const excused = results.filter((result) => !failsGate(result))
   return [
-    ...results.map((result) => {
-      const { locator, rule, subject, sentence } = result
-      const where = locator && { file: inRepository(locator.file), line: locator.line }
-      const properties = { ...where, title: `${title}: ${rule} ${statusOf(result)}` }
-      return annotation(failsGate(result) ? 'error' : 'notice', properties, `${subject}: ${sentence}`)
-    }),
-    ...unreadOf(report)
-      .slice(0, MOST_LISTED)
-      .map(({ file, severity, message }) =>
-        annotation('warning', { file: inRepository(file), title: `${title}: ${severity} log` }, message),
-      ),
+    ...fitting('error', results.filter(failsGate).map(ofResult), 'results that fail the gate'),
+    ...fitting('notice', excused.map(ofResult), 'excused results', MOST_ANNOTATIONS - 1),
+    ...fitting('warning', unreadOf(report).map(ofProblem), 'problems with logs'),
     annotation('notice', { title }, [headlineOf(report), ...(report.notes ?? [])].join(' ')),
   ].join('')
 }
@@ -63,17 +76,19 @@ export function summaryOf(report: GateReport): string {
   const results = listed
     .slice(0, MOST_LISTED)
     .map((result) => [result.rule, statusOf(result), result.subject, result.sentence, placeOf(result)])
-  const unread = unreadOf(report)
-    .slice(0, MOST_LISTED)
-    .map(({ file, severity, message }) => [file, `${severity}: ${message}`])
+  const problems = unreadOf(report)
+  const firstOf = ({ length }: readonly unknown[]): string[] =>
+    length > MOST_LISTED ? [`The first ${MOST_LISTED} of ${number(length)}.`] : []
+  const unread = problems.slice(0, MOST_LISTED).map(({ file, severity, message }) => [file, `${severity}: ${message}`])
   const blocks = [
     `## cutoff ${report.name}`,
     `**${literal(headlineOf(report))}**`,
     ...(report.notes ?? []).map(literal),
     ...table(['Rule', 'Result', 'Pass', 'Fail', 'Unknown', 'N/A', 'Excused'], rules),
     ...table(['Rule', 'Result', 'Subject', 'Why', 'Where'], results),
-    ...(listed.length > MOST_LISTED ? [`The first ${MOST_LISTED} of ${number(listed.length)}.`] : []),
+    ...firstOf(listed),
     ...table(['Log', 'Problem'], unread),
+    ...firstOf(problems),
   ]
   return `\n${blocks.join('\n\n')}\n`
 }

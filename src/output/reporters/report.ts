@@ -21,6 +21,8 @@ export interface GateReport {
   /** Sentences that every format shows. */
   notes?: readonly string[]
   problems?: readonly Problem[]
+  /** Why the gate can neither pass nor fail on this input. */
+  undecided?: string
   /** The next command worth running. */
   next?: string | null
   /** In place of the sentence and the verdict line that count the results. */
