@@ -1,5 +1,6 @@
 // Known failures, named without session ids, times or positions, so that they outlast a new recording.
 import { ancestorsOf } from '../../census/family.js'
+import type { Filters } from '../../census/filters.js'
 import type { Member } from '../../census/member.js'
 import { portablePath, portableText } from '../../census/task.js'
 import { groupBy } from '../../session/group.js'
@@ -19,6 +20,8 @@ export interface Identity {
 export interface BaselineEntry extends Identity {
   /** How many such results are accepted; for a ceiling, the value that is. */
   count: number
+  /** A person's own. It is kept, as is any other key. */
+  note?: unknown
 }
 
 export interface Baseline {
@@ -40,7 +43,7 @@ function identityOf({ result: { rule, reason, calls = [], finding }, member }: J
   return {
     rule,
     reason,
-    task: ([...ancestorsOf(member)].at(-1) ?? member).task,
+    task: taskOf(member),
     subagent: labelled && member.label !== null ? portableText(member.label, cwd) : null,
     about: [...new Set(names)].sort().join(', ') || (finding?.kind ?? null),
   }
@@ -53,12 +56,36 @@ const weightOf = ({ result, member }: Judgement): number => (member ? 1 : (resul
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0)
 
-/** A baseline of `failures`, with the entries of `kept` as they are. */
-export function baselineOf(failures: readonly Judgement[], kept: readonly BaselineEntry[]): Baseline {
-  const groups = groupBy(failures, (failure) => keyOf(identityOf(failure)))
-  const entries = [...groups.values()].map((same) => ({ ...identityOf(same[0]!), count: sum(same.map(weightOf)) }))
-  const sorted = [...entries, ...kept].sort((a, b) => (keyOf(a) < keyOf(b) ? -1 : 1))
-  return { schema: 'cutoff.baseline/1', entries: sorted }
+const taskOf = (member: Member): string | null => ([...ancestorsOf(member)].at(-1) ?? member).task
+
+/** Whether a run saw all that an entry could accept. Under a filter, any task may have other sessions. */
+export function coverage(
+  selected: readonly Member[],
+  rules: ReadonlySet<string>,
+  { parent, since, until, model, harness }: Filters,
+): (entry: Identity) => boolean {
+  const isFiltered = [parent, since, until, model, harness].some((filter) => filter !== undefined)
+  const tasks = new Set(selected.map(taskOf))
+  return ({ rule, task }) => !isFiltered && rules.has(rule) && (task === null || tasks.has(task))
+}
+
+/** `earlier`, changed to accept `failures`. Only an entry that `isCovered` is lowered or dropped. */
+export function baselineOf(
+  failures: readonly Judgement[],
+  earlier: Baseline,
+  isCovered: (entry: Identity) => boolean,
+): Baseline {
+  const found = groupBy(failures, (failure) => keyOf(identityOf(failure)))
+  const known = groupBy(earlier.entries, keyOf)
+  const entries = [...new Set([...found.keys(), ...known.keys()])].sort().flatMap((key): BaselineEntry[] => {
+    const [same = [], old = []] = [found.get(key), known.get(key)]
+    const [count, accepted] = [sum(same.map(weightOf)), sum(old.map((entry) => entry.count))]
+    if (!old[0]) return [{ ...identityOf(same[0]!), count }]
+    if (count <= accepted && !isCovered(old[0])) return old
+    if (same.length === 0) return []
+    return count === accepted ? old : [Object.assign({}, ...old, { count })]
+  })
+  return { ...earlier, entries }
 }
 
 /** Excuses the failures that `entries` accept, and gives what is left of the entries that were not used up. */
@@ -79,5 +106,5 @@ export function applyBaseline(failures: readonly Judgement[], entries: readonly 
 }
 
 /** One entry on each line, so that a diff shows what changed. */
-export const baselineText = ({ schema, entries }: Baseline): string =>
-  `{\n  "schema": "${schema}",\n  "entries": [${entries.map((entry) => `\n    ${JSON.stringify(entry)}`).join(',')}\n  ]\n}\n`
+export const baselineText = ({ entries, ...rest }: Baseline): string =>
+  `${JSON.stringify(rest, null, 2).slice(0, -2)},\n  "entries": [${entries.map((entry) => `\n    ${JSON.stringify(entry)}`).join(',')}\n  ]\n}\n`

@@ -10,7 +10,7 @@ import { readEach } from '../../logs/read.js'
 import { failsGate, isOpenQuestion, tallyByRule, type Tally } from '../../output/gate.js'
 import { groupBy } from '../../session/group.js'
 import { InputError, type Problem } from '../../session/session.js'
-import { applyBaseline, baselineOf, type Baseline, type BaselineEntry, type Judgement } from './baseline.js'
+import { applyBaseline, baselineOf, coverage, type Baseline, type BaselineEntry, type Judgement } from './baseline.js'
 import { callsKept, continued, lineIn, parentTold, settledCompleted, type Checked, type Subject } from './criteria.js'
 import { closed, cutRate, delivered, survived, wastedTokens } from './outcomes.js'
 import { Inbox } from './parent-reports.js'
@@ -95,8 +95,10 @@ function rulesOf(settings: CheckSettings): Set<Rule> {
 /** Judges the sessions under `paths`. It refuses an empty selection, and simulated sessions unless they are allowed. */
 export async function check(paths: readonly string[] = [], options: CheckOptions = {}): Promise<Check> {
   const rules = rulesOf(options)
-  const known =
-    options.baseline === undefined ? [] : (await import('./stored.js')).readBaseline(options.baseline).entries
+  const known: Baseline =
+    options.baseline === undefined
+      ? { schema: 'cutoff.baseline/1', entries: [] }
+      : (await import('./stored.js')).readBaseline(options.baseline)
   const read = await load(paths, options, newCheckCollector)
   if (read.selected.length === 0) throw new InputError('no session passes the filters, so nothing was checked')
   const simulated = read.selected.filter(({ header }) => header.simulated)
@@ -112,9 +114,9 @@ export async function check(paths: readonly string[] = [], options: CheckOptions
     severity === 'note' && !logs.has(file) && paths.includes(file)
   const problems = found.map((one): Problem => (isEmpty(one) ? { ...one, severity: 'unreadable' } : one))
   const failures = judged.filter(({ result }) => failsGate(result))
-  const [applying, idle] = [true, false].map((on) => known.filter(({ rule }) => rules.has(rule as Rule) === on))
-  const updatedBaseline = options.updateBaseline ? baselineOf(failures, idle!) : undefined
-  const unused = applyBaseline(failures, updatedBaseline?.entries ?? applying!)
+  const isCovered = coverage(read.selected, rules, options)
+  const updatedBaseline = options.updateBaseline ? baselineOf(failures, known, isCovered) : undefined
+  const unused = applyBaseline(failures, (updatedBaseline ?? known).entries).filter(isCovered)
   const results = judged.map(({ result }) => result)
   return {
     schema: 'cutoff.check/1',

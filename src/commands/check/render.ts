@@ -159,7 +159,7 @@ export function checkReport(check: Check, notes: readonly string[] = []): GateRe
       ...(simulated > 0 ? [`${plural(simulated, 'session is', 'sessions are')} simulated: no harness ran them.`] : []),
       ...(fixed.length > 0
         ? [
-            `${plural(fixed.length, 'entry', 'entries')} of the baseline accepted more than was found. If these are all your recordings, --update-baseline tightens it.`,
+            `${plural(fixed.length, 'entry', 'entries')} of the baseline accepted more than was found. --update-baseline tightens it.`,
           ]
         : []),
       ...notes,

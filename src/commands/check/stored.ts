@@ -6,10 +6,11 @@ import type { Baseline } from './baseline.js'
 import type { CheckSettings } from './index.js'
 import { rulesNamed } from './result.js'
 
-const BASELINE = z.object({
+/** Loose, so that an update keeps what people have added. */
+const BASELINE = z.looseObject({
   schema: z.literal('cutoff.baseline/1'),
   entries: z.array(
-    z.object({
+    z.looseObject({
       rule: z.string(),
       reason: z.string(),
       task: z.string().nullable(),

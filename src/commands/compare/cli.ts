@@ -17,7 +17,10 @@ export function compareCommand(cutoff: Command): void {
         'session',
       ]),
     )
-    .option('--fail-on-regression', 'exit with 1 when B is shown to be worse')
+    .option(
+      '--fail-on-regression',
+      'exit with 1 when B is shown to be worse, and with 2 when there are too few to tell',
+    )
     .addOption(
       new Option('--save <file>', 'compare nothing, but save the logs as a side for later').conflicts([
         'by',

@@ -243,12 +243,15 @@ export function addComparison(page: Page, comparison: Comparison, report: GateRe
   page.gap()
 }
 
-/** Only a regression can fail the gate, and only when `gated`. */
+const TOO_FEW = '--fail-on-regression: too few sessions to tell, so a regression is not ruled out; record more'
+
+/** Only when `gated` does a regression fail the gate, or too little to tell keep it from passing. */
 export function comparisonReport(comparison: Comparison, gated: boolean): GateReport {
   const judged = (verdict: keyof typeof WORDS, whole: Pair['verdict']): Pick<GateResult, 'status' | 'excused'> => {
     const excused = whole !== 'regression' ? 'outranked' : gated ? null : 'no --fail-on-regression'
     if (verdict === 'worse') return { status: 'fail', excused }
-    if (verdict === 'too-few') return { status: 'unknown', excused: 'not shown to be worse' }
+    if (verdict === 'too-few')
+      return { status: 'unknown', excused: gated && whole === 'too-few' ? null : 'not shown to be worse' }
     return { status: verdict === 'unmatched' ? 'not-applicable' : 'pass' }
   }
   const line = `COMPARISON: verdict=${comparison.verdict.replace('-', '_')}`
@@ -276,5 +279,12 @@ export function comparisonReport(comparison: Comparison, gated: boolean): GateRe
   const warnings = pairs.flatMap((pair) =>
     caveats(pair).map((one) => (pairs.length > 1 ? `${subjectOf(pair)}. ${one}` : one)),
   )
-  return { ...report, results, problems, notes: [...warnings, ...notesOf(comparison)] }
+  const isOpen = gated && comparison.verdict !== 'regression' && pairs.some(({ verdict }) => verdict === 'too-few')
+  return {
+    ...report,
+    results,
+    problems,
+    undecided: isOpen ? TOO_FEW : undefined,
+    notes: [...warnings, ...notesOf(comparison)],
+  }
 }
