@@ -1,7 +1,9 @@
 // What an attempt's tool runs did to the workspace.
+import type { Arguments } from '../session/arguments.js'
 import { callsWithRuns } from '../session/calls.js'
 import type { Finding } from '../session/finding.js'
 import type { JsonObject } from '../session/json.js'
+import type { Call } from '../session/reply.js'
 import type { Attempt, ToolRun } from '../session/session.js'
 import { actionWith, kindOfTool, type Action, type FileChange, type ToolKind } from '../session/tools.js'
 import { resolvedPath } from './paths.js'
@@ -46,4 +48,18 @@ export function changesOf(attempt: Attempt, finding: Finding | null, kinds?: rea
     }))
     return [{ run, values, action, extent, changes }]
   })
+}
+
+/** What a patch, or the JSON around a text, may take for its path and its markup. */
+const MARKUP_CHARS = 200
+
+/** How much text a call had streamed for its file. Where the log keeps only a part, the least that it shows. */
+export function leastChars(call: Call, args: Arguments, { kind, payload, changes }: Action): number {
+  if (kind !== 'write' && kind !== 'edit') return 0
+  // A patch has markup among its text, and an edit can stop before its new text or hold several.
+  const isPlain = payload === null ? kind === 'write' : changes[0]?.operation === undefined
+  const shown = isPlain ? (payload ?? '').length : (payload ?? args.open?.text ?? call.arguments).length - MARKUP_CHARS
+  const scale = call.wholeBytes === undefined ? 1 : call.wholeBytes / (Buffer.byteLength(call.arguments) || 1)
+  // No cap cuts a call that had nothing to write.
+  return Math.max(Math.floor(shown * scale), Number(!call.complete))
 }

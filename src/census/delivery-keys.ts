@@ -29,16 +29,25 @@ export const toolKey = (name: string): string => `tool:${name}`
 export const nameKey = (name: string): string => (/[*?$]/.test(name) ? extensionKey(name) : `name:${name}`)
 const extensionKey = (name: string): string => `extension:${posix.extname(name) || name}`
 
+const FOLDER_KEYS = ['workdir', 'directory']
+const BACKGROUND_KEYS = ['run_in_background', 'is_background']
+
 /** Arguments that do not change what a call does, and the path, which is compared once resolved. */
-const INCIDENTAL = new Set(['description', 'timeout', 'timeoutMs', 'run_in_background', 'file_path', 'path'])
+const INCIDENTAL = new Set(['description', 'timeout', 'timeoutMs', ...BACKGROUND_KEYS, 'file_path', 'path'])
+
+export const runsInBackground = (values: JsonObject): boolean => BACKGROUND_KEYS.some((key) => values[key] === true)
+
+/** A summary holds no file's text. */
+export const digestOf = (text: string): string => hash('sha1', text, 'base64')
 
 export function sameCallKey(name: string, action: Action, values: JsonObject, cwd: string | null): string {
-  const entries = Object.entries(values).filter(([key]) => !INCIDENTAL.has(key))
-  const path = action.path ?? asString(values.path)
+  const isCommand = action.kind === 'command'
+  const folderKey = isCommand ? FOLDER_KEYS.find((key) => typeof values[key] === 'string') : undefined
+  const entries = Object.entries(values).filter(([key]) => !INCIDENTAL.has(key) && key !== folderKey)
   const sorted = entries.sort(([a], [b]) => (a < b ? -1 : 1))
-  const place = path ?? (action.kind === 'command' ? '.' : null)
-  // A summary holds no file's text.
-  return SAME + hash('sha1', JSON.stringify([name, place === null ? null : resolvedPath(place, cwd), sorted]), 'base64')
+  const place = action.path ?? asString(values[folderKey ?? 'path']) ?? (isCommand ? '.' : null)
+  const resolved = place === null ? null : resolvedPath(place, cwd).replace(/\/$/, '')
+  return SAME + digestOf(JSON.stringify([name, resolved, sorted]))
 }
 
 const fileKeys = (target: string): string[] => [

@@ -44,7 +44,12 @@ export function didYouMean(typed: string, ids: Iterable<string>): string {
   return best.id && `; did you mean ${best.id}?`
 }
 
-export function select<One extends Relative>(members: readonly One[], filters: Filters): One[] {
+/** `isKeptUnnamed` says whether a session that names no model passes `model`. */
+export function select<One extends Relative>(
+  members: readonly One[],
+  filters: Filters,
+  isKeptUnnamed?: (member: One) => boolean,
+): One[] {
   const { since, until, harness } = filters
   const model = filters.model?.toLowerCase()
   const parent = filters.parent === undefined ? undefined : parentId(members, filters.parent)
@@ -55,7 +60,9 @@ export function select<One extends Relative>(members: readonly One[], filters: F
       (!parent || [member, ...ancestorsOf(member)].some(({ header }) => header.parent === parent)) &&
       (!since || (member.lastEventAt ?? createdAt ?? Infinity) >= since.getTime()) &&
       (!until || (createdAt ?? -Infinity) <= until.getTime()) &&
-      (model === undefined || member.models.some((name) => name.toLowerCase().includes(model)))
+      (model === undefined ||
+        member.models.some((name) => name.toLowerCase().includes(model)) ||
+        (member.models.length === 0 && isKeptUnnamed?.(member) === true))
     )
   })
 }

@@ -1,4 +1,5 @@
 // Paths to linked, filtered sessions: the start of every command that reads logs.
+import { join, resolve, sep } from 'node:path'
 import { HARNESSES } from '../harnesses/index.js'
 import { readEach } from '../logs/read.js'
 import type { ReadOptions, SessionSource } from '../logs/source.js'
@@ -17,7 +18,7 @@ export interface LoadOptions extends Filters {
 export interface Loaded<Detail = unknown> {
   /** The sessions that pass the filters, oldest first. */
   selected: Member<Detail>[]
-  /** Of the selected sessions' families, and of every log that could not be read. */
+  /** Of the selected sessions' families, of logs that damage may have kept out, and of every unreadable one. */
   problems: Problem[]
 }
 
@@ -40,9 +41,11 @@ export async function load<Detail extends Collector | undefined = undefined>(
 ): Promise<Loaded<Detail>> {
   const paths = givenPaths.length > 0 ? givenPaths : defaultLogFolders(options.harness)
   const { sources, problems, emptyPaths } = await findSources(paths)
+  const passedOver = new Set<SessionSource>()
   const readMember = async (source: SessionSource, range: ReadOptions): Promise<Member<Detail> | Problem[]> => {
     const read = await summarise(source, range, newCollector)
-    if (!read.session) return read.foreign && !source.certain ? [] : read.problems
+    if (!read.session && read.foreign && !source.certain) passedOver.add(source)
+    if (!read.session) return passedOver.has(source) ? [] : read.problems
     const { summary, detail, revised } = read.session
     const member = { ...memberOf(summary, source, detail), inherited: range.inherited }
     if (revised && detail)
@@ -59,7 +62,7 @@ export async function load<Detail extends Collector | undefined = undefined>(
     readMember(source, { to: lengths?.get(source.file) }).finally(() => options.onProgress?.(++done, sources.length)),
   )
   const all = reads.filter(isMember)
-  problems.push(...emptyPaths.map(noLogs))
+  problems.push(...[...emptyPaths, ...withOnlyOtherFiles(paths, sources, passedOver)].map(noLogs))
   if (all.length === 0) {
     const hints = givenPaths.length === 0 ? homeHints(paths[0]!, options.harness) : []
     throw new NothingReadError([...(problems.length > 0 ? problems : paths.map(noLogs)), ...hints])
@@ -72,11 +75,28 @@ export async function load<Detail extends Collector | undefined = undefined>(
   })
   members.sort(byCreation)
   linkFamilies(members)
-  const selected = select(members, options)
-  return {
-    selected,
-    problems: problems.concat(familiesOf(selected).flatMap((family) => family.flatMap((one) => one.problems))),
-  }
+  // A log cannot be left out for lacking a name that it never gives, if that would hide a finding.
+  const selected = select(members, options, ({ findings, damaged }) => damaged || findings.length > 0)
+  const reported = new Set([...familiesOf(selected).flat(), ...perhapsSelected(members, options)])
+  return { selected, problems: problems.concat([...reported].flatMap((one) => one.problems)) }
+}
+
+/** Damage may have taken a log's change of model, or its latest events. */
+function perhapsSelected(members: readonly Member[], filters: Filters): Member[] {
+  if (!members.some(({ damaged }) => damaged)) return []
+  const atAnyTime = select(members, { ...filters, model: undefined, since: undefined })
+  const inTime = new Set(select(members, { ...filters, model: undefined }))
+  return atAnyTime.filter((member) => member.damaged && (inTime.has(member) || member.outcome === 'open'))
+}
+
+function withOnlyOtherFiles(paths: readonly string[], all: SessionSource[], others: Set<SessionSource>): string[] {
+  if (others.size === 0) return []
+  const files = all.map((source) => ({ path: resolve(source.file), isOther: others.has(source) }))
+  return [...new Set(paths)].filter((path) => {
+    const folder = join(resolve(path), sep)
+    const within = files.filter((file) => file.path.startsWith(folder))
+    return within.length > 0 && within.every(({ isOther }) => isOther)
+  })
 }
 
 /** The sessions under `paths`, not yet linked, with only their starts read. */

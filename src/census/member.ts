@@ -44,9 +44,17 @@ export async function summarise<Detail extends Collector | undefined = undefined
   if (!session) return { ...read, session }
   const { facts, storedLength, checkpoint } = session
   const { revised, ...tally } = own.fold.finish()
-  const summary = { ...facts, ...tally, file, storedLength, problems: read.problems }
+  const summary = { ...facts, ...tally, file, storedLength, problems: [...read.problems, ...unseen(file, tally)] }
   return { ...read, session: { summary, detail: own.detail, revised, checkpoint } }
 }
+
+/** The response was lost to damage, or is in an event that this release does not know. */
+const unseen = (file: string, { unseenCuts }: Pick<Summary, 'unseenCuts'>): Summary['problems'] =>
+  unseenCuts.slice(0, 1).map((line) => ({
+    file,
+    severity: 'damaged',
+    message: `line ${line}: a turn ended max-tokens, but no response that could be read shows the cut`,
+  }))
 
 /** It takes the summary over: settling deliveries fills in its findings. */
 export const memberOf = <Detail>(summary: Summary, source: SessionSource, detail: Detail): Member<Detail> => ({

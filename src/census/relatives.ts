@@ -7,6 +7,7 @@ import { WatchedKeys } from './delivery-keys.js'
 import { settleDeliveries, type Drop } from './delivery.js'
 import { familiesOf } from './family.js'
 import { noting, reread, type Member } from './member.js'
+import { settleSuspects } from './streamed.js'
 import { Watchlist, type Touches } from './watchlist.js'
 
 /** Settles the counted drops of `selected`, and those of findings that are `alsoFollowed`. Gives what could not be reread. */
@@ -26,13 +27,15 @@ export async function settleFamilies(
   await readEach(families.flatMap(watchersOf), async ({ member, keys, since }) =>
     touches.set(member, await watch(member, keys, since).catch(noting(problems))),
   )
-  for (const { members, drops } of families)
-    if (drops.length > 0)
-      settleDeliveries(
-        drops,
-        members.flatMap((member) => touches.get(member) ?? member.touches),
-      )
-  return problems
+  const suspects = families.flatMap(({ members, drops }) =>
+    drops.length === 0
+      ? []
+      : settleDeliveries(
+          drops,
+          members.flatMap((member) => touches.get(member) ?? member.touches),
+        ),
+  )
+  return problems.concat(await settleSuspects(selected, suspects))
 }
 
 function watchersOf({

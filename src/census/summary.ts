@@ -8,6 +8,8 @@ import { streamedToEnd } from '../session/reply.js'
 import type { Attempt, Compaction, Input, LimitNotice, Problem } from '../session/session.js'
 import type { SessionHeader, SessionSink, TurnEnd } from '../session/session.js'
 import { elapsed } from '../session/time.js'
+import { leastChars } from './changes.js'
+import { isCut } from './cost.js'
 import type { PlacedDrop } from './delivery.js'
 import { WatchedKeys, interestOf } from './delivery-keys.js'
 import { findingOf, judgeCalls, lastLineOf, type JudgedCall } from './findings.js'
@@ -34,6 +36,8 @@ interface Tally {
   lastLine: number
   /** A digest of its first prompt. */
   task: string | null
+  /** The lines on which a turn ended `max-tokens` although none of its responses shows a cut. */
+  unseenCuts: number[]
 }
 
 /** Plain JSON. */
@@ -52,6 +56,8 @@ interface Progress extends Omit<Past, 'findings'> {
   turnStartedAt: number | null
   /** The latest attempt of the open turn has the last finding. */
   endsOnFinding: boolean
+  /** An attempt of the open turn was cut. */
+  turnWasCut: boolean
 }
 
 interface State extends Pick<Summary, 'children'> {
@@ -73,8 +79,9 @@ const firstState = (): State => ({
     lastRunAt: null,
     lastLine: 1,
     task: null,
+    unseenCuts: [],
   },
-  progress: { accepted: null, compactions: [], turnStartedAt: null, endsOnFinding: false },
+  progress: { accepted: null, compactions: [], turnStartedAt: null, endsOnFinding: false, turnWasCut: false },
   children: [],
 })
 
@@ -108,12 +115,13 @@ export class SummaryFold implements SessionSink {
     this.count(attempt)
     this.watchlist.observe(attempt, finding)
     past.endsOnFinding = finding !== null
+    past.turnWasCut ||= attempt.finish === 'max-tokens' || (finding !== null && isCut(finding))
     if (finding) this.addDrops(attempt, tally.findings.push(finding) - 1, calls)
     return finding
   }
 
   turnStart(time: number | null): void {
-    Object.assign(this.past, { turnStartedAt: time, endsOnFinding: false })
+    Object.assign(this.past, { turnStartedAt: time, endsOnFinding: false, turnWasCut: false })
   }
 
   turnEnd({ ending, line, time }: TurnEnd): void {
@@ -121,6 +129,7 @@ export class SummaryFold implements SessionSink {
     // Crash repair closes a turn with a borrowed time.
     const turnMs = ending === 'interrupted' ? null : elapsed(past.turnStartedAt, time)
     if (past.endsOnFinding) Object.assign(tally.findings.at(-1)!, { endedTurn: true, turnMs })
+    if (ending === 'max-tokens' && !past.turnWasCut) tally.unseenCuts.push(line)
     tally.lastLine = line
     this.turnStart(null)
   }
@@ -213,7 +222,12 @@ export class SummaryFold implements SessionSink {
       if ((run?.result === 'succeeded' && !ranInPart) || action.kind === 'note') continue
       const interest = interestOf(call.name, action, call.complete ? args.values : null, run?.cwd ?? attempt.cwd)
       const when = { time: attempt.endedAt, lastLine: lastLineOf(attempt) }
-      this.tally.drops.push({ ...interest, ...when, finding, index, wholeFile: action.kind === 'write' })
+      const text = {
+        wholeFile: action.kind === 'write',
+        changesFile: action.kind === 'write' || action.kind === 'edit',
+        leastChars: leastChars(call, args, action),
+      }
+      this.tally.drops.push({ ...interest, ...when, ...text, finding, index })
       this.watchlist.keys.add(interest)
     }
   }

@@ -1,14 +1,17 @@
 // Looks through a session's tool runs for ones that bear on a dropped call, and keeps only those.
+import { harnessNamed } from '../harnesses/index.js'
 import type { Finding, LaterCall } from '../session/finding.js'
 import type { Attempt, SessionHeader, ToolRun } from '../session/session.js'
-import { changesOf, type Extent, type RunEffect } from './changes.js'
+import { changesOf, type Change, type Extent, type RunEffect } from './changes.js'
 import {
   ANY_COMMAND,
   ANY_EDIT,
   ANY_WRITE,
   BULK,
+  digestOf,
   nameKey,
   pathKey,
+  runsInBackground,
   sameCallKey,
   toolKey,
   type WatchedKeys,
@@ -22,6 +25,24 @@ export interface Touch extends LaterCall {
   effect: 'write' | 'edit' | 'same' | 'part' | 'may'
   /** The size after a write; the growth from an edit. */
   chars: number | null
+  /** For a write of unknown size: that of the text which holds it. */
+  mostChars?: number
+  /** For a write: its text, less any space at the end. */
+  text?: TextDigest
+}
+
+export interface TextDigest {
+  chars: number
+  digest: string
+}
+
+type Sizes = Pick<Touch, 'chars' | 'mostChars' | 'text'>
+
+function sizesOf({ kind, chars }: Change, payload: string | null): Sizes {
+  if (kind !== 'write' || payload === null) return { chars }
+  if (chars !== payload.length) return { chars, mostChars: payload.length }
+  const text = payload.trimEnd()
+  return { chars, text: { chars: text.length, digest: digestOf(text) } }
 }
 
 export const WRITES_FILES =
@@ -74,19 +95,28 @@ export class Watchlist {
     if (action.kind === 'program') for (const key of [ANY_COMMAND, ...this.writtenBy(text)]) this.touch(key, run)
     if (extent === 'failed') return
     this.touch(toolKey(run.name), run)
-    if (action.kind !== 'write' && this.keys.hasCalls)
-      this.touch(sameCallKey(run.name, action, values, run.cwd), run, effectOf(extent, 'same'))
+    const same = action.kind !== 'write' && this.keys.hasCalls ? sameCallKey(run.name, action, values, run.cwd) : ''
+    if (this.keys.all.has(same)) {
+      const isOpen = action.kind === 'command' && (runsInBackground(values) || this.saysNotDone(run))
+      this.touch(same, run, isOpen ? 'may' : effectOf(extent, 'same'))
+    }
     if (action.kind === 'unknown' && action.path !== null) this.touch(pathKey(resolvedPath(action.path, run.cwd)), run)
     const written = changes.length > 0 ? this.writtenBy(text) : []
-    for (const { kind, path, target, chars, extent: reached } of changes) {
+    for (const change of changes) {
+      const { kind, path, target, extent: reached } = change
       if (reached === 'failed') continue
-      this.touch(pathKey(target), run, effectOf(reached, kind), chars)
+      if (this.keys.all.has(pathKey(target)))
+        this.touch(pathKey(target), run, effectOf(reached, kind), sizesOf(change, action.payload))
       this.touch(kind === 'write' ? ANY_WRITE : ANY_EDIT, run)
       if (written.length > 0) this.generators.set(fileName(path), written)
     }
   }
 
-  private touch(key: string, run: ToolRun, effect: Touch['effect'] = 'may', chars: number | null = null): void {
+  private saysNotDone(run: ToolRun): boolean {
+    return harnessNamed(this.header.harness)?.commandNotDone?.test(run.output?.() ?? '') ?? false
+  }
+
+  private touch(key: string, run: ToolRun, effect: Touch['effect'] = 'may', sizes: Sizes = { chars: null }): void {
     if (!this.keys.all.has(key)) return
     const { file, time } = this
     const touch = {
@@ -97,7 +127,7 @@ export class Watchlist {
       line: run.line,
       time,
       effect,
-      chars,
+      ...sizes,
     }
     const earlier = this.keys.proofs.has(key) ? this.touches.get(key) : undefined
     if (earlier) earlier.push(touch)

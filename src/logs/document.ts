@@ -1,9 +1,10 @@
 // JSON files that users keep: settings, baselines and saved results.
-import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs'
+import { readFileSync, statSync } from 'node:fs'
 import type { ZodType } from 'zod'
 import { InputError } from '../session/session.js'
 import { onDisk } from './pipes.js'
 import { systemErrorMessage } from './problems.js'
+import { firstBytes } from './stored.js'
 
 const LARGEST_MIB = 256
 const MOST_ISSUES = 5
@@ -13,15 +14,7 @@ const documentText = (bytes: Buffer): string =>
   new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes)
 
 /** Enough of a file to tell what kind it is. */
-export function documentStart(path: string): string {
-  const start = Buffer.alloc(1024)
-  const descriptor = openSync(path, 'r')
-  try {
-    return documentText(start.subarray(0, readSync(descriptor, start)))
-  } finally {
-    closeSync(descriptor)
-  }
-}
+export const documentStart = (path: string): string => documentText(firstBytes(path, 1024))
 
 function readText(file: string): string {
   try {

@@ -1,11 +1,13 @@
 // Paths to the logs under them.
 import { existsSync, readdirSync, realpathSync, statSync, type Dirent, type Stats } from 'node:fs'
-import { basename, join, posix } from 'node:path'
+import { basename, join, normalize, posix } from 'node:path'
 import { groupBy } from '../session/group.js'
 import type { Problem } from '../session/session.js'
+import { namesLog } from './lookalikes.js'
+import { isLogLike, isStrayLike } from './names.js'
 import { onDisk, spoolPipes } from './pipes.js'
 import { systemErrorMessage } from './problems.js'
-import { containerOf, splitAtFile } from './stored.js'
+import { containerOf, firstBytes, splitAtFile } from './stored.js'
 
 export interface FoundLog {
   path: string
@@ -38,7 +40,6 @@ export interface FoundLogs {
 const LOG_NAME = /^(session(?:\.\d+|\.expected)?)(?:\.v([1-9]\d*))?\.jsonl(\.zstd?)?$/
 /** In a DSH home, the folder that holds one project's sessions. */
 export const PROJECT_FOLDER = /^--.*--$|^_no-cwd$/
-const RENAMED_LOG = /\.(?:jsonl|ndjson|zstd?|txt|log|zip)$/i
 /** These surely hold sessions, so the user should hear if one cannot be read. */
 const PACKED_LOG = /^dsh-session-.*\.zip$|^session.*\.jsonl\.gz$/
 /** Beside a log in an unzipped export, these hold attachments, which can have any name. */
@@ -77,11 +78,14 @@ class Finder {
   private readonly folders = new Set<string>()
   /** Logs met, and folders met again. */
   private hits = 0
+  /** The path that is being searched. */
+  private given = ''
 
   constructor(private readonly search: Search) {}
 
   /** False when the path led to no log and no problem. */
   addPath(path: string): boolean {
+    this.given = normalize(path).replace(/^\.[\\/]?$/, '')
     const before = this.hits + this.problems.length
     this.attempt(path, () => {
       let real: string
@@ -111,7 +115,8 @@ class Finder {
       return logs.length > 0
     } catch (error) {
       const message = systemErrorMessage(error)
-      if (certain) this.problems.push({ file: path, severity: 'unreadable', message })
+      if (certain || namesLog(firstBytes(path, 512)))
+        this.problems.push({ file: path, severity: 'unreadable', message })
       else this.problems.push({ file: path, severity: 'note', message: `not searched: ${message}` })
       return true
     }
@@ -147,10 +152,10 @@ class Finder {
     for (const entry of entries) {
       const { name } = entry
       const path = join(folder, name)
-      const wanted = isWanted(name, newest) || this.isDatabase(name)
+      const wanted = isWanted(name, newest, path.slice(this.given.length)) || this.isDatabase(name)
       if (name === '.segments') this.noteSqlite(path)
       else if (holdsAttachments(name, newest)) continue
-      else if (entry.isSymbolicLink() && !wanted && !existsSync(path)) continue
+      else if (entry.isSymbolicLink() && !(wanted && isLogLike(name)) && !existsSync(path)) continue
       else this.attempt(path, () => this.addEntry(entry, path, join(realFolder, name), wanted))
     }
   }
@@ -182,8 +187,8 @@ class Finder {
   }
 }
 
-const isWanted = (name: string, newest: ReadonlySet<string>): boolean =>
-  LOG_NAME.test(name) ? newest.has(name) : RENAMED_LOG.test(name) || PACKED_LOG.test(name)
+const isWanted = (name: string, newest: ReadonlySet<string>, path: string): boolean =>
+  LOG_NAME.test(name) ? newest.has(name) : isLogLike(name) || isStrayLike(path)
 
 /** `newest` are the logs beside the folder. */
 const holdsAttachments = (name: string, newest: ReadonlySet<string> | undefined): boolean =>
@@ -203,7 +208,7 @@ function logsAmong(entries: readonly string[]): FoundLog[] {
       .some((part, index, parts) => holdsAttachments(part, newest.get(parts.slice(0, index).join('/') || '.')))
   return [...folders]
     .filter(([folder]) => !isSkipped(folder))
-    .flatMap(([folder, paths]) => paths.filter((path) => isWanted(posix.basename(path), newest.get(folder)!)))
+    .flatMap(([folder, paths]) => paths.filter((path) => isWanted(posix.basename(path), newest.get(folder)!, path)))
     .map((path) => ({ path, certain: isCertain(posix.basename(path)) }))
 }
 

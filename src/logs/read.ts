@@ -3,24 +3,26 @@ import { InputError, type SessionSink } from '../session/session.js'
 import { CheckpointTaker, checksumOf, type Checkpoint } from './checkpoint.js'
 import type { Piece } from './decode.js'
 import { LineSplitter } from './lines.js'
+import { opensLikeLog, refuseWrapped } from './lookalikes.js'
+import { isLogLike } from './names.js'
 import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
 import { Recogniser, type Formats } from './recognise.js'
 import type { LineFormat, NewSink, ReadOptions, Reading, SessionSource } from './source.js'
 import { openLog, storedBytes, type StoredLog } from './stored.js'
 
 const LF = 0x0a
-const FOREIGN_STARTS: readonly [start: string, message: string][] = [
-  ['PK\x03\x04', 'a ZIP inside a ZIP: unzip the outer one first'],
-  ['\x1f\x8b', 'compressed with gzip: decompress it first'],
-  ['\xff\xfe', 'saved as UTF-16: save it as UTF-8'],
-  ['\xfe\xff', 'saved as UTF-16: save it as UTF-8'],
-]
+
+/** `isStray`: it was met in a folder, under a name that few logs have. */
+type Options = ReadOptions & { isStray: boolean }
 
 export const fileSource = (file: string, certain: boolean, formats: Formats): SessionSource => ({
   file,
   certain,
   read: (newSink, options = {}) =>
-    readLog(file, options.format ? [async (): Promise<LineFormat> => options.format!] : formats, newSink, options),
+    readLog(file, options.format ? [async (): Promise<LineFormat> => options.format!] : formats, newSink, {
+      ...options,
+      isStray: !certain && !isLogLike(file),
+    }),
   bytes: (to) => storedBytes(file, to),
 })
 
@@ -35,7 +37,7 @@ async function readLog<Sink extends SessionSink>(
   path: string,
   formats: Formats,
   newSink: NewSink<Sink>,
-  options: ReadOptions,
+  options: Options,
 ): Promise<Reading<Sink>> {
   const problems = new ProblemList(path)
   let log: StoredLog | undefined
@@ -65,7 +67,7 @@ async function feed(
   records: Recogniser<SessionSink>,
   problems: ProblemList,
   taker: CheckpointTaker | null,
-  { from, headerOnly }: ReadOptions,
+  { from, headerOnly, isStray }: Options,
 ): Promise<void> {
   let piece: Piece
   const lines = new LineSplitter((slab, start, end, line, checked) => {
@@ -78,7 +80,8 @@ async function feed(
   for await (piece of log.pieces(from?.offset)) {
     if (piece.kind === 'text') {
       if (isFirst) {
-        refuseForeign(piece.bytes)
+        refuseWrapped(piece.bytes)
+        if (isStray && !opensLikeLog(piece.bytes)) throw new NotALog('not a session log')
         // The first line usually settles the format, and then no other has to wait for that.
         lines.push(piece.bytes.subarray(0, (skip = piece.bytes.indexOf(LF) + 1)), piece.checked, piece.stored)
         await records.recognise()
@@ -100,12 +103,6 @@ async function feed(
   }
   lines.flush()
   if (records.undecided) await records.recognise()
-}
-
-function refuseForeign(bytes: Buffer): void {
-  const start = bytes.toString('latin1', 0, 4)
-  const foreign = FOREIGN_STARTS.find(([magic]) => start.startsWith(magic))
-  if (foreign) throw new NotALog(foreign[1])
 }
 
 /** Enough logs in flight to keep the decoder's threads busy while the main thread scans. */

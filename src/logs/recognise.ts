@@ -3,6 +3,8 @@ import { parseObject } from '../session/json.js'
 import type { InputError, SessionSink } from '../session/session.js'
 import type { Checkpoint } from './checkpoint.js'
 import type { RecordHandler, Slab } from './lines.js'
+import { lookalikeError, looksLikeRecord } from './lookalikes.js'
+import { isNamedAfterSession } from './names.js'
 import { NotALog } from './problems.js'
 import type { LineFormat, LineReader, ReaderContext } from './source.js'
 
@@ -12,16 +14,19 @@ export type Formats = readonly (() => Promise<LineFormat>)[]
 /** Some harnesses have no header, and can open with many records that say nothing of their writer. */
 const MOST_RECORDS_TRIED = 1000
 const MOST_BYTES_TRIED = 64 * 2 ** 20
-/** A file that opens with this many lines that are not JSON is some other text. */
+/** A text file that opens with this many lines that are not JSON is some other text. */
 const MOST_BAD_LINES = 5
+const JSON_LINES = /\.(?:jsonl|ndjson)(?:\.zstd?)?$/i
 
 export class Recogniser<Sink extends SessionSink> {
   /** The place among `formats` of the one that recognised it. */
   format = -1
   private current: LineReader<Sink> | null = null
   private readonly waiting: Parameters<RecordHandler>[] = []
-  private readonly tried = { waiting: 0, records: 0, bytes: 0, badLines: 0 }
+  private readonly tried = { waiting: 0, records: 0, bytes: 0, badLines: 0, spoiled: false }
   private refusal: InputError | null = null
+  /** Lines that no format took, though they look like a session's. */
+  private readonly lookalikes: string[] = []
 
   constructor(
     private readonly formats: Formats,
@@ -29,7 +34,7 @@ export class Recogniser<Sink extends SessionSink> {
   ) {}
 
   get reader(): LineReader<Sink> {
-    if (!this.current) throw this.refusal ?? new NotALog('empty: it has no session header')
+    if (!this.current) throw this.failure()
     return this.current
   }
 
@@ -73,8 +78,21 @@ export class Recogniser<Sink extends SessionSink> {
       this.refusal ??=
         refusals.find((one) => !(one instanceof NotALog)) ?? refusals[0] ?? new NotALog('not a session log')
       const isSpent = ++tried.records >= MOST_RECORDS_TRIED || (tried.bytes += end - start) > MOST_BYTES_TRIED
-      if (isSpent || !(this.refusal instanceof NotALog) || (!first && ++tried.badLines >= MOST_BAD_LINES))
-        throw this.refusal
+      tried.spoiled ||= !first
+      if (looksLikeRecord(text)) this.lookalikes.push(text)
+      else if (!first && !text.startsWith('{')) tried.badLines++
+      const isText = tried.badLines >= MOST_BAD_LINES && !JSON_LINES.test(this.context.path)
+      if (isSpent || isText || !(this.refusal instanceof NotALog)) throw this.failure()
     }
+  }
+
+  /** `NotALog` only for a file that shows no sign of being one. */
+  private failure(): InputError {
+    const { refusal, lookalikes, tried } = this
+    if (!(refusal instanceof NotALog)) return refusal ?? new NotALog('empty: it has no session header')
+    // Prose can quote a record.
+    const isQuoted = tried.badLines > 0 && lookalikes.length === 1 && !JSON_LINES.test(this.context.path)
+    if (lookalikes.length > 0 && !isQuoted) return lookalikeError(lookalikes)
+    return tried.spoiled && isNamedAfterSession(this.context.path) ? lookalikeError([]) : refusal
   }
 }

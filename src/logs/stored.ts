@@ -29,19 +29,20 @@ export function splitAtFile(path: string, error: unknown): { file: string; name:
   throw error
 }
 
-/** A file that holds many sessions, told by its first bytes. */
-export function containerOf(path: string): 'zip' | 'database' | null {
-  const file = new LogFile(path, 16)
+export function firstBytes(path: string, count: number): Buffer {
+  const file = new LogFile(path, count)
   try {
-    const start = file.from(0, 16).toString('latin1')
-    return start === 'SQLite format 3\0'
-      ? 'database'
-      : ['PK\x03\x04', 'PK\x05\x06'].includes(start.slice(0, 4))
-        ? 'zip'
-        : null
+    return Buffer.from(file.from(0, count))
   } finally {
     file.close()
   }
+}
+
+/** A file that holds many sessions, told by its first bytes. */
+export function containerOf(path: string): 'zip' | 'database' | null {
+  const start = firstBytes(path, 16).toString('latin1')
+  if (start === 'SQLite format 3\0') return 'database'
+  return ['PK\x03\x04', 'PK\x05\x06'].includes(start.slice(0, 4)) ? 'zip' : null
 }
 
 export async function openLog(path: string, limit: number = Infinity): Promise<StoredLog> {

@@ -44,6 +44,8 @@ export interface Call {
   abridged?: true
   /** It came as this many characters of markup in the text, from which `arguments` is rebuilt. */
   markupChars?: number
+  /** Of an abridged call's arguments as they streamed, where the log gives that. */
+  wholeBytes?: number
 }
 
 /** What a model streamed in one attempt. */

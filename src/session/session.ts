@@ -54,6 +54,8 @@ export interface ToolRun {
   stopped?: { completed: number; reached: number }
   /** As dispatched; null when they are not a JSON object. */
   arguments(): JsonObject | null
+  /** The text of its result, if one was logged. */
+  output?(): string
 }
 
 /** What the model was told about one call, whether or not the call was dispatched. */

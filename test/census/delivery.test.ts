@@ -26,6 +26,11 @@ async function after(response, later, options = {}) {
 
 const program = (...dispatches) => ({ name: 'run_code', args: { code: 'await tools.x("src/a.ts")' }, dispatches })
 
+const adding = (text) => ({
+  name: 'apply_patch',
+  args: { input: `*** Add File: src/a.ts\n${text.replace(/^/gm, '+')}\n` },
+})
+
 describe.each([0, 3, 4])('a cut write of src/a.ts in v%i', (version) => {
   test.each([
     ['nothing', [], 'lost'],
@@ -35,7 +40,8 @@ describe.each([0, 3, 4])('a cut write of src/a.ts in v%i', (version) => {
       [{ name: 'str_replace_editor', args: { command: 'create', path: 'src/a.ts', file_text: code(5000) } }],
       'recovered',
     ],
-    ['a patch that adds it', [{ name: 'apply_patch', args: { input: '*** Add File: src/a.ts\n+x\n' } }], 'recovered'],
+    ['a patch that adds it', [adding(code(5000))], 'recovered'],
+    ['a patch that adds a stub', [adding('x')], 'partial'],
     ['a write from code mode', [program(write('src/a.ts', code(5000)))], 'recovered'],
     ['a failed write from code mode', [program({ ...write('src/a.ts', code(5000)), failed: true })], 'lost'],
     ['a failed write', [write('src/a.ts', 'x', { failed: true })], 'lost'],

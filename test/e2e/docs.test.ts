@@ -28,6 +28,9 @@ async function workspace() {
   return folder
 }
 
+/** The incident fails a gate, and is too small for a gated comparison. */
+const worstStatus = (line) => (line.includes('--fail-on-regression') ? 2 : Number(/^cutoff (?:check|drill)/.test(line)))
+
 /** In order, since one may read what another wrote. */
 async function failuresOf(commands) {
   const cwd = await workspace()
@@ -35,7 +38,7 @@ async function failuresOf(commands) {
   return commands
     .filter((line) => !NEEDS_HARNESS.test(line))
     .map((line) => ({ line, ...spawnSync(line, { shell: true, cwd, env, encoding: 'utf8' }) }))
-    .filter(({ line, status }) => (status ?? Infinity) > (/^cutoff (?:check|drill)/.test(line) ? 1 : 0))
+    .filter(({ line, status }) => (status ?? Infinity) > worstStatus(line))
     .map(({ line, stderr }) => `${line}: ${stderr}`)
 }
 

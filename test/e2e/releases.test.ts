@@ -145,7 +145,7 @@ describe('partial', () => {
 
   test.each([
     ['partial', [write('src/a.ts', code(2499))]],
-    ['recovered', [write('src/a.ts', code(2500))]],
+    ['recovered', [write('src/a.ts', code(2500).toUpperCase())]],
     ['recovered', [write('src/a.ts', '// body'), edit('src/a.ts', '// body', code(2500))]],
     ['unknown', [write('src/a.ts', '// body'), bash('cat parts/* >> src/a.ts')]],
     ['partial', [bash('cat parts/* >> src/a.ts'), write('src/a.ts', '// body')]],

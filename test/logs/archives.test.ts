@@ -103,7 +103,7 @@ test('an entry whose checksum is wrong is damaged, and the others are read', asy
 
 test.each([
   ['half an export', 'dsh-session-a.zip', EXPORT.subarray(0, 900), 'unreadable', /incomplete ZIP/],
-  ['half of some other ZIP', 'photos.zip', EXPORT.subarray(0, 900), 'note', /not searched/],
+  ['half of some other ZIP', 'photos.zip', zipOf({ 'a.jpg': 'a photo' }).subarray(0, 50), 'note', /not searched/],
   ['an export inside a ZIP', 'a.zip', zipOf({ 'dsh-session-a.zip': EXPORT }), 'unreadable', /inside a ZIP/],
   ['a name that leads outside', 'dsh-session-a.zip', zipOf({ '../session.jsonl': '' }), 'unreadable', /relative path/],
 ])('%s in a folder is reported beside the good logs', async (_, name, content, severity, message) => {

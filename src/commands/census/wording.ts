@@ -20,7 +20,7 @@ export function deliverySummary({ delivery, laterCall, streamedChars, recoveredC
   const sizes =
     recoveredChars === null
       ? ''
-      : streamedChars === null
+      : !streamedChars
         ? `: it ended up at ${plural(recoveredChars, 'character')}`
         : `: ${number(streamedChars)} characters had streamed, and it ended up at ${number(recoveredChars)}`
   return `${shrunk ? 'partial, as rewritten' : 'recovered'} by ${by}${sizes}`

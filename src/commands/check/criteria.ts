@@ -4,6 +4,7 @@ import type { Drop } from '../../census/delivery.js'
 import type { Member } from '../../census/member.js'
 import type { ParentNotice } from '../../census/notices.js'
 import type { CallFinding, Finding } from '../../session/finding.js'
+import { OUTPUT_LIMIT, aboutResponse } from '../../session/notice.js'
 import type { Locator, TurnEnd } from '../../session/session.js'
 import type { Inbox } from './parent-reports.js'
 import type { Facts, Reason, Ruling } from './result.js'
@@ -49,13 +50,13 @@ function interruption({ resumedBy, turnEnd, finding }: Setback): Reason | null {
 export function callsKept(subject: Subject): Ruling[] {
   const withCalls = cutsOf(subject).filter(({ finding }) => finding.calls.length > 0)
   const rulings = withCalls.flatMap((cut): Ruling[] => {
-    const { finding, recorded } = cut
+    const { finding, told } = cut
     const faults: [Reason, CallFinding[]][] = [
       ['complete-call-dropped', finding.calls.filter((call) => call.complete && !call.executed)],
-      ['cut-call-ran', finding.calls.filter((call) => !call.complete && call.succeeded && !recorded.has(call.id))],
+      ['cut-call-ran', finding.calls.filter((call) => !call.complete && call.succeeded && !told)],
       [
         cut.unloggedMessage ? 'message-not-logged' : 'cut-call-unrecorded',
-        finding.calls.filter((call) => !call.complete && !call.succeeded && !recorded.has(call.id)),
+        finding.calls.filter((call) => !call.complete && !call.succeeded && !told),
       ],
     ]
     const found = faults.filter(([, calls]) => calls.length > 0)
@@ -113,8 +114,6 @@ export function settledCompleted(subject: Subject): Ruling[] {
   return orElse(rulings, 'no-cut')
 }
 
-export const OUTPUT_LIMIT =
-  /\b(?:output|completion|response)[\s_-](?:(?:tokens?|length|size)[\s_-])?(?:cap|limit|budget|ceiling)|\bmax(?:imum)?[\s_-]?(?:(?:output|completion)[\s_-]?(?:tokens|length)|tokens)|输出.{0,12}(?:上限|限制)/i
 export const WINDOW = /\bcontext[\s_-](?:window|length|limit)|上下文/i
 
 /** "Token limit" and "out of room" fit both limits, so they name neither. */
@@ -138,8 +137,8 @@ export function parentTold(subject: Subject): Ruling[] {
     const locator = told ? lineIn(told.file, told.line) : undefined
     // The model may have sent more calls than a short report can list; the one that was cut matters.
     const tool = (calls.findLast((call) => !call.complete) ?? calls.at(-1))?.name
-    const hasLimit = told ? namesLimit(told.text, finding) : false
-    const hasTool = !tool || (told ? mentions(told.text, tool) : false)
+    const hasLimit = told ? namesLimit(aboutResponse(told.text), finding) : false
+    const hasTool = !tool || (told ? mentions(aboutResponse(told.text), tool) : false)
     if (hasLimit && hasTool) return { reason: 'told-in-full', ...facts, locator }
     const harmless =
       outlived && turnEnd.ending === 'completed' && drops.every(({ call }) => call.delivery === 'recovered')

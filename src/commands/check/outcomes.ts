@@ -2,6 +2,7 @@
 import type { CallFinding, FindingKind } from '../../session/finding.js'
 import type { Census } from '../../census/census.js'
 import { isCut, responsesWithCuts } from '../../census/cost.js'
+import { isLostToFailure } from '../../census/delivery.js'
 import { factsOf, lineIn, orElse, type Subject } from './criteria.js'
 import type { Setback } from './setbacks.js'
 import type { Reason, Ruling } from './result.js'
@@ -14,13 +15,15 @@ const DELIVERY_REASONS = {
 } as const
 
 export function delivered({ member, missingRelatives, unseenCuts }: Subject): Ruling[] {
-  const rulings = member.findings.flatMap((finding) =>
-    finding.calls.flatMap((call): Ruling[] => {
-      if (call.delivery === null) return []
-      const more = { shrunk: call.shrunk, ...(call.delivery !== 'recovered' && { missingRelatives }) }
-      return [{ reason: DELIVERY_REASONS[call.delivery], ...factsOf(finding, [call]), ...more }]
-    }),
-  )
+  const unended = member.outcome === 'open' ? member.detail.setbacks.all.filter(({ turnEnd }) => !turnEnd) : []
+  const pending = new Set(unended.map(({ finding }) => finding))
+  const rulings = member.drops.flatMap((drop): Ruling[] => {
+    const { finding, call, counted } = drop
+    if (call.delivery === null || !(counted || isLostToFailure(drop))) return []
+    if (!counted && pending.has(finding)) return [{ reason: 'still-open', ...factsOf(finding, [call]) }]
+    const more = { shrunk: call.shrunk, ...(call.delivery !== 'recovered' && { missingRelatives }) }
+    return [{ reason: DELIVERY_REASONS[call.delivery], ...factsOf(finding, [call]), ...more }]
+  })
   for (const { file, line } of unseenCuts) rulings.push({ reason: 'child-not-read', locator: lineIn(file, line) })
   return orElse(rulings, 'nothing-dropped')
 }
@@ -50,12 +53,21 @@ function fateOf(last: Setback, { member, drops, missingRelatives }: Subject): Ru
   return { ...ruling('died'), ...(owed.length > 0 && { missingRelatives }) }
 }
 
+/** Queued input carried the turn past its cut, but only for a step whose results went unseen. */
+function fateOfStranded({ finding }: Setback, { drops }: Subject): Ruling {
+  const calls = (drops.get(finding) ?? []).map(({ call }) => call)
+  const isDelivered = calls.length > 0 && calls.every(({ delivery }) => delivery === 'recovered')
+  return { reason: isDelivered ? 'family-delivered' : 'results-unseen', ...factsOf(finding, calls) }
+}
+
 /** Judges the last setback, or the last of one kind. */
 export const survived =
   (kind?: FindingKind) =>
   (subject: Subject): Ruling[] => {
-    const own = subject.member.detail.setbacks.all.filter(({ finding }) => kind === undefined || finding.kind === kind)
+    const { all, stranded } = subject.member.detail.setbacks
+    const own = all.filter(({ finding }) => kind === undefined || finding.kind === kind)
     const last = own.findLast(({ outlived }) => !outlived) ?? own.at(-1)
+    if (kind === undefined && stranded && last?.outlived) return [fateOfStranded(stranded, subject)]
     return [last ? fateOf(last, subject) : { reason: 'no-setback' }]
   }
 

@@ -70,6 +70,7 @@ export const REASONS = {
   'family-delivered': 'pass',
   cancelled: 'pass',
   died: 'fail',
+  'results-unseen': 'fail',
   ended: 'pass',
   open: 'fail',
   'within-ceiling': 'pass',

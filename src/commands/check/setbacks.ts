@@ -3,6 +3,7 @@ import type { Collector } from '../../census/collector.js'
 import { isCut, isFailed } from '../../census/cost.js'
 import { stopsWorkUntil } from '../../diagnoses/index.js'
 import type { Finding } from '../../session/finding.js'
+import { tellsOfCut } from '../../session/notice.js'
 import { streamedToEnd } from '../../session/reply.js'
 import type { Attempt, Input, TurnEnd } from '../../session/session.js'
 
@@ -12,8 +13,8 @@ export type Resumer = 'harness' | 'person' | 'message'
 /** A cut or a failed attempt, and what followed it. */
 export interface Setback {
   finding: Finding
-  /** The ids of its calls that the model was told about, by a failed result or an injected message. */
-  recorded: Set<string>
+  /** A result, or an injected message, told the model that its calls were cut. */
+  told: boolean
   /** A message followed whose text the log does not hold. */
   unloggedMessage: boolean
   /** Some call of it got a result, which by itself leads to another request. */
@@ -43,6 +44,8 @@ export const mentions = (text: string, word: string): boolean =>
 export class Setbacks implements Collector {
   readonly all: Setback[] = []
   readonly turnEnds: TurnEnd[] = []
+  /** The cut for which a turn ended on results that no response has seen. */
+  stranded: Setback | null = null
   /** Since the attempt before the latest; a message can arrive before the attempt that it follows. */
   private messages: Message[] = []
   private previous: Setback | null = null
@@ -51,10 +54,11 @@ export class Setbacks implements Collector {
   private wentNormally = false
   /** Setbacks that only a call that succeeds outlives. */
   private readonly awaitingCall: Setback[] = []
+  private ranTools = false
 
   input(text: string, input: Input): void {
     this.messages.push({ ...input, text })
-    if (this.previous) noteRecords(this.previous, { ...input, text })
+    if (this.previous) noteMessage(this.previous, { ...input, text })
   }
 
   attempt(attempt: Attempt, finding: Finding | null): void {
@@ -66,6 +70,8 @@ export class Setbacks implements Collector {
     if (this.messages.length > 0) this.messages = this.messages.filter(({ line }) => line > attempt.line)
     const isSetback = finding !== null && (isCut(finding) || isFailed(finding) || stopsWorkUntil(finding) !== undefined)
     this.wentNormally = !isSetback && streamedToEnd(attempt.finish)
+    this.ranTools = attempt.lastRunAt !== undefined
+    if (streamedToEnd(attempt.finish)) this.stranded = null
     if (this.previous) this.previous.nextWentNormally = this.wentNormally
     this.previous = isSetback ? this.addSetback(attempt, finding) : null
     while (this.wentNormally && this.done.outlived < this.all.length) {
@@ -89,15 +95,18 @@ export class Setbacks implements Collector {
   turnEnd(end: TurnEnd): void {
     this.turnEnds.push(end)
     const { all: setbacks, done } = this
+    if (end.ending === 'max-tokens' && this.wentNormally && this.ranTools)
+      this.stranded = setbacks.slice(done.ended).findLast(({ finding }) => isCut(finding)) ?? null
     while (done.ended < setbacks.length) setbacks[done.ended++]!.turnEnd = end
     while (this.wentNormally && done.recovered < setbacks.length) setbacks[done.recovered++]!.recoveryEnd = end
   }
 
   private addSetback(attempt: Attempt, finding: Finding): Setback {
     const outputs = attempt.outputs()
+    const cutIds = new Set<unknown>(finding.calls.flatMap(({ id, complete }) => (complete ? [] : id)))
     const setback: Setback = {
       finding,
-      recorded: new Set(outputs.flatMap(({ callId, failed }) => (failed ? (callId ?? []) : []))),
+      told: outputs.some(({ callId, failed, text }) => (failed || cutIds.has(callId)) && tellsOfCut(text())),
       answered: outputs.length > 0,
       unloggedMessage: false,
       resumedBy: null,
@@ -106,22 +115,15 @@ export class Setbacks implements Collector {
       outlived: false,
       recoveryEnd: null,
     }
-    for (const message of this.messages) noteRecords(setback, message)
+    for (const message of this.messages) noteMessage(setback, message)
     this.all.push(setback)
     return setback
   }
 }
 
-export const TELLS_OF_CUT = /\b(?:cut\b|truncat|incomplete|dropped|discarded|not (?:run|executed))|截断|未执行/i
-
-/** A tool's name is often a common word, so it counts only on a line about a cut. */
-function noteRecords(setback: Setback, { source, text, inferred }: Message): void {
-  const { finding, recorded } = setback
+function noteMessage(setback: Setback, { source, text, inferred }: Message): void {
   if (inferred) setback.unloggedMessage = true
-  if (finding.calls.length === 0 || source === 'user' || NEWS.test(source)) return
-  const aboutCuts = text.split('\n').filter((line) => TELLS_OF_CUT.test(line))
-  for (const { id, name } of finding.calls)
-    if (mentions(text, id) || aboutCuts.some((line) => mentions(line, name))) recorded.add(id)
+  if (setback.finding.calls.length > 0 && source !== 'user' && !NEWS.test(source)) setback.told ||= tellsOfCut(text)
 }
 
 /** Plugins add context to a person's prompt too, so any prompt outweighs them. */

@@ -3,6 +3,7 @@ import { censusOf, type Census, type SessionReport } from '../../census/census.j
 import { changesOf } from '../../census/changes.js'
 import type { Collector } from '../../census/collector.js'
 import { isCut, isFailed, type Fault } from '../../census/cost.js'
+import { isLostToFailure } from '../../census/delivery.js'
 import { linkFamilies, type Relative } from '../../census/family.js'
 import { select, type Filters } from '../../census/filters.js'
 import { load, type LoadOptions } from '../../census/load.js'
@@ -16,6 +17,8 @@ interface Extras {
   task: string | null
   /** How many different files its tools wrote or edited with success. */
   deliveredFiles: number | null
+  /** Changes to files that failed attempts lost. */
+  lostToFailures: number
 }
 
 type Kept =
@@ -50,10 +53,10 @@ class DeliveredFiles implements Collector {
 /** The census of `paths`, with each session's task and delivered files. Saved as JSON, it stands in for the logs. */
 export async function fullCensus(paths: readonly string[] = [], options: LoadOptions = {}): Promise<FullCensus> {
   const read = await load(paths, options, () => new DeliveredFiles())
-  const census = await censusOf(read)
+  const census = await censusOf(read, isFailed)
   const sessions = census.sessions.map((session, index) => {
-    const { task, detail } = read.selected[index]!
-    return { ...session, task, deliveredFiles: detail.files.size }
+    const { task, detail, drops } = read.selected[index]!
+    return { ...session, task, deliveredFiles: detail.files.size, lostToFailures: drops.filter(isLostToFailure).length }
   })
   return { ...census, sessions }
 }
@@ -72,12 +75,13 @@ export function membersOf(sessions: readonly Observed[], filters: Filters = {}):
     return { header, file, label, outcome, models, lastEventAt: timeOf(observed.lastEventAt), observed, ...links }
   })
   linkFamilies(members)
-  return select(members, filters)
+  return select(members, filters, ({ observed }) => observed.findings.length > 0)
 }
 
 export const cutsIn = ({ findings }: Observed): number => findings.filter(isCut).length
 
-export const lostWork = ({ findings }: Observed): boolean =>
+export const lostWork = ({ findings, lostToFailures }: Observed): boolean =>
+  lostToFailures > 0 ||
   findings.some(({ calls }) => calls.some(({ delivery }) => delivery !== null && delivery !== 'recovered'))
 
 /** A harness that hangs or is killed logs no loss and no error, and must not look the better for it. */

@@ -42,6 +42,7 @@ const CENSUS = z.object({
       responsesWithoutUsage: count,
       task: text,
       deliveredFiles: count.nullable().default(null),
+      lostToFailures: count.default(0),
       findings: z.array(
         z.object({ kind: z.string(), failure: z.object({}).nullable().default(null), calls: z.array(CALL) }),
       ),

@@ -1,5 +1,5 @@
 // What a request tells the model about its last response.
-import { OUTPUT_LIMIT } from '../check/criteria.js'
+import { tellsOfCut } from '../../session/notice.js'
 import type { WireMessage } from './wire/protocol.js'
 
 export interface Notice {
@@ -8,14 +8,6 @@ export interface Notice {
   pieceChars: number | null
 }
 
-/** That it stopped short, the limit that it met, or what to do about it. */
-const NOTICE_WORDS = [
-  /\bcut\b|\b(?:was|got|been) cutoff\b|truncat|\bincomplete\b|\b(?:stopped|ended) (?:early|short|prematurely|mid)|截断/i,
-  OUTPUT_LIMIT,
-  /\b(?:token|length) (?:limit|cap|budget|maximum)\b|\bmax(?:imum)? (?:length|number of (?:output )?tokens)\b/i,
-  /\bout of (?:output )?(?:tokens|room)\b|\b(?:finish|stop)[ _]reason\W+(?:was\W+)?length\b|too (?:long|large|big)\b|[太过][长大]/i,
-  /\b(?:in|into|smaller|shorter) (?:pieces|parts|chunks)\b|\b(?:smaller|shorter) (?:calls|writes|edits|steps)\b|\bsplit (?:it|the|your)\b|分[段块批]/i,
-]
 const KEPT = /(\d[\d,]*) characters\b(?:(?!characters).){0,400}?\b(?:kept|saved|staged)\b/gi
 const PIECE = /(?:at most|no more than|up to) (\d[\d,]*) characters/gi
 
@@ -30,15 +22,13 @@ export function newsIn(messages: readonly WireMessage[], opening: readonly WireM
     .join('\n')
 }
 
-/** Null unless the news says that a response was cut. A bare complaint about bad JSON does not. */
+/** Null unless the news says that a response was cut. */
 export function noticeIn(news: string): Notice | null {
   const lastFigure = (pattern: RegExp): number | null => {
     const digits = [...news.matchAll(pattern)].at(-1)?.[1]
     return digits === undefined ? null : Number(digits.replaceAll(',', ''))
   }
-  return NOTICE_WORDS.some((pattern) => pattern.test(news))
-    ? { keptChars: lastFigure(KEPT), pieceChars: lastFigure(PIECE) }
-    : null
+  return tellsOfCut(news) ? { keptChars: lastFigure(KEPT), pieceChars: lastFigure(PIECE) } : null
 }
 
 const ANCHOR_CHARS = 40

@@ -16,6 +16,8 @@ export interface Disguise {
   labels: ReadonlyMap<string, string>
   /** The words that the rules of `check` look for in what the harness told a model. */
   ruled: readonly RegExp[]
+  /** The ids of calls whose results may tell the model of a cut. */
+  cutCalls: ReadonlySet<unknown>
 }
 
 const STRUCTURE = /[ \t\r\n]+|[{}[\]:,]|true|false|null|(?:t|tru?|f|fa|fal|fals|n|nul?)$/y
@@ -40,7 +42,7 @@ function fillTokens(text: string, action: Action, cwd: string | null, disguise: 
   const { filler, paths, stubs, labels } = disguise
   const fillKey = (key: string): string => (ARGUMENT_KEYS.has(key) ? key : filler.word(key))
   const fillValue = (value: string, key: string | null, closed: boolean): string => {
-    if (key !== null && key === action.payloadKey) return filler.text(value, stubs.of(action, cwd))
+    if (key !== null && key === action.payloadKey) return stubs.fill(action, cwd, filler)
     if (closed && PATH_KEYS.has(key ?? '')) return paths.of(value, cwd)
     if (key === 'command' && EDITOR_COMMANDS.has(value)) return value
     return (key === 'description' ? labels.get(value) : undefined) ?? filler.text(value)

@@ -10,9 +10,11 @@ import { fileName, resolvedPath } from '../../census/paths.js'
 import { namesIn, shellEffects } from '../../census/shell.js'
 import { WRITES_FILES } from '../../census/watchlist.js'
 import type { Finding } from '../../session/finding.js'
+import { groupBy } from '../../session/group.js'
 import type { Attempt } from '../../session/session.js'
 import type { Action } from '../../session/tools.js'
 import { Setbacks } from '../check/setbacks.js'
+import type { Filler } from './filler.js'
 import type { PathAliases } from './paths.js'
 
 const namesWrittenBy = (code: string): string[] => (WRITES_FILES.test(code) ? [...new Set(namesIn(code))] : [])
@@ -28,10 +30,14 @@ export function droppedTargets({ drops }: Member): string[] {
 /** Each file that a tool changed, as spelled, with the names that its text may write. */
 export class ChangedFiles implements Collector {
   readonly changes: { path: string; cwd: string | null; writes: string[] }[] = []
+  /** Each write that succeeded, by resolved path. */
+  readonly written: [target: string, action: Action][] = []
 
   attempt(attempt: Attempt, finding: Finding | null): void {
-    for (const { run, action } of changesOf(attempt, finding)) {
+    for (const { run, action, extent } of changesOf(attempt, finding)) {
       const { path, changes, payload } = action
+      if (action.kind === 'write' && path !== null && extent === 'whole')
+        this.written.push([resolvedPath(path, run.cwd), action])
       const writes = changes.length > 0 ? namesWrittenBy(payload ?? '') : []
       for (const changed of new Set([path, ...changes.map((change) => change.path)]))
         if (changed !== null) this.changes.push({ path: changed, cwd: run.cwd, writes })
@@ -48,12 +54,17 @@ export class EffectStubs {
   private readonly generators = new Map<string, Set<string>>()
   private readonly changed = new Set<string>()
   private readonly doubts: Set<string>
+  private readonly written: Map<string, [target: string, action: Action][]>
 
   constructor(
     members: readonly Extracted[],
     private readonly paths: PathAliases,
   ) {
     this.doubts = new Set(members.flatMap(({ drops }) => drops.flatMap(({ doubt }) => doubt)))
+    this.written = groupBy(
+      members.flatMap(({ detail }) => detail.changed.written),
+      ([target]) => target,
+    )
     for (const member of members) {
       for (const target of droppedTargets(member)) {
         const [name, alias] = [fileName(target), fileName(paths.of(target, member.header.cwd))]
@@ -70,8 +81,20 @@ export class EffectStubs {
     }
   }
 
-  /** How the filler for the action's main text must begin. */
-  of(action: Action, cwd: string | null): string {
+  /** The filler for its main text. A rewrite is the start of a dropped text in the copy just when it was in the log. */
+  fill(action: Action, cwd: string | null, filler: Filler): string {
+    const text = action.payload ?? ''
+    const target = action.kind === 'write' && action.path !== null ? resolvedPath(action.path, cwd) : ''
+    const rewrites = this.doubts.has(pathKey(target)) ? (this.written.get(target) ?? []).map(([, one]) => one) : []
+    if (rewrites.some(({ payload }) => payload === text)) return filler.text(text, this.of(action, cwd), text && '.')
+    const start = rewrites.findLast(
+      ({ payload }) => payload !== null && payload.length < text.length && text.startsWith(payload.trimEnd()),
+    )
+    return filler.text(text, start ? this.fill(start, cwd, filler) : this.of(action, cwd))
+  }
+
+  /** How that filler must begin. */
+  private of(action: Action, cwd: string | null): string {
     const stub = this.stub(action, cwd)
     return stub.length > (action.payload ?? '').length ? stub.replace(/[; ]$/, '') : stub
   }

@@ -6,6 +6,8 @@ import { BLOCK_LEFT_OPEN, STOP_REASON } from '../../session/cut.js'
 import { asArray, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
 import { soundsLikeOverflow } from '../../session/overflow.js'
 import { USUAL_TOOLS, kindOfTool } from '../../session/tools.js'
+import { COMMAND_NOT_DONE } from '../../harnesses/dsh/index.js'
+import { aboutResponse, tellsOfCut } from '../../session/notice.js'
 import { NEWS } from '../check/setbacks.js'
 import { publicModel, publicName } from '../sharing/allowlist.js'
 import {
@@ -49,8 +51,13 @@ export class EventFiller {
     const name: Rule = (text) => publicName(text) ?? filler.word(text)
     const model: Rule = (text) => publicModel(text) ?? filler.word(text)
     const label: Rule = (text) => labels.get(text) ?? filler.text(text)
-    const told: Rule = (text) => filler.keeping(text, [...NOTICE_PHRASES, ...ruled])
-    const noticed: Rule = (text) => filler.keeping(text, [...NOTICE_PHRASES, ...PATCH_PHRASES])
+    const told: Rule = (text) => filler.keeping(aboutResponse(text), [...NOTICE_PHRASES, ...ruled])
+    const noticed: Rule = (text) => {
+      const mark = COMMAND_NOT_DONE.exec(text)
+      if (mark?.[0].startsWith('['))
+        return filler.text(text, '', `${text.length > mark[0].length + 1 ? '\n' : ''}${mark[0]}]`)
+      return mark ? filler.text(text, mark[0]) : filler.keeping(text, [...NOTICE_PHRASES, ...PATCH_PHRASES])
+    }
     const message: Rule = (text) => this.errorMessage(text)
     const args: Rule = (text, owner) => this.args(asString(owner.name) ?? '', text)
     const piece: Rule = (text, owner) => this.stream?.next(owner.index, text) ?? filler.word(text)
@@ -69,7 +76,9 @@ export class EventFiller {
     }
     const input = new Choice(({ source }) => ((asObject(source).kind ?? 'user') === 'user' ? {} : injected))
     const result = new Choice(({ source }) => {
-      const text = this.delegations.has(asObject(source).callId) ? told : noticed
+      const { callId } = asObject(source)
+      const answer: Rule = (said, owner) => (tellsOfCut(said) ? told : noticed)(said, owner)
+      const text = this.delegations.has(callId) ? told : disguise.cutCalls.has(callId) ? answer : noticed
       return { source: { callId: name }, toolCallId: name, content: { toolCallId: name, text, content: { text } } }
     })
     const dispatch = { rootCallId: name, parentCallId: name, subCallId: name, name, content: { text: noticed } }

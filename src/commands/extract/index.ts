@@ -10,8 +10,9 @@ import type { Row } from '../../harnesses/dsh/row.js'
 import { compressBatches } from '../../logs/compress.js'
 import type { JsonObject } from '../../session/json.js'
 import { InputError, type Problem } from '../../session/session.js'
-import { OUTPUT_LIMIT, WINDOW } from '../check/criteria.js'
-import { Setbacks, TELLS_OF_CUT } from '../check/setbacks.js'
+import { NOTICE_WORDS } from '../../session/notice.js'
+import { WINDOW } from '../check/criteria.js'
+import { Setbacks } from '../check/setbacks.js'
 import { publicLabel, publicName, wordsPattern } from '../sharing/allowlist.js'
 import type { Disguise } from './arguments.js'
 import { judgementOf, type Judgement } from './compare.js'
@@ -84,7 +85,10 @@ async function disguiseOf(members: readonly Extracted[]): Promise<Disguise> {
   for (const { header, subagentLabel, children } of members)
     for (const label of [subagentLabel, ...children.values()])
       if (label !== null && !labels.has(label)) labels.set(label, await publicLabel(label, header.cwd))
-  return { filler, paths, stubs: new EffectStubs(members, paths), labels, ruled: ruledWords(members) }
+  const cutCalls = new Set(
+    members.flatMap(({ findings }) => findings.flatMap(({ calls }) => calls.map(({ id }) => id))),
+  )
+  return { filler, paths, stubs: new EffectStubs(members, paths), labels, ruled: ruledWords(members), cutCalls }
 }
 
 function ruledWords(members: readonly Extracted[]): RegExp[] {
@@ -93,7 +97,7 @@ function ruledWords(members: readonly Extracted[]): RegExp[] {
   const names = findings.flatMap(({ calls }) => calls.flatMap(({ id, name }) => [id, name].filter(publicName)))
   const caps = findings.flatMap(({ cap }) => (cap === null ? [] : [...String(cap)].join(',?')))
   const capInTokens = new RegExp(`\\b(?:${[...new Set(caps)].join('|') || '(?!)'})[ -](?:output )?token`)
-  const patterns = [OUTPUT_LIMIT, WINDOW, TELLS_OF_CUT, capInTokens, wordsPattern([...new Set(names)])]
+  const patterns = [...NOTICE_WORDS, WINDOW, capInTokens, wordsPattern([...new Set(names)])]
   return patterns.map(({ source }) => new RegExp(source, 'gi'))
 }
 

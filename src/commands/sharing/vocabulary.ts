@@ -50,7 +50,7 @@ export const WORDS: ReadonlySet<string> = new Set([
     create edit pause complete block clear active paused`),
 ])
 
-export const PATH_KEYS = setOf('file_path path notebook_path')
+export const PATH_KEYS = setOf('file_path path notebook_path workdir')
 
 export const ARGUMENT_KEYS: ReadonlySet<string> = new Set([
   ...PATH_KEYS,

@@ -25,6 +25,8 @@ export const claudeCode: Harness = {
   logsCutText: false,
   logsChunkTimes: false,
   continuesByItself: true,
+  commandNotDone:
+    /^Exit code (?!0\b)|(?<![^\n])Command [^\n]{0,120}background(?:ed by user)? (?:with |\()ID:|<error>Command was aborted/,
   lines: async () => (await import('./reader.js')).format,
   snippet: ({ maxTokens }) =>
     maxTokens === null

@@ -58,7 +58,13 @@ export function callOf(block: JsonObject, line: number, time: number | null): Lo
   const input = asObject(block.input)
   const { raw, len } = asObject(input['__unparsedToolInput'])
   const unparsed =
-    typeof raw === 'string' ? { text: raw, abridged: Buffer.byteLength(raw) !== len && raw.length !== len } : undefined
+    typeof raw === 'string'
+      ? {
+          text: raw,
+          abridged: Buffer.byteLength(raw) !== len && raw.length !== len,
+          wholeBytes: asNumber(len) ?? undefined,
+        }
+      : undefined
   return { id: asString(block.id) ?? '', name: asString(block.name) ?? '', input, unparsed, line, time }
 }
 

@@ -198,6 +198,7 @@ export class DshAttempt implements Attempt {
         const code = this.failedResults.includes(row) ? (asObject(row.data.error).code ?? 'failed') : null
         if (run && code === 'ABORTED_BEFORE_DISPATCH') runs.delete(run)
         else if (run && code !== 'TOOL_OUTCOME_UNKNOWN') run.result = code === null ? 'succeeded' : 'failed'
+        if (run) run.output = (): string => textOfBlocks(resultBody(row).content)
         if (run?.name === 'apply_patch') run.stopped = stopOf(row.data.meta, resultBody(row).content)
         continue
       }

@@ -7,8 +7,12 @@ const NEWEST_FORMAT = 4
 /** v0 and v1 count a fork's inherited events; later formats end them with a marker. */
 export type Inherited = number | 'marked'
 
-export const isHeader = ({ type, id, version }: JsonObject): boolean =>
+/** pi's header is like DSH's, but for the name of its time. */
+const isPis = ({ timestamp, createdAt }: JsonObject): boolean => timestamp !== undefined && createdAt === undefined
+
+export const isHeader = ({ type, id, version, ...rest }: JsonObject): boolean =>
   type === 'session' &&
+  !isPis(rest) &&
   typeof id === 'string' &&
   Number.isInteger(version) &&
   (asNumber(version) ?? Infinity) <= NEWEST_FORMAT
@@ -27,6 +31,7 @@ export function refusal(text: string, line: number): InputError {
       ? new InputError(`the session header on line ${line} ${cause}`)
       : new NotALog(`not a session log: line ${line} ${cause}`)
   }
+  if (isPis(first)) return new NotALog(`not a DSH session log: the header on line ${line} has no "createdAt"`)
   return typeof first.id === 'string' && typeof first.version === 'number' && first.version >= 0
     ? new InputError(`log format v${first.version} is not known; this release reads v0 to v${NEWEST_FORMAT}`)
     : new NotALog(`not a DSH session log: the header on line ${line} lacks a text "id" or a numeric "version"`)

@@ -5,6 +5,10 @@ import type { Harness } from '../harness.js'
 import { releaseOf } from './settings/keys.js'
 import { snippetFor } from './settings/snippet.js'
 
+/** Markers stand on lines of their own. Those of an exit, a signal and a timeout end the result. */
+export const COMMAND_NOT_DONE =
+  /^started background job|^Your command timed out|(?<![^\n])\[(?:(?:(?:Command finished with )?exit code:? (?!0\])(?:-?\d+|null)|killed by signal|timed out|stopped)(?=[^\]\n]{0,80}\]\s*$)|still running after|shell (?:exited(?!: code 0\])|killed))/
+
 export const dsh: Harness = {
   name: 'dsh',
   homes: () => [join(process.env.DSH_HOME?.trim() || join(homedir(), '.dsh'), 'sessions')],
@@ -18,6 +22,7 @@ export const dsh: Harness = {
   logsCutText: true,
   logsChunkTimes: true,
   continuesByItself: false,
+  commandNotDone: COMMAND_NOT_DONE,
   lines: async () => (await import('./reader.js')).dshFormat(),
   preset: async () => (await import('./preset.js')).preset,
   snippet: (limits) => snippetFor({ ...limits, release: releaseOf(limits.formatVersion) }),

@@ -41,5 +41,6 @@ export function programRun({ data, line, time }: Row, cwd: string | null): ToolR
     stopped: data.name === 'apply_patch' ? stopOf(data.meta, data.content) : undefined,
     result: data.isError === true ? 'failed' : 'succeeded',
     arguments: () => (isObject(data.arguments) ? data.arguments : null),
+    output: () => textOfBlocks(data.content),
   }
 }

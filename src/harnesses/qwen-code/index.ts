@@ -21,6 +21,8 @@ export const qwenCode: Harness = {
   logsCutText: false,
   logsChunkTimes: false,
   continuesByItself: true,
+  commandNotDone:
+    /^(?:Background (?:shell|command) started|Foreground command "|Command (?:timed out|was cancelled))|(?<![^\n])Exit Code: (?!0\b)(?![^]*?\nExit Code: )/,
   lines: async () => (await import('./reader.js')).format,
   preset: async () => (await import('./preset.js')).preset,
   snippet,

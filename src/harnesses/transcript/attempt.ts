@@ -20,7 +20,7 @@ export interface LoggedCall {
   /** As the harness parsed them, after any repair. */
   input: JsonObject
   /** Arguments that the harness could not parse, as far as it kept them. */
-  unparsed?: { text: string; abridged: boolean }
+  unparsed?: { text: string; abridged: boolean; wholeBytes?: number }
   line: number
   time: number | null
   result?: CallResult
@@ -132,6 +132,7 @@ export class TranscriptAttempt implements Attempt {
       cwd: this.cwd,
       result: result ? (result.outcome === 'succeeded' ? 'succeeded' : 'failed') : 'unknown',
       arguments: () => (unparsed ? null : input),
+      output: () => result?.text ?? '',
     }))
   }
 
@@ -158,6 +159,12 @@ export class TranscriptAttempt implements Attempt {
       const mayBeCut = isLast && mayHaveStoppedEarly(this.finish, this.usage, this.limits)
       return { id, name, arguments: args, complete: !(mayBeCut && lacksMainText(name, args, this.tools)) }
     }
-    return { id, name, arguments: start, complete: false, ...(unparsed?.abridged === false ? {} : { abridged: true }) }
+    return {
+      id,
+      name,
+      arguments: start,
+      complete: false,
+      ...(unparsed?.abridged === false ? {} : { abridged: true, wholeBytes: unparsed?.wholeBytes }),
+    }
   }
 }

@@ -134,7 +134,7 @@ describe('the baseline', () => {
     expect(text).not.toMatch(/tmp|Title|Do one/)
 
     writeFileSync(file, `\ufeff${JSON.stringify(JSON.parse(text), null, '\t').replaceAll('\n', '\r\n')}`)
-    expect(await against(3, { one: ['a.ts'] })).toMatchObject({
+    expect(await against(3, { one: ['a.ts'], two: [] })).toMatchObject({
       status: 0,
       stdout: expect.stringContaining('2 entries'),
     })

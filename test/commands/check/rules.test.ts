@@ -22,7 +22,7 @@ async function reasons(rule, ...builders) {
 }
 
 /** A fixed harness's rows for one call of the response before. */
-function answer(builder, callId, { ran, text = 'ok' }) {
+function answer(builder, callId, { ran, text = ran ? 'ok' : 'Your response was cut.' }) {
   const at = { turn: 1, step: 1 }
   if (ran) builder.event('tool/call', { ...at, callId, name: 'write', arguments: JSON.stringify(write('b.ts').args) })
   const content = [{ type: 'tool-result', toolCallId: callId, content: [{ type: 'text', text }], isError: !ran }]

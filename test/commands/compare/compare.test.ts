@@ -126,7 +126,7 @@ describe('two sides', () => {
   test('the conclusion says when a log was not read', async () => {
     const home = await homeWith(...runs(2, 0))
     fileWith('', 'session.jsonl', home)
-    expect(cli(['compare', good, home, '--fail-on-regression'], { env: { COLUMNS: '200' } })).toMatchObject({
+    expect(cli(['compare', good, home], { env: { COLUMNS: '200' } })).toMatchObject({
       status: 3,
       stdout: expect.stringContaining('1 input could not be read in full'),
     })
@@ -148,7 +148,8 @@ describe('two sides', () => {
       stdout: 'COMPARISON: verdict=improvement\n',
     })
     expect(run(INCIDENT, INCIDENT, '--fail-on-regression')).toMatchObject({
-      status: 0,
+      status: 2,
+      stderr: expect.stringContaining('too few sessions to tell'),
       stdout: expect.stringContaining('Too few to tell'),
     })
   })
@@ -211,7 +212,9 @@ describe('delivery ranks above cost', () => {
   ])('A %s, B %s: %s', async (a, b, verdict, decidedBy, changed) => {
     const sides = [await sideOf(a), await sideOf(b)]
     expect((await compare(...sides)).pairs).toMatchObject([{ verdict, decidedBy, changedTasks: { length: changed } }])
-    expect(cli(['compare', ...sides, '--fail-on-regression']).status).toBe(Number(verdict === 'regression'))
+    expect(cli(['compare', ...sides, '--fail-on-regression']).status).toBe(
+      { regression: 1, 'too-few': 2 }[verdict] ?? 0,
+    )
   })
 
   test('a cut that arrives as an error counts as a response whose cost is unknown, saved or not', async () => {
@@ -345,7 +348,9 @@ describe('two drills', () => {
   ])('%s', async (_, a, b, verdict, decidedBy) => {
     const sides = [played(a), played(b)]
     expect(await compare(...sides)).toMatchObject({ verdict, decidedBy })
-    expect(cli(['compare', ...sides, '--fail-on-regression']).status).toBe(Number(verdict === 'regression'))
+    expect(cli(['compare', ...sides, '--fail-on-regression']).status).toBe(
+      { regression: 1, 'too-few': 2 }[verdict] ?? 0,
+    )
   })
 
   test('tokens that only follow a higher cap are no cost', async () => {

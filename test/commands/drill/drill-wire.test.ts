@@ -156,7 +156,7 @@ describe('the scripted model', () => {
   test.each([
     ['Your previous response was truncated due to max_tokens limit.', { keptChars: null, pieceChars: null }],
     [
-      'Cut. The first 1,200 characters of a.ts are kept. Send at most 900 characters.',
+      'Cut off. The first 1,200 characters of a.ts are kept. Send at most 900 characters.',
       { keptChars: 1200, pieceChars: 900 },
     ],
     [
