@@ -1,17 +1,19 @@
 // A synthetic DSH home shaped like real use: token-sized deltas of real source text, a 25 KB request header,
 // tool results of a few KB, one frame per flush, and now and then a failed tool, a retry or a cut.
-import { readdirSync, readFileSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Random } from '../fixtures/random.js'
-import { saveSession } from '../fixtures/save.js'
 import { SessionBuilder } from '../src/harnesses/dsh/builder.js'
 import type { ScriptedCall } from '../src/harnesses/dsh/script.js'
 import type { FormatVersion } from '../src/harnesses/dsh/writer.js'
+import { compressBatches } from '../src/logs/compress.js'
+import { RealForm, type Adapter } from './real-form.js'
 
 export interface HomeSpec {
   seed: number
   version: FormatVersion
+  adapter: Adapter
   sessions: number
   decodedBytes: number
   /** The share of sessions in which one write is cut at the cap. */
@@ -50,6 +52,8 @@ class HomeWriter {
   private readonly source = sourceText()
   private readonly random: Random
   private root: SessionBuilder | undefined
+  /** Of the latest session, in their real form. */
+  private batches: string[] = []
 
   constructor(private readonly spec: HomeSpec) {
     this.random = new Random(spec.seed)
@@ -60,12 +64,13 @@ class HomeWriter {
     const left = spec.sessions - truth.sessions
     const share = (spec.decodedBytes - truth.decodedBytes) / left
     const session = this.session(left === 1 ? share : share * (0.1 + 2.7 * random.next() ** 2))
-    truth.compressedBytes += statSync(await saveSession(home, session)).size
+    const stored = await compressBatches(this.batches)
+    mkdirSync(dirname(join(home, session.path)), { recursive: true })
+    writeFileSync(join(home, session.path), stored)
+    truth.compressedBytes += stored.length
     truth.sessions++
-    for (const batch of session.batches) {
-      truth.frames++
-      truth.decodedBytes += Buffer.byteLength(batch)
-    }
+    truth.frames += this.batches.length
+    for (const batch of this.batches) truth.decodedBytes += Buffer.byteLength(batch)
   }
 
   private session(bytes: number): SessionBuilder {
@@ -81,21 +86,25 @@ class HomeWriter {
       cwd: '/srv/project',
       parent: parent?.options.id,
       label: parent && `Task ${this.truth.sessions}`,
-      cap: CAP,
+      cap: this.spec.adapter === 'pi-ai' ? null : CAP,
       contextWindow: 1_000_000,
       system: this.text(5000, 5000),
       tools: Array.from({ length: 20 }, (_, tool) => ({ name: `tool_${tool}`, description: this.text(950, 950) })),
     })
     if (!parent) this.root = session
     let cutPending = random.next() < this.spec.cutShare
-    for (let written = 0, measured = 0; written < bytes || cutPending;) {
+    const form = new RealForm(this.spec.version, this.spec.adapter, () => random.uuid())
+    this.batches = []
+    for (let written = 0; written < bytes || cutPending;) {
       session.wait(random.int(1000, 60_000)).startTurn(this.text(80, 600))
       for (let steps = random.int(2, 20); steps > 0; steps--) this.workStep(session)
       const cut = cutPending && written > bytes / 2
       if (cut) cutPending = false
       this.lastStep(session, cut)
-      const { batches } = session.endTurn()
-      for (; measured < batches.length; measured++) written += batches[measured]!.length
+      // The wait closes the turn's last batch.
+      const { batches } = session.endTurn().wait(1000).event('session/title', { title: 'Synthetic work' })
+      for (const batch of batches.slice(this.batches.length, -1))
+        written += this.batches[this.batches.push(form.batch(batch)) - 1]!.length
     }
     return session
   }

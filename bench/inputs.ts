@@ -11,13 +11,14 @@ export interface Input extends Omit<HomeSpec, 'seed'> {
   stored?: 'plain' | 'one-frame'
 }
 
-const USUAL = { version: 3, sessions: 400, decodedBytes: 500e6, cutShare: 0.05 } as const
-const HUGE = { version: 3, sessions: 1, decodedBytes: 720e6, cutShare: 1 } as const
+const USUAL = { version: 3, adapter: 'chat', sessions: 400, decodedBytes: 500e6, cutShare: 0.05 } as const
+const HUGE = { version: 3, adapter: 'chat', sessions: 1, decodedBytes: 720e6, cutShare: 1 } as const
 
 export const INPUTS = {
   small: { ...HUGE, decodedBytes: 1e6, about: 'one small log' },
   usual: { ...USUAL, about: 'a usual v3 home' },
-  v4: { ...USUAL, version: 4, about: 'the same in v4' },
+  v4: { ...USUAL, version: 4, adapter: 'messages', about: 'the same in v4' },
+  'pi-ai': { ...USUAL, version: 4, adapter: 'pi-ai', about: 'v4 through pi-ai, which repairs arguments' },
   v0: { ...USUAL, version: 0, about: 'the same in v0, with its tiny frames' },
   plain: { ...USUAL, stored: 'plain', about: 'the same as plain JSONL' },
   cuts: { ...USUAL, cutShare: 1, about: 'a cut in every session' },
