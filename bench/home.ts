@@ -95,7 +95,7 @@ class HomeWriter {
     let cutPending = random.next() < this.spec.cutShare
     const form = new RealForm(this.spec.version, this.spec.adapter, () => random.uuid())
     this.batches = []
-    for (let written = 0; written < bytes || cutPending;) {
+    for (let written = 0; written < Math.max(1, bytes) || cutPending;) {
       session.wait(random.int(1000, 60_000)).startTurn(this.text(80, 600))
       for (let steps = random.int(2, 20); steps > 0; steps--) this.workStep(session)
       const cut = cutPending && written > bytes / 2

@@ -11,6 +11,7 @@ import { callIdentity, messageHasText, resultBody, resultCallId, resultFailed, t
 import type { Row } from './row.js'
 import { argumentsOf, modelRun, programRun, stopOf } from './runs.js'
 import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type StreamEnd } from './stream.js'
+import { ranAsStreamed } from './unrepaired.js'
 
 /** What is known of an attempt when its request goes out. */
 type Request = Pick<
@@ -46,6 +47,7 @@ export class DshAttempt implements Attempt {
   private readonly failedResults: Row[] = []
   /** Changes of directory among its tool rows. */
   private moves: { cwd: string | null; line: number }[] | undefined
+  private repairable: boolean | undefined
   private builtReply: Reply | null = null
   private builtTiming: Timing | null = null
 
@@ -139,7 +141,7 @@ export class DshAttempt implements Attempt {
   }
 
   mayHaveBadArguments(): boolean {
-    if (this.throughPiAi && this.runs().some((run) => kindOfTool(run.name, this.tools) !== 'note')) return true
+    if (this.throughPiAi && (this.repairable ??= this.mayHaveBeenRepaired())) return true
     if (this.failedResults.length === 0) return false
     if (this.failedResults.some((row) => row.mayHold(INVALID_ARGS) && asObject(row.data.error).code === 'INVALID_ARGS'))
       return true
@@ -244,6 +246,12 @@ export class DshAttempt implements Attempt {
           time: row.time,
         }
       })
+  }
+
+  private mayHaveBeenRepaired(): boolean {
+    const calls = this.toolRows.filter((row) => row.type === 'tool/call')
+    if (calls.length > 0 && this.settling && ranAsStreamed(this.settling, calls)) return false
+    return this.runs().some((run) => kindOfTool(run.name, this.tools) !== 'note')
   }
 
   /** Deltas from both sides of a gap must not be joined. The closing copies of the blocks are whole, unless repaired. */

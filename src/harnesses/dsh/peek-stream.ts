@@ -1,53 +1,72 @@
 // What a stream's bytes give without a parse: how it ended, and how much of its time was spent streaming.
 // The searches are safe from log text for the reason given in `peek.ts`.
 import { asArray, asObject, parseObject, type JsonObject } from '../../session/json.js'
-import type { Usage } from '../../session/reply.js'
 import { gapsAt } from './gaps.js'
 import type { Row } from './row.js'
 import { usageFrom, type StreamEnd } from './stream.js'
 import { template, type Template } from './template.js'
 
-const OPEN_BRACE = 0x7b
 const COMMA = 0x2c
 const CLOSE_BRACKET = 0x5d
+const CLOSE_BRACE = 0x7d
 
-/** The plainest ending: usage as the chat-completions adapter reports it, then a normal finish. */
-const USAGE_FORM =
-  '{"type":"usage","usage":{"inputTokens":#,"outputTokens":#,"cacheReadTokens":#,"reasoningTokens":#}}}'
-const FINISH_FORM = ',"chunk":{"type":"finish","reason":{"kind":"'
-const PLAIN_USAGE = template(`${USAGE_FORM},{"type":"chunk","time":`)
-const PLAIN_FINISH = template(`#${FINISH_FORM}`)
-const PLAIN_CALLS = template('tool-calls"}}}]},"surfaceOp":"append"}')
-const PLAIN_STOP = template('stop"}}}]},"surfaceOp":"append"}')
-/** This far from the end of such a line is inside its counts, whatever their sizes. */
-const INSIDE_COUNTS = 178
-const USAGE_OPENING = '{"type":"usage","usage":'.length
-const USAGE_RECORD = Buffer.from('"chunk":{"type":"usage","usage":')
+const USAGE_TEXT = '"chunk":{"type":"usage","usage":'
+const USAGE_RECORD = Buffer.from(USAGE_TEXT)
+const COUNTS = template(`${USAGE_TEXT}{"inputTokens":#,"outputTokens":#`)
+/** Each adapter has its own choice and order of these. */
+const [CACHE_READ, CACHE_WRITE, REASONING, TOTAL] = ['cacheRead', 'cacheWrite', 'reasoning', 'total'].map((name) =>
+  template(`,"${name}Tokens":#`),
+) as [Template, Template, Template, Template]
 
-const usageIn = ({ values }: Template): Usage | null => usageFrom(values[0]!, values[2]!, values[1]!, values[3]!)
+/** Takes the usage chunk at `position`, if it holds only the known counts. Gives where the counts end, or -1. */
+function noteCounts(end: StreamEnd, row: Row, position: number): number {
+  let read = 0
+  let written = 0
+  let reasoning: number | null = null
+  for (position = row.match(position, COUNTS); position >= 0 && row.byteAt(position) !== CLOSE_BRACE; ) {
+    let next = row.match(position, TOTAL)
+    if (next < 0 && (next = row.match(position, CACHE_READ)) >= 0) read = CACHE_READ.values[0]!
+    if (next < 0 && (next = row.match(position, REASONING)) >= 0) reasoning = REASONING.values[0]!
+    if (next < 0 && (next = row.match(position, CACHE_WRITE)) >= 0) written = CACHE_WRITE.values[0]!
+    position = next
+  }
+  if (position >= 0) end.usage = usageFrom(COUNTS.values[0]!, read + written, COUNTS.values[1]!, reasoning)
+  return position
+}
 
-/** Takes the end of an embedded stream, if it is the plainest. Nearly every response of a home comes this way. */
-export function notePlainEnd(end: StreamEnd, row: Row): boolean {
-  const { view } = row.slab
-  let brace = row.end - INSIDE_COUNTS
-  if (row.rest < 0 || brace - USAGE_OPENING < row.rest) return false
-  const furthest = Math.max(row.rest + USAGE_OPENING, brace - INSIDE_COUNTS)
-  while (brace > furthest && view.getUint8(brace) !== OPEN_BRACE) brace--
-  const usageEnd = row.match(brace - USAGE_OPENING, PLAIN_USAGE)
-  const kindStart = row.match(usageEnd, PLAIN_FINISH)
-  const calls = row.match(kindStart, PLAIN_CALLS) === row.end
-  if (!calls && row.match(kindStart, PLAIN_STOP) !== row.end) return false
-  end.usage = usageIn(PLAIN_USAGE)
-  end.finish = calls ? 'tool-calls' : 'stop'
+const FINISH_KIND = template(',"chunk":{"type":"finish","reason":{"kind":"')
+const CALLS = template('tool-calls"}')
+const STOP = template('stop"}')
+const REPLAY_KIND = template(',"replayState":{"response":{"kind":"')
+const PI_AI = template('pi-ai"')
+
+/** Takes the finish chunk at `position`, if it is a normal one. */
+function noteNormalFinish(end: StreamEnd, row: Row, position: number): boolean {
+  const kindStart = row.match(position, FINISH_KIND)
+  const callsEnd = row.match(kindStart, CALLS)
+  const reasonEnd = callsEnd >= 0 ? callsEnd : row.match(kindStart, STOP)
+  const replayKind = row.match(reasonEnd, REPLAY_KIND)
+  if (reasonEnd < 0 || (replayKind < 0 && row.byteAt(reasonEnd) !== CLOSE_BRACE)) return false
+  end.finish = callsEnd >= 0 ? 'tool-calls' : 'stop'
+  end.repairs = row.match(replayKind, PI_AI) >= 0
   return true
+}
+
+const NEXT_RECORD = template('}}},{"type":"chunk","time":#')
+const STREAM_END_TEXT = '}}]},"surfaceOp":"append"}'
+const STREAM_END = template(STREAM_END_TEXT)
+
+/** Takes the end of an embedded stream, if it is usage and a normal finish. Nearly every response comes this way. */
+export function notePlainEnd(end: StreamEnd, row: Row): boolean {
+  if (row.rest < 0 || row.match(row.end - STREAM_END_TEXT.length, STREAM_END) < 0) return false
+  return noteNormalFinish(end, row, row.match(noteCounts(end, row, row.findLast(USAGE_RECORD)), NEXT_RECORD))
 }
 
 /** The last chunks of an embedded stream, from its usage on; none if its bytes do not show them. */
 export function lastChunks(row: Row): readonly JsonObject[] {
-  if (row.rest < 0) return []
-  const found = row.bytes(row.rest).lastIndexOf(USAGE_RECORD)
+  const found = row.findLast(USAGE_RECORD)
   // Parsed behind the opening that the real stream has, a lookalike at another depth leaves brackets unbalanced.
-  return found < 0 ? [] : chunksOf(asObject(parseObject(`{"data":{"stream":[{${row.text(row.rest + found)}`)?.data))
+  return found < 0 ? [] : chunksOf(asObject(parseObject(`{"data":{"stream":[{${row.text(found)}`)?.data))
 }
 
 export const chunksOf = (data: JsonObject): JsonObject[] =>
@@ -63,16 +82,9 @@ export function mayEndStream(row: Row): boolean {
   return typeStart < 0 || row.match(typeStart, USAGE) >= 0 || row.match(typeStart, FINISH) >= 0
 }
 
-const USAGE_EVENT = template(`,"chunk":${USAGE_FORM}}`)
-const CALLS_EVENT = template(`${FINISH_FORM}tool-calls"}}}}`)
-
-/** Takes a v0 chunk event, if it is the plainest usage or the commonest finish. */
-export function notePlainChunk(end: StreamEnd, row: Row): boolean {
-  if (row.after(USAGE_EVENT) === row.end) end.usage = usageIn(USAGE_EVENT)
-  else if (row.after(CALLS_EVENT) === row.end) end.finish = 'tool-calls'
-  else return false
-  return true
-}
+/** Takes a v0 chunk event, if it is plain usage or a normal finish. */
+export const notePlainChunk = (end: StreamEnd, row: Row): boolean =>
+  row.rest >= 0 && (noteCounts(end, row, row.rest + 1) >= 0 || noteNormalFinish(end, row, row.rest))
 
 const ROW_GAPS = template(',"index":#,"dt":[')
 const PACKED_RECORD = Buffer.from('-chunks","time0":')

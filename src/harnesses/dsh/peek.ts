@@ -73,9 +73,15 @@ export function callIdentity(row: Row): { callId: string; name: string } {
   return { callId: callId ?? asString(row.data.callId) ?? '', name: name ?? asString(row.data.name) ?? '' }
 }
 
+const ARGUMENTS = template('","arguments":"')
+
+/** Just inside the string that holds a skimmed call's arguments, or -1. */
+export const argumentsStart = (row: Row): number =>
+  row.match(row.stringEnd(row.match(row.stringEnd(row.after(CALL_ID)), NAME)), ARGUMENTS)
+
 /** The rest of the string at `start`, unless it has an escape. */
 function plainString(row: Row, start: number): string | null {
-  const end = start < 0 ? -1 : row.stringEnd(start)
+  const end = row.stringEnd(start)
   return end < 0 ? null : row.text(start, end)
 }
 

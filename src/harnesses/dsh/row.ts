@@ -135,6 +135,7 @@ export class Row {
 
   /** Where the string that goes on at `position` closes; -1 if it has an escape. */
   stringEnd(position: number): number {
+    if (position < 0) return -1
     while (position < this.end && this.byteAt(position) !== QUOTE && this.byteAt(position) !== BACKSLASH) position++
     return this.byteAt(position) === QUOTE ? position : -1
   }
@@ -143,6 +144,12 @@ export class Row {
   find(needle: Buffer, position: number): number {
     const found = this.bytes(position).indexOf(needle)
     return found < 0 ? -1 : position + found
+  }
+
+  /** The last place of `needle` in a skimmed line's data, or -1. */
+  findLast(needle: Buffer): number {
+    const found = this.rest < 0 ? -1 : this.bytes(this.rest).lastIndexOf(needle)
+    return found < 0 ? -1 : this.rest + found
   }
 
   /** False only for a skimmed line whose data lacks `needle`. */
