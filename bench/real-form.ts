@@ -37,7 +37,8 @@ export class RealForm {
     const [block] = body.content
     if (body.isError) event.data.error = { name: 'FsError', code: 'FS_NOT_FOUND' }
     else if (name === 'write') event.data.meta = { ...(this.version >= 4 && { operation: 'create', path }), diffs: [] }
-    else if (name === 'edit') event.data.meta = { ...(this.version >= 4 && { path }), diffs: [{ path, oldText, newText }] }
+    else if (name === 'edit')
+      event.data.meta = { ...(this.version >= 4 && { path }), diffs: [{ path, oldText, newText }] }
     else if (name === 'read') {
       const lines = (block.text as string).split('\n').map((text, index) => ({ number: index + 1, text }))
       const numbered = lines.map(({ number, text }) => `${number}: ${text}`).join('\n')

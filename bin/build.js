@@ -1,6 +1,7 @@
 // Makes a checkout runnable: installs the locked dependencies when they are missing or stale, then compiles.
 // Its output goes to standard error, so that `npm start` and `npm pack --json` print only their own results.
 import { execSync } from 'node:child_process'
+import { createHash } from 'node:crypto'
 import { existsSync, readFileSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { basename, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -32,6 +33,11 @@ const INLINED = ['commander', 'cli-table3', 'stream-json', 'stream-chain']
 
 const importsOf = (names) => (id) => names.some((name) => id === name || id.startsWith(`${name}/`))
 
+// The index holds what one build worked out, and no other may use it.
+const digest = createHash('sha1').update(readFileSync('package-lock.json'))
+for (const name of readdirSync('src', { recursive: true }).toSorted())
+  if (name.endsWith('.ts')) digest.update(readFileSync(resolve('src', name)))
+
 rmSync('dist', { recursive: true, force: true })
 const { build } = await import('rolldown')
 const portable = await build({
@@ -44,7 +50,7 @@ const forNode = await build({
   input: { ...FOR_NODE, cli: 'src/cli.ts' },
   platform: 'node',
   external: importsOf(EXTERNAL.filter((name) => !INLINED.includes(name))),
-  transform: { define: { 'process.env.NODE_ENV': '"production"' } },
+  transform: { define: { 'process.env.NODE_ENV': '"production"', BUILD: JSON.stringify(digest.digest('hex')) } },
   output: {
     dir: 'dist',
     format: 'cjs',

@@ -5,7 +5,7 @@ import type { Inheritance } from '../logs/source.js'
 import { groupBy } from '../session/group.js'
 import type { Attempt, TurnEnd } from '../session/session.js'
 import type { Collector } from './collector.js'
-import { noting, reread, type Member } from './member.js'
+import { noting, recall, reread, type Member } from './member.js'
 
 /** A digest of each entry of a history, over the parts that a migration keeps. */
 class History implements Collector {
@@ -72,8 +72,9 @@ interface Digested<Log> {
 async function copiesIn<Log extends Member>(group: readonly Log[]): Promise<Log[]> {
   const histories: Digested<Log>[] = []
   for (const log of group) {
-    const history = await reread(log, (_, header) => new History(header.formatVersion)).catch(noting([]))
-    if (history) histories.push({ log, digests: history.digests })
+    const read = async (): Promise<string[]> => (await reread(log, () => new History(log.header.formatVersion))).digests
+    const digests = await recall(log, 'history', '', read).catch(noting([]))
+    if (digests) histories.push({ log, digests })
   }
   histories.sort(
     (a, b) =>

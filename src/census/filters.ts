@@ -1,4 +1,6 @@
 import { distance } from 'fastest-levenshtein'
+import type { Glance } from '../logs/source.js'
+import { groupBy } from '../session/group.js'
 import { InputError } from '../session/session.js'
 import { ancestorsOf, type Relative } from './family.js'
 
@@ -44,30 +46,48 @@ export function didYouMean(typed: string, ids: Iterable<string>): string {
   return best.id && `; did you mean ${best.id}?`
 }
 
+export function passesAtAGlance({ header, lastEventAt }: Glance, { since, until, harness }: Filters): boolean {
+  return (
+    (harness === undefined || header.harness === harness) &&
+    (!since || (lastEventAt ?? header.createdAt ?? Infinity) >= since.getTime()) &&
+    (!until || (header.createdAt ?? -Infinity) <= until.getTime())
+  )
+}
+
 /** `isKeptUnnamed` says whether a session that names no model passes `model`. */
 export function select<One extends Relative>(
   members: readonly One[],
   filters: Filters,
   isKeptUnnamed?: (member: One) => boolean,
 ): One[] {
-  const { since, until, harness } = filters
   const model = filters.model?.toLowerCase()
   const parent = filters.parent === undefined ? undefined : parentId(members, filters.parent)
-  return members.filter((member) => {
-    const { createdAt } = member.header
-    return (
-      (harness === undefined || member.header.harness === harness) &&
+  return members.filter(
+    (member) =>
+      passesAtAGlance(member, filters) &&
       (!parent || [member, ...ancestorsOf(member)].some(({ header }) => header.parent === parent)) &&
-      (!since || (member.lastEventAt ?? createdAt ?? Infinity) >= since.getTime()) &&
-      (!until || (createdAt ?? -Infinity) <= until.getTime()) &&
       (model === undefined ||
         member.models.some((name) => name.toLowerCase().includes(model)) ||
-        (member.models.length === 0 && isKeptUnnamed?.(member) === true))
-    )
-  })
+        (member.models.length === 0 && isKeptUnnamed?.(member) === true)),
+  )
 }
 
-function parentId(members: readonly Relative[], prefix: string): string {
+/** The ids of the sessions that may pass the filters, and of all that are related to them. */
+export function wantedIds(sessions: readonly Glance[], filters: Filters): Set<string> {
+  const wanted = new Set(
+    filters.parent === undefined
+      ? sessions.filter((one) => passesAtAGlance(one, filters)).map(({ header }) => header.id)
+      : [parentId(sessions, filters.parent)],
+  )
+  const byId = groupBy(sessions, ({ header }) => header.id)
+  const byParent = groupBy(sessions, ({ header }) => header.parent)
+  for (const id of wanted)
+    for (const { header } of [...(byId.get(id) ?? []), ...(byParent.get(id) ?? [])])
+      wanted.add(header.id).add(header.parent ?? id)
+  return wanted
+}
+
+function parentId(members: readonly Glance[], prefix: string): string {
   const ids = members.flatMap(({ header }) => [header.id, header.parent ?? header.id])
   const id = resolveId(prefix, ids)
   if (id === null) throw new InputError(`--parent: no session id starts with "${prefix}"${didYouMean(prefix, ids)}`)

@@ -2,17 +2,21 @@
 import { join, resolve, sep } from 'node:path'
 import { HARNESSES } from '../harnesses/index.js'
 import { readEach } from '../logs/read.js'
-import type { ReadOptions, SessionSource } from '../logs/source.js'
+import type { Glance, SessionSource } from '../logs/source.js'
 import { InputError, type Problem } from '../session/session.js'
-import type { Collector, NewCollector } from './collector.js'
+import type { Collector, Gathering, NewCollector } from './collector.js'
 import { sharedHistories, withoutCopies } from './copies.js'
 import { familiesOf, linkFamilies } from './family.js'
-import { select, type Filters } from './filters.js'
-import { memberOf, noting, reread, summarise, type Member } from './member.js'
+import { select, wantedIds, type Filters } from './filters.js'
+import { Index } from './index/index.js'
+import { memberOf, summarise, type Member } from './member.js'
+import { MemberReader, type Range } from './reading.js'
 import { defaultLogFolders, findSources, otherHomes } from './sources.js'
 
 export interface LoadOptions extends Filters {
-  onProgress?: (logsRead: number, logsFound: number) => void
+  /** Keep an index, so that unchanged logs are not read again: in the user's cache folder, or in this one. */
+  cache?: boolean | string
+  onProgress?: (logsRead: number, logsToRead: number) => void
 }
 
 export interface Loaded<Detail = unknown> {
@@ -36,43 +40,47 @@ export class NothingReadError extends InputError {
 export async function load<Detail extends Collector | undefined = undefined>(
   givenPaths: readonly string[],
   options: LoadOptions,
-  newCollector?: NewCollector<Detail>,
+  gather?: Gathering<Detail> | NewCollector<Detail>,
   lengths?: ReadonlyMap<string, number>,
 ): Promise<Loaded<Detail>> {
   const paths = givenPaths.length > 0 ? givenPaths : defaultLogFolders(options.harness)
   const { sources, problems, emptyPaths } = await findSources(paths)
-  const passedOver = new Set<SessionSource>()
-  const readMember = async (source: SessionSource, range: ReadOptions): Promise<Member<Detail> | Problem[]> => {
-    const read = await summarise(source, range, newCollector)
-    if (!read.session && read.foreign && !source.certain) passedOver.add(source)
-    if (!read.session) return passedOver.has(source) ? [] : read.problems
-    const { summary, detail, revised } = read.session
-    const member = { ...memberOf(summary, source, detail), inherited: range.inherited }
-    if (revised && detail)
-      member.detail =
-        (await reread(member, newCollector as NewCollector<Collector & Detail>).catch(noting(problems))) ?? detail
-    return member
-  }
-  const isMember = (read: Member<Detail> | Problem[]): read is Member<Detail> => {
+  const index = new Index(sources, !lengths && options.cache)
+  const gathering = typeof gather === 'function' ? { newCollector: gather, needsLog: (): boolean => true } : gather
+  const reader = new MemberReader(index, gathering, problems)
+  const isMember = (read: Member<Detail> | Problem[] | undefined): read is Member<Detail> => {
     if (Array.isArray(read)) problems.push(...read)
-    return !Array.isArray(read)
+    return read !== undefined && !Array.isArray(read)
   }
-  let done = 0
-  const reads = await readEach(sources, (source) =>
-    readMember(source, { to: lengths?.get(source.file) }).finally(() => options.onProgress?.(++done, sources.length)),
-  )
-  const all = reads.filter(isMember)
-  problems.push(...[...emptyPaths, ...withOnlyOtherFiles(paths, sources, passedOver)].map(noLogs))
-  if (all.length === 0) {
+  const reads = new Map<SessionSource, Member<Detail> | Problem[] | undefined>()
+  const readAll = async (some: readonly SessionSource[]): Promise<void> => {
+    const rangeOf = ({ file }: SessionSource): Range => ({ to: lengths?.get(file) })
+    for (const source of some) reads.set(source, reader.known(source, rangeOf(source)))
+    const unread = some.filter((source) => !reads.get(source))
+    let done = 0
+    await readEach(unread, async (source) => {
+      reads.set(source, await reader.read(source, rangeOf(source)))
+      options.onProgress?.(++done, unread.length)
+    })
+  }
+  const glances = lengths ? new Map() : await glancesAt(sources, options, index)
+  await readAll(sources.filter((source) => !glances.has(source)))
+  const read = [...reads.values()].flatMap((one) => (Array.isArray(one) ? [] : one!))
+  await readAll(notRuledOut(glances, read, options))
+  const all = sources.map((source) => reads.get(source)).filter(isMember)
+  problems.push(...[...emptyPaths, ...withOnlyOtherFiles(paths, sources, reader.passedOver)].map(noLogs))
+  if (all.length === 0 && reads.size === sources.length) {
     const hints = givenPaths.length === 0 ? homeHints(paths[0]!, options.harness) : []
     throw new NothingReadError([...(problems.length > 0 ? problems : paths.map(noLogs)), ...hints])
   }
 
   const members = await withoutCopies(all)
   await readEach([...sharedHistories(members)], async ([member, inherited]) => {
-    const own = await readMember(member.source, { to: member.storedLength, inherited })
+    const range = { to: member.storedLength, inherited }
+    const own = reader.known(member.source, range) ?? (await reader.read(member.source, range))
     if (isMember(own)) Object.assign(member, own)
   })
+  index.save()
   members.sort(byCreation)
   linkFamilies(members)
   // A log cannot be left out for lacking a name that it never gives, if that would hide a finding.
@@ -99,11 +107,33 @@ function withOnlyOtherFiles(paths: readonly string[], all: SessionSource[], othe
   })
 }
 
+/** Empty unless a filter could rule a log out by its ends. */
+async function glancesAt(
+  sources: readonly SessionSource[],
+  { since, until, parent }: Filters,
+  index: Index,
+): Promise<Map<SessionSource, Glance>> {
+  if (!since && !until && parent === undefined) return new Map()
+  const glances = await readEach(sources, (source) =>
+    index.recall('glance', source, '', async () => (await source.glance?.()) ?? null),
+  )
+  return new Map(sources.flatMap((source, place) => (glances[place] ? [[source, glances[place]]] : [])))
+}
+
+/** Only whole families are left out, since any relative may hold a recovery. */
+function notRuledOut(glances: Map<SessionSource, Glance>, read: readonly Member[], filters: Filters): SessionSource[] {
+  const hasUnknownParent = ({ header, copiedOpenings }: Member): boolean =>
+    header.parent === null && Boolean(copiedOpenings?.length)
+  if (glances.size === 0 || read.some(hasUnknownParent)) return [...glances.keys()]
+  const wanted = wantedIds([...glances.values(), ...read], filters)
+  return [...glances].flatMap(([source, { header }]) => (wanted.has(header.id) ? source : []))
+}
+
 /** The sessions under `paths`, not yet linked, with only their starts read. */
 export async function loadHeaders(sources: readonly SessionSource[]): Promise<(Member | null)[]> {
   return readEach(sources, async (source) => {
     const { session } = await summarise(source, { headerOnly: true })
-    return session && memberOf(session.summary, source, undefined)
+    return session && memberOf(session.summary, { source, index: new Index([]), detail: undefined })
   })
 }
 

@@ -7,10 +7,12 @@ import { InputError, type Attempt, type SessionSink } from '../session/session.j
 import { broadcast, type Collector, type NewCollector } from './collector.js'
 import { dropsOf, type Drop } from './delivery.js'
 import type { Relative } from './family.js'
+import { Index } from './index/index.js'
 import { SummaryFold, type Summary } from './summary.js'
 
 export interface Member<Detail = unknown> extends Omit<Summary, 'drops' | 'children'>, Relative {
   source: SessionSource
+  index: Index
   inherited?: ReadOptions['inherited']
   drops: Drop[]
   children: Map<string, string | null>
@@ -57,15 +59,17 @@ const unseen = (file: string, { unseenCuts }: Pick<Summary, 'unseenCuts'>): Summ
   }))
 
 /** It takes the summary over: settling deliveries fills in its findings. */
-export const memberOf = <Detail>(summary: Summary, source: SessionSource, detail: Detail): Member<Detail> => ({
+export const memberOf = <Detail>(
+  summary: Summary,
+  read: Pick<Member<Detail>, 'source' | 'index' | 'inherited' | 'detail'>,
+): Member<Detail> => ({
   ...summary,
-  source,
+  ...read,
   drops: dropsOf(summary),
   children: new Map(summary.children),
   damaged: summary.problems.some(({ severity }) => severity === 'damaged'),
   parent: null,
   family: [],
-  detail,
 })
 
 const placeOf = ({ line, step, attempt }: Finding | Attempt): string => `${line} ${step} ${attempt}`
@@ -88,6 +92,14 @@ export async function reread<Detail extends Collector>(
   if (!session) throw new RereadError(problems)
   return session.sink.detail
 }
+
+/** What `work` learns by rereading a member, from the index if it has been learnt before. `about` is all else that it rests on. */
+export const recall = <Value>(
+  { index, source, storedLength, inherited }: Member,
+  kind: string,
+  about: string,
+  work: () => Promise<Value>,
+): Promise<Value> => index.recall(kind, source, JSON.stringify([storedLength, inherited, about]), work)
 
 /** A log that had been read has gone, or has been replaced by one that cannot be. */
 class RereadError extends InputError {

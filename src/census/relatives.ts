@@ -1,12 +1,13 @@
 // The first pass watches a session only for its own drops. Keeping every write of every session would cost memory
 // and time on all logs, so the few sessions that ran tools after a relative's drop are read again instead.
+import { hash } from 'node:crypto'
 import { readEach } from '../logs/read.js'
 import type { Finding } from '../session/finding.js'
 import type { Problem } from '../session/session.js'
 import { WatchedKeys } from './delivery-keys.js'
 import { settleDeliveries, type Drop } from './delivery.js'
 import { familiesOf } from './family.js'
-import { noting, reread, type Member } from './member.js'
+import { noting, recall, reread, type Member } from './member.js'
 import { settleSuspects } from './streamed.js'
 import { Watchlist, type Touches } from './watchlist.js'
 
@@ -24,9 +25,10 @@ export async function settleFamilies(
   }))
   const problems: Problem[] = []
   const touches = new Map<Member, Touches | undefined>()
-  await readEach(families.flatMap(watchersOf), async ({ member, keys, since }) =>
-    touches.set(member, await watch(member, keys, since).catch(noting(problems))),
-  )
+  await readEach(families.flatMap(watchersOf), async ({ member, keys, since, about }) => {
+    const watched = recall(member, 'touches', about, () => watch(member, keys, since))
+    touches.set(member, await watched.catch(noting(problems)))
+  })
   const suspects = families.flatMap(({ members, drops }) =>
     drops.length === 0
       ? []
@@ -35,7 +37,9 @@ export async function settleFamilies(
           members.flatMap((member) => touches.get(member) ?? member.touches),
         ),
   )
-  return problems.concat(await settleSuspects(selected, suspects))
+  problems.push(...(await settleSuspects(selected, suspects)))
+  selected[0]?.index.save()
+  return problems
 }
 
 function watchersOf({
@@ -44,14 +48,16 @@ function watchersOf({
 }: {
   members: Member[]
   drops: Drop[]
-}): { member: Member; keys: WatchedKeys; since: number }[] {
+}): { member: Member; keys: WatchedKeys; since: number; about: string }[] {
   const [first, ...later] = drops.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0))
   if (!first) return []
   const elsewhere = later.find((drop) => drop.finding.file !== first.finding.file)
   const keys = new WatchedKeys(drops)
   const mayHaveRecovered = ({ file, lastRunAt }: Member): boolean =>
     [first, elsewhere].some((drop) => drop && drop.finding.file !== file && (lastRunAt ?? -1) >= (drop.time ?? 0))
-  return members.filter(mayHaveRecovered).map((member) => ({ member, keys, since: first.time ?? 0 }))
+  const since = first.time ?? 0
+  const about = hash('sha1', JSON.stringify([since, [...keys.all], [...keys.proofs]]), 'base64')
+  return members.filter(mayHaveRecovered).map((member) => ({ member, keys, since, about }))
 }
 
 async function watch(member: Member, keys: WatchedKeys, since: number): Promise<Touches> {

@@ -1,6 +1,6 @@
 // The options that several commands share.
 import { DateTime } from 'luxon'
-import type { Filters } from '../census/filters.js'
+import type { LoadOptions } from '../census/load.js'
 import { zoneOf, type OutputFlags } from '../output/terminal.js'
 import { InputError } from '../session/session.js'
 
@@ -10,6 +10,7 @@ export interface FilterFlags extends OutputFlags {
   until?: string
   model?: string
   harness?: string
+  cache?: boolean
 }
 
 /** `--in`, as the library takes it. */
@@ -32,9 +33,9 @@ function timeOf(flag: 'since' | 'until', flags: FilterFlags): Date | undefined {
   return (flag === 'until' && !age && !iso.includes('T') ? time.endOf('day') : time).toJSDate()
 }
 
-export function filtersOf(flags: FilterFlags): Filters {
-  const { parent, model, harness } = flags
-  return { parent, model, harness, since: timeOf('since', flags), until: timeOf('until', flags) }
+export function filtersOf(flags: FilterFlags): LoadOptions {
+  const { parent, model, harness, cache } = flags
+  return { parent, model, harness, cache, since: timeOf('since', flags), until: timeOf('until', flags) }
 }
 
 /** The filters again as words, for a suggested command. */

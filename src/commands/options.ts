@@ -32,6 +32,7 @@ export const withFilters = (command: Command): Command =>
     .option('--until <time>', 'only sessions created by then')
     .option('--model <name>', 'only sessions that used a model whose name contains this')
     .addOption(harnessOption())
+    .option('--no-cache', 'read every log afresh, and keep no index')
 
 export const lookIn = (): Option =>
   new Option('--in <path>', "where to look for a session id (default: each harness's home)")

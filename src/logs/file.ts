@@ -11,7 +11,11 @@ export class LogFile {
   size: number
 
   /** `source` is a path, or the whole content. Only its first `limit` bytes are read. */
-  constructor(source: string | Buffer, limit: number = Infinity) {
+  constructor(
+    source: string | Buffer,
+    limit: number = Infinity,
+    private readonly windowBytes: number = WINDOW_BYTES,
+  ) {
     if (typeof source === 'string') this.descriptor = openSync(onDisk(source), 'r')
     else this.window = source
     this.size = Math.min(typeof source === 'string' ? fstatSync(this.descriptor).size : source.length, limit)
@@ -29,7 +33,9 @@ export class LogFile {
   from(offset: number, least: number = 1): Buffer {
     const wanted = Math.min(offset + least, this.size)
     if (offset < this.windowStart || wanted > this.windowStart + this.window.length) {
-      const buffer = Buffer.allocUnsafeSlow(Math.max(0, Math.min(Math.max(WINDOW_BYTES, least), this.size - offset)))
+      const buffer = Buffer.allocUnsafeSlow(
+        Math.max(0, Math.min(Math.max(this.windowBytes, least), this.size - offset)),
+      )
       const length = readSync(this.descriptor, buffer, 0, buffer.length, offset)
       // The harness truncates a torn tail when it resumes, which can happen under us.
       if (length < buffer.length) this.size = offset + length

@@ -165,7 +165,8 @@ class Finder {
     const target: Dirent | Stats = entry.isSymbolicLink() ? statSync(real) : entry
     if (target.isDirectory()) this.addFolder(path, real)
     else if (!wanted || !target.isFile()) return
-    else if (LOG_NAME.test(entry.name)) this.addLog(real, { path, certain: true })
+    else if (LOG_NAME.test(entry.name) || entry.name.endsWith('.jsonl'))
+      this.addLog(real, { path, certain: isCertain(entry.name) })
     else this.addFile(real, { path, certain: isCertain(entry.name) || this.isDatabase(entry.name) }, false)
   }
 

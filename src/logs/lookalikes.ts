@@ -71,7 +71,7 @@ function gunzipped(bytes: Buffer): Buffer {
 
 const UTF_16 = 'saved as UTF-16: save it as UTF-8'
 const WRAPPERS: readonly [start: string, message: string, linesIn: (bytes: Buffer) => string[]][] = [
-  ['PK\x03\x04', 'a ZIP inside a ZIP: unzip the outer one first', (): string[] => []],
+  ['PK\x03\x04', 'a ZIP inside a ZIP, or under the name of a log: unzip it first', (): string[] => []],
   ['\x1f\x8b', 'compressed with gzip: decompress it first', (bytes): string[] => linesOf(gunzipped(bytes))],
   ['\xff\xfe', UTF_16, (bytes): string[] => linesOf(bytes, 'utf-16le')],
   [

@@ -1,13 +1,16 @@
 // Reads one log of JSON lines into a sink.
+import { parseObject } from '../session/json.js'
 import { InputError, type SessionSink } from '../session/session.js'
 import { CheckpointTaker, checksumOf, type Checkpoint } from './checkpoint.js'
 import type { Piece } from './decode.js'
+import { endsOf } from './ends.js'
 import { LineSplitter } from './lines.js'
 import { opensLikeLog, refuseWrapped } from './lookalikes.js'
 import { isLogLike } from './names.js'
 import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
 import { Recogniser, type Formats } from './recognise.js'
-import type { LineFormat, NewSink, ReadOptions, Reading, SessionSource } from './source.js'
+import type { Glance, LineFormat, NewSink, ReadOptions, Reading, SessionSource } from './source.js'
+import { stampOf } from './stamp.js'
 import { openLog, storedBytes, type StoredLog } from './stored.js'
 
 const LF = 0x0a
@@ -23,8 +26,20 @@ export const fileSource = (file: string, certain: boolean, formats: Formats): Se
       ...options,
       isStray: !certain && !isLogLike(file),
     }),
+  stamp: () => stampOf(file),
+  glance: () => glanceAt(file, formats),
   bytes: (to) => storedBytes(file, to),
 })
+
+async function glanceAt(file: string, formats: Formats): Promise<Glance | null> {
+  const [first, last] = (await endsOf(file))?.map((line) => parseObject(line)) ?? []
+  if (!first || !last) return null
+  for (const load of formats) {
+    const format = await load()
+    if (format.recognises(first, 0)) return format.glance?.(first, last) ?? null
+  }
+  return null
+}
 
 /** For a source that could not be read because of `error`. */
 export const unreadable = (file: string, error: unknown): Reading<never> => ({
@@ -46,7 +61,7 @@ async function readLog<Sink extends SessionSink>(
     const records = new Recogniser(formats, { path, newSink, problems, inherited: options.inherited })
     const from = options.from && (await holds(log, options.from)) ? options.from : undefined
     if (from) await records.resume(from)
-    const taker = options.checkpoint ? new CheckpointTaker(log.length) : null
+    const taker = log.length >= (options.checkpointFrom ?? Infinity) ? new CheckpointTaker(log.length) : null
     await feed(log, records, problems, taker, { ...options, from })
     const taken = taker?.latest
     const checkpoint = taken ? { ...taken, format: records.format, checksum: await checksumOf(log, taken.end) } : from

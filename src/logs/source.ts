@@ -27,6 +27,9 @@ export interface SessionFacts {
   copiedOpenings?: string[]
 }
 
+/** What a log's two ends say. */
+export type Glance = Pick<SessionFacts, 'header' | 'lastEventAt'>
+
 /** History that another log holds too. */
 export interface Inheritance {
   from: string
@@ -41,8 +44,8 @@ export interface ReadOptions {
   to?: number
   /** Leave out history that another log holds too. */
   inherited?: Inheritance
-  /** Give a checkpoint near the end, if the reader and the sink can. */
-  checkpoint?: boolean
+  /** Give a checkpoint near the end, if at least this much is stored, and the reader and the sink can. */
+  checkpointFrom?: number
   /** Stop as soon as the header is known. */
   headerOnly?: boolean
   /** Read its lines with this, and not with the format that recognises them. */
@@ -65,6 +68,10 @@ export interface SessionSource {
   certain: boolean
   /** Nothing that is in a log makes this throw: it ends up in `problems`. */
   read<Sink extends SessionSink>(newSink: NewSink<Sink>, options?: ReadOptions): Promise<Reading<Sink>>
+  /** Changes whenever the session does; null if that cannot be told. Without one, the index does not hold it. */
+  stamp?(): string | null
+  /** Null unless its ends are enough to filter it and to place it in its family. */
+  glance?(): Promise<Glance | null>
   /** What is stored, as far as a `storedLength`, for evidence to hash. */
   bytes(to: number): AsyncIterable<Buffer>
 }
@@ -95,6 +102,8 @@ export interface LineFormat {
   recognises(record: JsonObject, index: number): boolean
   /** Why a log that no format recognises is not this harness's, given its first line. */
   refusal?(text: string, line: number): InputError | null
+  /** From the first and the last record of a log that it recognises, as `SessionSource.glance`. */
+  glance?(first: JsonObject, last: JsonObject): Glance | null
   open<Sink extends SessionSink>(context: ReaderContext<Sink>): LineReader<Sink> | Promise<LineReader<Sink>>
 }
 

@@ -43,7 +43,7 @@ test('a summary holds no text of a prompt, a file or a command', async () => {
   const source = await sourceOf(
     fileWith(await log.respond({ text: 'SECRET', calls: [bash('make SECRET')] }).compressed()),
   )
-  const { session } = await summarise(source, { checkpoint: true })
+  const { session } = await summarise(source, { checkpointFrom: 0 })
   expect(session.summary.touches).not.toEqual([])
   expect(JSON.stringify(session)).not.toContain('SECRET')
 })
@@ -84,7 +84,7 @@ describe.each([
     const lines = new Set()
     for (let frames = 1; frames <= batches.length; frames++) {
       const source = await sourceOf(fileWith(await store(batches.slice(0, frames)), 'log', folder))
-      const { checkpoint } = (await summarise(source, { checkpoint: true })).session
+      const { checkpoint } = (await summarise(source, { checkpointFrom: 0 })).session
       lines.add(checkpoint?.line)
       fileWith(whole, 'log', folder)
       const { summary } = (await summarise(source, { from: checkpoint && throughJson(checkpoint) })).session
@@ -97,7 +97,7 @@ describe.each([
     const { batches } = eventful(3)
     const folder = scratch()
     const source = await sourceOf(fileWith(await store(batches), 'log', folder))
-    const { rows, result } = await countingRows(() => summarise(source, { checkpoint: true }))
+    const { rows, result } = await countingRows(() => summarise(source, { checkpointFrom: 0 }))
     const resumed = () => countingRows(() => summarise(source, { from: result.session.checkpoint }))
     expect((await resumed()).rows).toBeLessThan(rows / 4)
     fileWith(await store(batches.map((batch) => batch.replace('Slow down', 'Slow dawn'))), 'log', folder)

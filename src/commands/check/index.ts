@@ -25,7 +25,7 @@ import {
   type Ruling,
   type SessionRule,
 } from './result.js'
-import { Setbacks } from './setbacks.js'
+import { Setbacks, hasSetbacks } from './setbacks.js'
 
 /** What a config file can set. */
 export interface CheckSettings {
@@ -99,7 +99,7 @@ export async function check(paths: readonly string[] = [], options: CheckOptions
     options.baseline === undefined
       ? { schema: 'cutoff.baseline/1', entries: [] }
       : (await import('./stored.js')).readBaseline(options.baseline)
-  const read = await load(paths, options, newCheckCollector)
+  const read = await load(paths, options, { newCollector: newCheckCollector, needsLog: hasSetbacks })
   if (read.selected.length === 0) throw new InputError('no session passes the filters, so nothing was checked')
   const simulated = read.selected.filter(({ header }) => header.simulated)
   if (simulated[0] && !options.allowSimulated)

@@ -1,6 +1,7 @@
 // What happened after each cut and failure.
 import type { Collector } from '../../census/collector.js'
 import { isCut, isFailed } from '../../census/cost.js'
+import type { Summary } from '../../census/summary.js'
 import { stopsWorkUntil } from '../../diagnoses/index.js'
 import type { Finding } from '../../session/finding.js'
 import { tellsOfCut } from '../../session/notice.js'
@@ -41,6 +42,11 @@ export const NEWS = /^(?:subagent|agent|coordinator|team)\b/
 export const mentions = (text: string, word: string): boolean =>
   word !== '' && new RegExp(`(?<!\\w)${word.replace(/\W/g, '\\$&')}(?!\\w)`, 'i').test(text)
 
+const setsBack = (finding: Finding): boolean =>
+  isCut(finding) || isFailed(finding) || stopsWorkUntil(finding) !== undefined
+
+export const hasSetbacks = ({ findings }: Summary): boolean => findings.some(setsBack)
+
 export class Setbacks implements Collector {
   readonly all: Setback[] = []
   readonly turnEnds: TurnEnd[] = []
@@ -68,7 +74,7 @@ export class Setbacks implements Collector {
       this.previous.resumedBy = resumerOf(this.previous, between)
     }
     if (this.messages.length > 0) this.messages = this.messages.filter(({ line }) => line > attempt.line)
-    const isSetback = finding !== null && (isCut(finding) || isFailed(finding) || stopsWorkUntil(finding) !== undefined)
+    const isSetback = finding !== null && setsBack(finding)
     this.wentNormally = !isSetback && streamedToEnd(attempt.finish)
     this.ranTools = attempt.lastRunAt !== undefined
     if (streamedToEnd(attempt.finish)) this.stranded = null

@@ -1,7 +1,7 @@
 // One side of a comparison: what a census says of each session, from logs or from a saved file.
 import { censusOf, type Census, type SessionReport } from '../../census/census.js'
 import { changesOf } from '../../census/changes.js'
-import type { Collector } from '../../census/collector.js'
+import { never, type Collector } from '../../census/collector.js'
 import { isCut, isFailed, type Fault } from '../../census/cost.js'
 import { isLostToFailure } from '../../census/delivery.js'
 import { linkFamilies, type Relative } from '../../census/family.js'
@@ -41,7 +41,14 @@ export interface FullCensus extends Census {
 }
 
 class DeliveredFiles implements Collector {
-  readonly files = new Set<string>()
+  private readonly files = new Set<string>()
+
+  constructor(private readonly known?: number) {}
+
+  /** How many. */
+  state(): number {
+    return this.known ?? this.files.size
+  }
 
   attempt(attempt: Attempt, finding: Finding | null): void {
     if (attempt.lastRunAt === undefined) return
@@ -52,11 +59,15 @@ class DeliveredFiles implements Collector {
 
 /** The census of `paths`, with each session's task and delivered files. Saved as JSON, it stands in for the logs. */
 export async function fullCensus(paths: readonly string[] = [], options: LoadOptions = {}): Promise<FullCensus> {
-  const read = await load(paths, options, () => new DeliveredFiles())
+  const read = await load(paths, options, {
+    newCollector: (_file, _header, state) => new DeliveredFiles(state as number | undefined),
+    needsLog: never,
+    name: 'delivered',
+  })
   const census = await censusOf(read, isFailed)
   const sessions = census.sessions.map((session, index) => {
     const { task, detail, drops } = read.selected[index]!
-    return { ...session, task, deliveredFiles: detail.files.size, lostToFailures: drops.filter(isLostToFailure).length }
+    return { ...session, task, deliveredFiles: detail.state(), lostToFailures: drops.filter(isLostToFailure).length }
   })
   return { ...census, sessions }
 }

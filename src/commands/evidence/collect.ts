@@ -3,7 +3,7 @@ import { censusOf } from '../../census/census.js'
 import { isCut, isFailed } from '../../census/cost.js'
 import { familiesOf } from '../../census/family.js'
 import { load, type LoadOptions } from '../../census/load.js'
-import type { Member } from '../../census/member.js'
+import { recall, type Member } from '../../census/member.js'
 import { readEach } from '../../logs/read.js'
 import { tally } from '../../output/gate.js'
 import { groupBy } from '../../session/group.js'
@@ -11,7 +11,7 @@ import { InputError, type Problem } from '../../session/session.js'
 import { resultsOf } from '../check/index.js'
 import { CRITERIA, type CheckResult } from '../check/result.js'
 import { replayOf } from '../replay/index.js'
-import { type EvidenceDetail, MOST_PERCENT, newEvidenceCollector } from './collector.js'
+import { FOR_EVIDENCE, MOST_PERCENT, type EvidenceDetail } from './collector.js'
 import { chosenControl, namedControl, type Control } from './control.js'
 import { addExcerpts } from './excerpts.js'
 import { findingsIn, orNull, sessionOf, shownEnding, shownLabel, shownModel, shownName } from './fields.js'
@@ -38,7 +38,7 @@ export async function collect(
   options: EvidenceOptions,
   lengths?: ReadonlyMap<string, number>,
 ): Promise<Figures> {
-  const loaded = await load(paths, options, newEvidenceCollector, lengths)
+  const loaded = await load(paths, options, FOR_EVIDENCE, lengths)
   const { selected } = loaded
   if (selected.length === 0) throw new InputError('no session passes the filters, so there is no evidence')
   const read = familiesOf(selected).flat()
@@ -78,12 +78,18 @@ export async function collect(
     replay: sidesOf(await replayOf(loaded, { findLargest: false })),
     usage: usageOf(selected),
     sessions,
-    sources: await readEach([...new Set([...read, ...(control ? [control.member] : [])])], async (log) => ({
-      session: shownName(log.header.id),
-      bytes: log.storedLength,
-      sha256: await sha256Of(log.source, log.storedLength),
-    })),
+    sources: await sourcesOf([...new Set([...read, ...(control ? [control.member] : [])])]),
   }
+}
+
+async function sourcesOf(logs: readonly Member[]): Promise<Evidence['sources']> {
+  const sources = await readEach(logs, async (log) => ({
+    session: shownName(log.header.id),
+    bytes: log.storedLength,
+    sha256: await recall(log, 'hashes', '', () => sha256Of(log.source, log.storedLength)),
+  }))
+  logs[0]?.index.save()
+  return sources
 }
 
 async function shownControl({ member, ...control }: Control): Promise<EvidenceControl> {

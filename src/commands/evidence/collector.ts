@@ -1,5 +1,5 @@
 // One reading of a log for the census, the rules, the replay and the charts.
-import { allOf, type Collector, type NewCollector } from '../../census/collector.js'
+import { allOf, hasFindings, type Collector, type Gathering } from '../../census/collector.js'
 import { isCut } from '../../census/cost.js'
 import type { Finding } from '../../session/finding.js'
 import type { Reply } from '../../session/reply.js'
@@ -17,8 +17,17 @@ export interface EvidenceDetail extends Collector {
   figures: Figures
 }
 
-export const newEvidenceCollector: NewCollector<EvidenceDetail> = (file, header) =>
-  allOf({ setbacks: new Setbacks(), recorder: new Recorder(file, header), figures: new Figures() })
+export const FOR_EVIDENCE: Gathering<EvidenceDetail> = {
+  newCollector(file, header, state) {
+    const figures = new Figures(state as Counts | undefined)
+    const parts = allOf({ setbacks: new Setbacks(), recorder: new Recorder(file, header), figures })
+    return { ...parts, state: (): Counts => [[...figures.usage], figures.largestWork] }
+  },
+  needsLog: hasFindings,
+  name: 'evidence',
+}
+
+type Counts = [usage: [number, number][], largestWork: number]
 
 /** What each cut response had streamed. */
 export const repliesOf = ({ recorder }: EvidenceDetail): Map<Finding | null, Reply> =>
@@ -26,10 +35,15 @@ export const repliesOf = ({ recorder }: EvidenceDetail): Map<Finding | null, Rep
 
 class Figures implements Collector {
   /** How many responses that were not cut fell in each cell of window use by cap use. */
-  readonly usage = new Map<number, number>()
+  readonly usage: Map<number, number>
   /** The most tokens, less reasoning, of a response whose calls ran. */
-  largestWork = 0
+  largestWork: number
   prompt: string | null = null
+
+  constructor([usage, largestWork]: Counts = [[], 0]) {
+    this.usage = new Map(usage)
+    this.largestWork = largestWork
+  }
 
   attempt(attempt: Attempt, finding: Finding | null): void {
     const { usage, limits } = attempt

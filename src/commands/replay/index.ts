@@ -8,7 +8,7 @@ import { InputError } from '../../session/session.js'
 import { argumentChars, isTextFinished, recordedFigures, replayCut } from './cuts.js'
 import { isReplayed, recordedFailure, replayFailure } from './failures.js'
 import type { Setup, Tuning } from './play.js'
-import { Recorder, type FailureRecording, type Recording } from './recording.js'
+import { Recorder, hasRecordings, type FailureRecording, type Recording } from './recording.js'
 import type { RecordedCut, ReplayReport, Replayed, Subject, Variant } from './report.js'
 
 export interface ReplayOptions extends LoadOptions, Tuning {
@@ -32,9 +32,10 @@ export async function censusAndReplay(
   options: ReplayOptions,
 ): Promise<{ census: Census; replay: ReplayReport; loaded: Loaded<{ recorder: Recorder }> }> {
   setupsOf(options)
-  const loaded = await load(paths, options, (file, header) =>
-    allOf({ recorder: new Recorder(file, header, options.cap) }),
-  )
+  const loaded = await load(paths, options, {
+    newCollector: (file, header) => allOf({ recorder: new Recorder(file, header, options.cap) }),
+    needsLog: (summary) => options.cap !== undefined || hasRecordings(summary),
+  })
   const census = await censusOf(loaded)
   return { census, loaded, replay: { ...(await replayOf(loaded, options)), problems: census.problems } }
 }

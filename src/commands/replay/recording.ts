@@ -3,6 +3,7 @@
 import type { Collector } from '../../census/collector.js'
 import { isCut } from '../../census/cost.js'
 import { lastLineOf } from '../../census/findings.js'
+import type { Summary } from '../../census/summary.js'
 import { hiddenWindow, totalOf } from '../../diagnoses/hidden-window.js'
 import { spentTokens } from '../../engine/budget.js'
 import type { ModelChunk } from '../../engine/ports.js'
@@ -77,6 +78,10 @@ const finishBehindError = ({ kind, calls }: Finding): NormalFinish =>
   kind === 'masked-truncation' && calls.some((call) => !call.complete && call.argumentChars)
     ? 'tool-calls'
     : 'max-tokens'
+
+/** Without a backtest, a recorder keeps nothing of any other session. */
+export const hasRecordings = ({ findings }: Summary): boolean =>
+  findings.some((finding) => isCut(finding) || REPLAYED_FAILURES.has(finding.kind))
 
 export class Recorder implements Collector {
   readonly recordings: Recording[] = []

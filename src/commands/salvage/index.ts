@@ -198,7 +198,10 @@ function filesOf(member: Member<TextCollector>, folders: Set<string>): SalvagedF
 
 /** Gives the text of each dropped or cut call under `paths`, and a safe name for it. It writes nothing. */
 export async function salvage(paths: readonly string[] = [], options: LoadOptions = {}): Promise<Salvage> {
-  const loaded = await load(paths, options, () => new TextCollector())
+  const loaded = await load(paths, options, {
+    newCollector: () => new TextCollector(),
+    needsLog: ({ findings }) => findings.some(({ calls }) => calls.length > 0),
+  })
   // The census follows up only the calls of cuts, but a retry may just as well have redone any other.
   const { problems } = await censusOf(loaded, () => true)
   const { selected } = loaded

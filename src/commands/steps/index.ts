@@ -1,5 +1,5 @@
 // The ledger: one flat row for each attempt.
-import type { Collector } from '../../census/collector.js'
+import { never, type Collector } from '../../census/collector.js'
 import { load, type LoadOptions } from '../../census/load.js'
 import type { Member } from '../../census/member.js'
 import type { Finding, FindingKind } from '../../session/finding.js'
@@ -91,7 +91,20 @@ export function summaryOf({ header, label, outcome, file }: Member): Omit<Sessio
 }
 
 class StepCollector implements Collector {
-  readonly steps: Step[] = []
+  readonly steps: Step[]
+
+  constructor([keys = [], ...rows]: unknown[][] = []) {
+    this.steps = rows.map((row) => {
+      const step: Record<string, unknown> = {}
+      for (let column = 0; column < keys.length; column++) step[keys[column] as string] = row[column]
+      return step as unknown as Step
+    })
+  }
+
+  /** As a table, which takes a fifth of the room. */
+  state(): unknown[][] {
+    return [Object.keys(this.steps[0] ?? {}), ...this.steps.map(Object.values)]
+  }
 
   attempt(attempt: Attempt, finding: Finding | null): void {
     this.steps.push(stepOf(attempt, finding))
@@ -100,7 +113,11 @@ class StepCollector implements Collector {
 
 /** Every attempt in the logs under `paths`. */
 export async function steps(paths: readonly string[] = [], options: LoadOptions = {}): Promise<Ledger> {
-  const { selected, problems } = await load(paths, options, () => new StepCollector())
+  const { selected, problems } = await load(paths, options, {
+    newCollector: (_file, _header, state) => new StepCollector(state as unknown[][] | undefined),
+    needsLog: never,
+    name: 'steps',
+  })
   const sessions = selected.map((member) => ({ ...summaryOf(member), steps: member.detail.steps }))
   return { schema: 'cutoff.steps/1', sessions, problems }
 }

@@ -60,7 +60,6 @@ export interface Observed {
 }
 
 export class TuneCollector implements Collector {
-  private readonly observed: Observed[] = []
   private latest: Observed | undefined
   /** A summary is cut between two attempts, and the reader may still hold the first. */
   private readonly summaryCuts: Observed['summaryCuts'] = []
@@ -69,7 +68,10 @@ export class TuneCollector implements Collector {
     private readonly file: string,
     private readonly header: SessionHeader,
     private readonly home: string | null,
-  ) {}
+    private readonly observed: Observed[] = [],
+  ) {
+    for (const { route } of observed) route.home = home
+  }
 
   attempt(attempt: Attempt, finding: Finding | null): void {
     const { finish, usage, limits, endedAt: time } = attempt
@@ -105,7 +107,7 @@ export class TuneCollector implements Collector {
     if (outcome === 'cut') this.summaryCuts.push({ file: this.file, line, time })
   }
 
-  result(): Observed[] {
+  state(): Observed[] {
     this.placeSummaryCuts()
     return this.observed
   }

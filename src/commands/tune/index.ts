@@ -1,4 +1,5 @@
 // The limits that fit a user's own logs, and the changes to the settings beside them that would give those.
+import { never } from '../../census/collector.js'
 import { load, type LoadOptions } from '../../census/load.js'
 import { dsh } from '../../harnesses/dsh/index.js'
 import type { Home } from '../../harnesses/dsh/settings/home.js'
@@ -58,10 +59,15 @@ export async function draftTuning(
   options: TuneOptions,
 ): Promise<{ tuning: Tuning; drafts: Draft[] }> {
   const homeOf = homeFinder()
-  const newCollector = (file: string, header: SessionHeader): TuneCollector =>
-    new TuneCollector(file, header, header.harness === dsh.name && !header.simulated ? homeOf(file) : null)
-  const { selected, problems } = await load(paths, options, newCollector)
-  const observed = selected.flatMap(({ detail }) => detail.result())
+  const newCollector = (file: string, header: SessionHeader, state: unknown): TuneCollector =>
+    new TuneCollector(
+      file,
+      header,
+      header.harness === dsh.name && !header.simulated ? homeOf(file) : null,
+      state as Observed[] | undefined,
+    )
+  const { selected, problems } = await load(paths, options, { newCollector, needsLog: never, name: 'tune' })
+  const observed = selected.flatMap(({ detail }) => detail.state())
   const homes = await openHomes(observed, options.profile)
   const wanted = options.model?.toLowerCase() ?? ''
   const models: ModelTuning[] = []

@@ -1,6 +1,7 @@
+import { NotALog } from '../../logs/problems.js'
+import type { Glance } from '../../logs/source.js'
 import { asNumber, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionHeader } from '../../session/session.js'
-import { NotALog } from '../../logs/problems.js'
 
 const NEWEST_FORMAT = 4
 
@@ -54,4 +55,12 @@ export function readHeader(first: JsonObject): { header: SessionHeader; inherite
     },
     inherited,
   }
+}
+
+export function glance(first: JsonObject, last: JsonObject): Glance | null {
+  const { header } = readHeader(first)
+  const lastEventAt = asTime(last.time ?? last.time0)
+  // Only its history says where a fork that names no parent came from.
+  const isUnnamedFork = header.origin === 'fork' && header.parent === null
+  return lastEventAt === null || isUnnamedFork || typeof last.type !== 'string' ? null : { header, lastEventAt }
 }

@@ -23,7 +23,7 @@ function noteCounts(end: StreamEnd, row: Row, position: number): number {
   let read = 0
   let written = 0
   let reasoning: number | null = null
-  for (position = row.match(position, COUNTS); position >= 0 && row.byteAt(position) !== CLOSE_BRACE; ) {
+  for (position = row.match(position, COUNTS); position >= 0 && row.byteAt(position) !== CLOSE_BRACE;) {
     let next = row.match(position, TOTAL)
     if (next < 0 && (next = row.match(position, CACHE_READ)) >= 0) read = CACHE_READ.values[0]!
     if (next < 0 && (next = row.match(position, REASONING)) >= 0) reasoning = REASONING.values[0]!

@@ -7,7 +7,7 @@ import type { LineFormat, LineReader, ReaderContext, SessionFacts } from '../../
 import { isCompactJson } from '../../logs/syntax.js'
 import { asNumber, asString, isEpochSeconds, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionSink } from '../../session/session.js'
-import { isHeader, readHeader, refusal, type Inherited } from './header.js'
+import { glance, isHeader, readHeader, refusal, type Inherited } from './header.js'
 import { eventCount } from './peek-stream.js'
 import { requestConfig, textOfBlocks } from './peek.js'
 import { Row } from './row.js'
@@ -25,6 +25,7 @@ export interface RowListeners {
 export const dshFormat = (listeners: RowListeners = {}): LineFormat => ({
   recognises: (record, index) => index === 0 && isHeader(record),
   refusal,
+  glance,
   open: (context) => new DshReader(context, listeners),
 })
 

@@ -1,0 +1,20 @@
+// How much of the healthy attempts' text has to be parsed, although the reader could have skimmed it.
+import { load } from '../src/census/load.js'
+import { Row } from '../src/harnesses/dsh/row.js'
+
+/** Of their bytes, from 0 to 1. */
+export async function slowShare(paths: readonly string[]): Promise<number> {
+  const bytes = { all: 0, parsed: 0 }
+  const collector = {
+    attempt(attempt: object, finding: unknown): void {
+      if (finding) return
+      for (const row of new Set(Object.values(attempt).flat())) {
+        if (!(row instanceof Row)) continue
+        bytes.all += row.end - row.start
+        if (row['parsed']) bytes.parsed += row.end - row.start
+      }
+    },
+  }
+  await load(paths, {}, () => collector)
+  return bytes.parsed / bytes.all
+}

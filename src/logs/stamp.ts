@@ -1,0 +1,31 @@
+// Tells, without opening it, whether a file is as it was.
+import { statSync, type Stats } from 'node:fs'
+import { onDisk } from './pipes.js'
+import { splitAtFile } from './stored.js'
+
+/** File systems keep time in ticks, and two writes within one leave the same times. */
+const TICK_MS = 20
+const WHOLE_SECONDS_TICK_MS = 2000
+
+/** Null for a pipe, a missing file, and one that changed so lately that it could change again unseen. */
+export function stampOf(path: string): string | null {
+  const stats = onDisk(path) === path && statsOf(path)
+  if (!stats) return null
+  const { dev, ino, size, mtimeMs, ctimeMs } = stats
+  const changedAt = Math.max(ctimeMs, mtimeMs > Date.now() ? 0 : mtimeMs)
+  const tickMs = changedAt % 1000 === 0 ? WHOLE_SECONDS_TICK_MS : TICK_MS
+  return Date.now() - changedAt > tickMs ? `${dev} ${ino} ${size} ${mtimeMs} ${ctimeMs}` : null
+}
+
+/** An entry of a ZIP has those of the ZIP. */
+function statsOf(path: string): Stats | null {
+  try {
+    try {
+      return statSync(path)
+    } catch (error) {
+      return statSync(splitAtFile(path, error).file)
+    }
+  } catch {
+    return null
+  }
+}
