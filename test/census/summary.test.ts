@@ -2,6 +2,7 @@
 import { describe, expect, test } from 'vitest'
 import { censusOf } from '../../src/census/census.js'
 import { linkFamilies } from '../../src/census/family.js'
+import { Index } from '../../src/census/index/index.js'
 import { memberOf, summarise } from '../../src/census/member.js'
 import { census } from '../../src/index.js'
 import { compressBatches } from '../../src/logs/compress.js'
@@ -24,7 +25,7 @@ import { findSources } from '../../src/census/sources.js'
 const throughJson = (value) => JSON.parse(JSON.stringify(value))
 
 function censusFrom(read) {
-  const members = read.map(({ summary, source }) => memberOf(throughJson(summary), source, undefined))
+  const members = read.map(({ summary, source }) => memberOf(throughJson(summary), { source, index: new Index([]) }))
   members.sort((a, b) => a.header.createdAt - b.header.createdAt)
   linkFamilies(members)
   return censusOf({ selected: members, problems: members.flatMap(({ problems }) => problems) })

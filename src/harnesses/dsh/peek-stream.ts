@@ -40,26 +40,29 @@ const STOP = template('stop"}')
 const REPLAY_KIND = template(',"replayState":{"response":{"kind":"')
 const PI_AI = template('pi-ai"')
 
-/** Takes the finish chunk at `position`, if it is a normal one. */
-function noteNormalFinish(end: StreamEnd, row: Row, position: number): boolean {
+/** Takes the finish chunk at `position`, if it is a normal one, `depth` levels into the line: a lookalike lies deeper. */
+function noteNormalFinish(end: StreamEnd, row: Row, position: number, depth: number): boolean {
   const kindStart = row.match(position, FINISH_KIND)
   const callsEnd = row.match(kindStart, CALLS)
   const reasonEnd = callsEnd >= 0 ? callsEnd : row.match(kindStart, STOP)
   const replayKind = row.match(reasonEnd, REPLAY_KIND)
   if (reasonEnd < 0 || (replayKind < 0 && row.byteAt(reasonEnd) !== CLOSE_BRACE)) return false
+  if (row.depthAt(reasonEnd) !== depth) return false
   end.finish = callsEnd >= 0 ? 'tool-calls' : 'stop'
   end.repairs = row.match(replayKind, PI_AI) >= 0
   return true
 }
 
 const NEXT_RECORD = template('}}},{"type":"chunk","time":#')
-const STREAM_END_TEXT = '}}]},"surfaceOp":"append"}'
-const STREAM_END = template(STREAM_END_TEXT)
+const EMBEDDED_DEPTH = 5
+const EVENT_DEPTH = 3
 
 /** Takes the end of an embedded stream, if it is usage and a normal finish. Nearly every response comes this way. */
 export function notePlainEnd(end: StreamEnd, row: Row): boolean {
-  if (row.rest < 0 || row.match(row.end - STREAM_END_TEXT.length, STREAM_END) < 0) return false
-  return noteNormalFinish(end, row, row.match(noteCounts(end, row, row.findLast(USAGE_RECORD)), NEXT_RECORD))
+  const countsEnd = noteCounts(end, row, row.findLast(USAGE_RECORD))
+  if (noteNormalFinish(end, row, row.match(countsEnd, NEXT_RECORD), EMBEDDED_DEPTH)) return true
+  end.usage = null
+  return false
 }
 
 /** The last chunks of an embedded stream, from its usage on; none if its bytes do not show them. */
@@ -84,7 +87,7 @@ export function mayEndStream(row: Row): boolean {
 
 /** Takes a v0 chunk event, if it is plain usage or a normal finish. */
 export const notePlainChunk = (end: StreamEnd, row: Row): boolean =>
-  row.rest >= 0 && (noteCounts(end, row, row.rest + 1) >= 0 || noteNormalFinish(end, row, row.rest))
+  row.rest >= 0 && (noteCounts(end, row, row.rest + 1) >= 0 || noteNormalFinish(end, row, row.rest, EVENT_DEPTH))
 
 const ROW_GAPS = template(',"index":#,"dt":[')
 const PACKED_RECORD = Buffer.from('-chunks","time0":')

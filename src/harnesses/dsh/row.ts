@@ -55,7 +55,10 @@ const LARGEST_STEP = 2 ** 30
 const QUOTE = 0x22
 const COMMA = 0x2c
 const BACKSLASH = 0x5c
+const OPEN_BRACE = 0x7b
 const CLOSE_BRACE = 0x7d
+/** With this bit, a bracket is a brace. */
+const LOWER_CASE = 0x20
 
 export class Row {
   type: RowType = 'other'
@@ -144,6 +147,19 @@ export class Row {
   find(needle: Buffer, position: number): number {
     const found = this.bytes(position).indexOf(needle)
     return found < 0 ? -1 : position + found
+  }
+
+  /** How many brackets and braces are open at `position`, which is near the end and outside any string. */
+  depthAt(position: number): number {
+    const { bytes } = this.slab
+    let depth = 0
+    for (; position < this.end; position++) {
+      const byte = bytes[position]! | LOWER_CASE
+      if (byte === CLOSE_BRACE) depth++
+      else if (byte === OPEN_BRACE) depth--
+      else if (bytes[position] === QUOTE && (position = this.stringEnd(position + 1)) < 0) return -1
+    }
+    return depth
   }
 
   /** The last place of `needle` in a skimmed line's data, or -1. */
