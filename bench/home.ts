@@ -35,7 +35,7 @@ const CHARS_PER_TOKEN = 3.5
 
 /** The locked dependencies supply the source text. */
 function sourceText(): string {
-  const folders = ['luxon/src', 'commander/lib', 'stream-json/src/core', 'cli-table3/src', '@types/node']
+  const folders = ['luxon/src', 'commander/lib', 'stream-json/src/core', 'yauzl', '@types/node']
   return folders
     .map((folder) => fileURLToPath(new URL(`../node_modules/${folder}`, import.meta.url)))
     .flatMap((folder) =>

@@ -29,7 +29,7 @@ const FOR_NODE = { index: 'src/index.ts' }
 // Of a package in `devDependencies`, the parts that `src` uses are bundled.
 const EXTERNAL = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies)
 /** The exceptions, for Node: nearly every run loads them, and from their own many files it would start later. */
-const INLINED = ['commander', 'cli-table3', 'stream-json', 'stream-chain']
+const INLINED = ['commander', 'stream-json', 'stream-chain']
 
 const importsOf = (names) => (id) => names.some((name) => id === name || id.startsWith(`${name}/`))
 
@@ -47,7 +47,7 @@ const portable = await build({
   output: { dir: 'dist', format: 'esm', chunkFileNames: 'chunks/[name]-[hash].js' },
 })
 const forNode = await build({
-  input: { ...FOR_NODE, cli: 'src/cli.ts' },
+  input: { ...FOR_NODE, cli: 'src/cli.ts', worker: 'src/census/worker.ts' },
   platform: 'node',
   external: importsOf(EXTERNAL.filter((name) => !INLINED.includes(name))),
   transform: { define: { 'process.env.NODE_ENV': '"production"', BUILD: JSON.stringify(digest.digest('hex')) } },

@@ -10,7 +10,7 @@ import { familiesOf, linkFamilies } from './family.js'
 import { select, wantedIds, type Filters } from './filters.js'
 import { Index } from './index/index.js'
 import { memberOf, summarise, type Member } from './member.js'
-import { MemberReader, type Range } from './reading.js'
+import { MemberReader, type Read } from './reading.js'
 import { defaultLogFolders, findSources, otherHomes } from './sources.js'
 
 export interface LoadOptions extends Filters {
@@ -48,24 +48,19 @@ export async function load<Detail extends Collector | undefined = undefined>(
   const index = new Index(sources, !lengths && options.cache)
   const gathering = typeof gather === 'function' ? { newCollector: gather, needsLog: (): boolean => true } : gather
   const reader = new MemberReader(index, gathering, problems)
-  const isMember = (read: Member<Detail> | Problem[] | undefined): read is Member<Detail> => {
+  const isMember = (read: Read<Detail> | undefined): read is Member<Detail> => {
     if (Array.isArray(read)) problems.push(...read)
     return read !== undefined && !Array.isArray(read)
   }
-  const reads = new Map<SessionSource, Member<Detail> | Problem[] | undefined>()
-  const readAll = async (some: readonly SessionSource[]): Promise<void> => {
-    const rangeOf = ({ file }: SessionSource): Range => ({ to: lengths?.get(file) })
-    for (const source of some) reads.set(source, reader.known(source, rangeOf(source)))
-    const unread = some.filter((source) => !reads.get(source))
-    let done = 0
-    await readEach(unread, async (source) => {
-      reads.set(source, await reader.read(source, rangeOf(source)))
-      options.onProgress?.(++done, unread.length)
-    })
+  const reads = new Map<SessionSource, Read<Detail>>()
+  const readAll = async (some: readonly SessionSource[]): Promise<Member[]> => {
+    const tasks = some.map((source) => ({ source, options: { to: lengths?.get(source.file) } }))
+    const results = await reader.read(tasks, options.onProgress)
+    for (const [place, source] of some.entries()) reads.set(source, results[place]!)
+    return results.flatMap((read) => (Array.isArray(read) ? [] : read))
   }
   const glances = lengths ? new Map() : await glancesAt(sources, options, index)
-  await readAll(sources.filter((source) => !glances.has(source)))
-  const read = [...reads.values()].flatMap((one) => (Array.isArray(one) ? [] : one!))
+  const read = await readAll(sources.filter((source) => !glances.has(source)))
   await readAll(notRuledOut(glances, read, options))
   const all = sources.map((source) => reads.get(source)).filter(isMember)
   problems.push(...[...emptyPaths, ...withOnlyOtherFiles(paths, sources, reader.passedOver)].map(noLogs))
@@ -75,11 +70,11 @@ export async function load<Detail extends Collector | undefined = undefined>(
   }
 
   const members = await withoutCopies(all)
-  await readEach([...sharedHistories(members)], async ([member, inherited]) => {
-    const range = { to: member.storedLength, inherited }
-    const own = reader.known(member.source, range) ?? (await reader.read(member.source, range))
-    if (isMember(own)) Object.assign(member, own)
-  })
+  const heirs = [...sharedHistories(members)]
+  const owns = await reader.read(
+    heirs.map(([{ source, storedLength: to }, inherited]) => ({ source, options: { to, inherited } })),
+  )
+  for (const [place, own] of owns.entries()) if (isMember(own)) Object.assign(heirs[place]![0], own)
   index.save()
   members.sort(byCreation)
   linkFamilies(members)

@@ -29,12 +29,16 @@ export interface Summarised<Detail> {
   checkpoint?: Checkpoint
 }
 
+export type SummaryReading<Detail = undefined> = Omit<Reading<never>, 'session'> & {
+  session: Summarised<Detail> | null
+}
+
 /** One pass gives the summary, and any collector's detail. */
 export async function summarise<Detail extends Collector | undefined = undefined>(
   source: SessionSource,
   options: ReadOptions = {},
   newCollector?: NewCollector<Detail>,
-): Promise<Omit<Reading<never>, 'session'> & { session: Summarised<Detail> | null }> {
+): Promise<SummaryReading<Detail>> {
   const { file } = source
   let own!: { fold: SummaryFold; detail: Detail }
   const { session, ...read } = await source.read((header, state): SessionSink => {

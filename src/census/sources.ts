@@ -13,6 +13,10 @@ export interface FoundSources {
   emptyPaths: string[]
 }
 
+const FORMATS = HARNESSES.flatMap(({ lines }) => lines ?? [])
+
+export const sourceAt = (file: string, certain: boolean): SessionSource => fileSource(file, certain, FORMATS)
+
 /** `isWantedSession` can spare the search those folders that are named after other sessions. */
 export async function findSources(
   paths: readonly string[],
@@ -20,8 +24,7 @@ export async function findSources(
 ): Promise<FoundSources> {
   const isDatabase = (name: string): boolean => HARNESSES.some(({ database }) => database?.fileName.test(name))
   const { logs, databases, problems, emptyPaths } = await findLogs(paths, { isWantedSession, isDatabase })
-  const formats = HARNESSES.flatMap(({ lines }) => lines ?? [])
-  const sources = logs.map(({ path, certain }) => fileSource(path, certain, formats))
+  const sources = logs.map(({ path, certain }) => sourceAt(path, certain))
   for (const found of databases) {
     try {
       for (const source of await sessionsIn(found)) sources.push(source)

@@ -1,10 +1,10 @@
 // A log file's bytes to its text, in bounded pieces. Plain or zstd is told from the content, never from the name.
-import { decompress } from '@mongodb-js/zstd'
 import { InputError } from '../session/session.js'
 import type { LogFile } from './file.js'
 import { CHECKSUM_BYTES, FRAME_MAGIC, frameAt, startsWithFrame, windowBytes, type Frame } from './frames.js'
 import { MAX_WINDOW_BYTES, mebibytes } from './limits.js'
 import { streamLongFrame, walkLongFrame } from './long-frame.js'
+import { decompress } from './zstd.js'
 
 export type Piece =
   /** `checked`: a checksum covers it, so its lines are as they were written. `stored`: the bytes read so far. */
@@ -76,7 +76,7 @@ function startRun(file: LogFile, start: number, targetBytes: number): Run | null
     run.checksummed &&= frame.checksummed
   } while (run.end < targetBytes)
   if (run.end === 0) return null
-  const text = decompress(bytes.subarray(0, run.end)).catch(() => null)
+  const text = decompress(bytes.subarray(0, run.end))
   return { end: start + run.end, checked: run.checksummed, text }
 }
 

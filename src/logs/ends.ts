@@ -1,7 +1,7 @@
 // A log's first and last line, without what lies between.
-import { decompress } from '@mongodb-js/zstd'
 import { LogFile } from './file.js'
 import { FRAME_MAGIC, frameAt, startsWithFrame } from './frames.js'
+import { decompress } from './zstd.js'
 
 const HEAD_BYTES = 4096
 /** Most logs end in a small frame. */
@@ -16,6 +16,7 @@ export async function endsOf(path: string): Promise<[first: string, last: string
     if (!head || !tail) return null
     const isPacked = startsWithFrame(head)
     const [start, end] = isPacked ? await Promise.all([decompress(head), decompress(tail)]) : [head, tail]
+    if (!start || !end) return null
     const firstEnd = start.indexOf(LF)
     const lastStart = end.lastIndexOf(LF, -2) + 1
     // A frame starts a line, as a rule; if not, what is given will not parse.

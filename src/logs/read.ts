@@ -7,6 +7,7 @@ import { endsOf } from './ends.js'
 import { LineSplitter } from './lines.js'
 import { opensLikeLog, refuseWrapped } from './lookalikes.js'
 import { isLogLike } from './names.js'
+import { onDisk } from './pipes.js'
 import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
 import { Recogniser, type Formats } from './recognise.js'
 import type { Glance, LineFormat, NewSink, ReadOptions, Reading, SessionSource } from './source.js'
@@ -21,6 +22,7 @@ type Options = ReadOptions & { isStray: boolean }
 export const fileSource = (file: string, certain: boolean, formats: Formats): SessionSource => ({
   file,
   certain,
+  isPortable: onDisk(file) === file,
   read: (newSink, options = {}) =>
     readLog(file, options.format ? [async (): Promise<LineFormat> => options.format!] : formats, newSink, {
       ...options,

@@ -66,6 +66,8 @@ export interface SessionSource {
   file: string
   /** The user named it, or its name says that it is a log. Otherwise it counts only if its content says so. */
   certain: boolean
+  /** Another thread can read it, given only `file`. */
+  isPortable?: boolean
   /** Nothing that is in a log makes this throw: it ends up in `problems`. */
   read<Sink extends SessionSink>(newSink: NewSink<Sink>, options?: ReadOptions): Promise<Reading<Sink>>
   /** Changes whenever the session does; null if that cannot be told. Without one, the index does not hold it. */

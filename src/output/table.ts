@@ -1,6 +1,6 @@
 // Borderless tables that fit the screen.
-import Table from 'cli-table3'
 import stringWidth from 'fast-string-width'
+import { wrapAnsi } from 'fast-wrap-ansi'
 import type { Page } from './page.js'
 
 export interface Column {
@@ -13,13 +13,6 @@ export interface Column {
 }
 
 const GAP = 2
-/** The library's layout time grows with the square of the rows, so it gets a few at a time. */
-const ROWS_PER_BATCH = 40
-const NO_BORDERS = Object.fromEntries(
-  'top top-mid top-left top-right bottom bottom-mid bottom-left bottom-right left left-mid mid mid-mid right right-mid'
-    .split(' ')
-    .map((name) => [name, '']),
-)
 
 interface Fitted extends Column {
   index: number
@@ -30,19 +23,22 @@ export function addTable(page: Page, columns: readonly Column[], rows: readonly 
   const fitted = fit(columns, rows, page.screen.width)
   const titles = columns.map(({ title }) => page.style.bold(title))
   const rule = columns.map((_, index) => '─'.repeat(fitted.find((column) => column.index === index)?.width ?? 0))
-  const all = [titles, rule.map(page.style.dim), ...rows]
-  for (let start = 0; start < all.length; start += ROWS_PER_BATCH) {
-    const table = new Table({
-      chars: { ...NO_BORDERS, middle: ' '.repeat(GAP) },
-      style: { head: [], border: [], 'padding-left': 0, 'padding-right': 0 },
-      colWidths: fitted.map(({ width }) => width),
-      colAligns: fitted.map(({ right }) => (right ? 'right' : 'left')),
-    })
-    for (const row of all.slice(start, start + ROWS_PER_BATCH)) table.push(fitted.map(({ index }) => row[index] ?? ''))
-    for (const line of table.toString().split('\n')) page.line(line.trimEnd())
+  for (const row of [titles, rule.map(page.style.dim), ...rows]) {
+    const cells = fitted.map(({ index }) => (row[index] ?? '').split('\n'))
+    for (let line = 0; cells.some((cell) => line < cell.length); line++) {
+      const parts = fitted.map((column, place) => aligned(cells[place]![line] ?? '', column))
+      page.line(parts.join(' '.repeat(GAP)).trimEnd())
+    }
   }
   const hidden = columns.filter((_, index) => !fitted.some((column) => column.index === index))
   if (hidden.length > 0) page.text(page.style.dim(`Too narrow for: ${hidden.map(({ title }) => title).join(', ')}.`))
+}
+
+function aligned(text: string, { width, right }: Fitted): string {
+  if (stringWidth(text) > width)
+    text = `${wrapAnsi(text, width - 1, { hard: true, wordWrap: false, trim: false }).split('\n')[0]}…`
+  const padding = ' '.repeat(Math.max(0, width - stringWidth(text)))
+  return right ? padding + text : text + padding
 }
 
 function fit(columns: readonly Column[], rows: readonly (readonly string[])[], screenWidth: number): Fitted[] {
