@@ -1,7 +1,6 @@
 import { tuneForLongRun } from './runtime.js'
 
 const SHOWN_EVERY_MS = 100
-const MANY_LOGS = 50
 
 /** Runs `work` with a count of the logs read on standard error, if that is a terminal, and erases it afterwards. */
 export async function withProgress<Result>(
@@ -12,7 +11,7 @@ export async function withProgress<Result>(
   let shown = false
   try {
     return await work((done, total) => {
-      if (done === 1 && total >= MANY_LOGS) tuneForLongRun()
+      tuneForLongRun(done, total)
       if (performance.now() - shownAt < SHOWN_EVERY_MS || !stderr.isTTY) return
       shownAt = performance.now()
       shown = true

@@ -7,10 +7,20 @@ const FLAGS = [
   '--no-concurrent-array-buffer-sweeping',
 ]
 
+/** While the heap is small, decoded text alone would set off a full collection every few logs. */
+const SMALL_HEAP_BYTES = 40 * 2 ** 20
+const CHECKED_EVERY = 16
+const MANY_LOGS = 50
+
 /**
- * V8's defaults cost about a tenth of a census. Setting a flag makes Node recompile the built-in modules that it loads
+ * V8's defaults cost about a fifth of a census. Setting a flag makes Node recompile the built-in modules that it loads
  * afterwards, so small runs go without. The flags are those of Node 20; later versions gain nothing from them.
  */
-export function tuneForLongRun(): void {
-  if (process.versions.node.startsWith('20.')) process.getBuiltinModule('node:v8').setFlagsFromString(FLAGS.join(' '))
+export function tuneForLongRun(done: number, total: number): void {
+  if (total < MANY_LOGS || (done % CHECKED_EVERY !== 1 && done < total) || !process.versions.node.startsWith('20.'))
+    return
+  const v8 = process.getBuiltinModule('node:v8')
+  if (done === 1) v8.setFlagsFromString(FLAGS.join(' '))
+  const isRoomy = done < total && v8.getHeapStatistics().used_heap_size < SMALL_HEAP_BYTES
+  v8.setFlagsFromString(`--heap-growing-percent=${isRoomy ? 800 : 0}`)
 }
