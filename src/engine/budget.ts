@@ -1,6 +1,6 @@
 // Token arithmetic: how much room a request has, and how large a piece should be to fit it.
+import type { Message } from '../session/message.js'
 import { streamedChars, type Reply, type Usage } from '../session/reply.js'
-import type { Message } from './ports.js'
 
 /** For a response that reports no usage. Source code runs from about 2.7 to 4. */
 const USUAL_CHARS_PER_TOKEN = 3

@@ -1,7 +1,8 @@
 // A ready-made `compact` port for the engine's messages.
+import type { Message } from '../session/message.js'
 import { COMPACTION_SHARES, applyPlan, planLayered, planOneShot, withoutSummary } from './compaction.js'
 import type { Layer, Sized } from './compaction.js'
-import type { Compacted, Message } from './ports.js'
+import type { Compacted } from './ports.js'
 
 export interface CompactorOptions {
   /** Asks a model for a summary. Under `layered` it is called only when the cheaper layers are not enough. */

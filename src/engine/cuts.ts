@@ -28,6 +28,7 @@ export async function contextAfter(run: Run, response: Response, cut: Cut, heldT
   const { contextWindow, policy } = run
   const compacts = cut.cause === 'window-filled' && policy.compactsAtWindow
   const compacted = compacts && (await run.compact(heldTokens))
+  if (policy.joins === 'checked' && cut.cause === 'output-cap') run.raiseCap()
   const windowRoom = contextWindow === null || run.usedTokens === null ? Infinity : contextWindow - run.usedTokens
   const cap = cut.cause === 'server-cap' ? null : run.limitFor(run.ceiling, run.usedTokens ?? undefined).wire
   const room = Math.min(cap ?? spentTokens(response), windowRoom > 0 ? windowRoom : Infinity)
@@ -36,6 +37,6 @@ export async function contextAfter(run: Run, response: Response, cut: Cut, heldT
     contextWindow,
     usage: response.usage,
     pieceChars: pieceChars(room, response),
-    hasRoom: !compacts || compacted || windowRoom >= LEAST_REQUEST,
+    hasRoom: !compacts || compacted || (windowRoom >= LEAST_REQUEST && windowRoom < Infinity),
   }
 }

@@ -28,8 +28,15 @@ export interface Policy {
   maxTextCuts: number
   /** How many pieces one staged file may take. */
   maxPieces: number
-  /** A replayed Markdown block is removed in whole lines, and indentation alone is no overlap. */
-  removesWholeLines: boolean
+  /**
+   * How a continuation is placed. `loose`: anything like a repeat is removed from text. `exact`: the model is asked to
+   * repeat nothing, and to mark each `piece` of a file. `checked`: it has to repeat the end of what is kept, which
+   * needs no change to the tools; nothing is then taken back, so an escalated cap is for the follow-ups.
+   */
+  joins: 'loose' | 'exact' | 'checked'
+  /** Of one turn or step, in all, and those that kept nothing new. The first request is one of the latter. */
+  maxRequests: number
+  maxFruitlessRequests: number
   /** The printed answer and a parent's copy are the stitched text, as the history's is. */
   stitchesEverywhere: boolean
   /** What the user and a parent hear of a cut: that it ran out of `room`, `nothing`, or its `cause`. */
@@ -40,6 +47,8 @@ export interface Policy {
   requestTimeoutMs: number
   /** For each kind of fault, the wait before each retry. */
   retryDelaysMs: Readonly<Record<RetryableKind, readonly number[]>>
+  /** Read a provider's error for its type, a spent quota and `Retry-After`, and not only for its status. */
+  readsErrors: boolean
   /** All kinds count against one budget. */
   sharesRetryBudget: boolean
   /** The wait before each continuation of text that a transport fault broke off. Null resends instead. */
@@ -73,7 +82,9 @@ const dsh: Policy = {
   maxCallCuts: 0,
   maxTextCuts: 0,
   maxPieces: 0,
-  removesWholeLines: false,
+  joins: 'loose',
+  maxRequests: Infinity,
+  maxFruitlessRequests: Infinity,
   stitchesEverywhere: false,
   reports: 'room',
   guards: { idleMs: 300_000, lifetimeMs: 0 },
@@ -86,6 +97,7 @@ const dsh: Policy = {
     'rate-limit': DSH_RETRIES,
     server: DSH_RETRIES,
   },
+  readsErrors: false,
   sharesRetryBudget: true,
   stallContinuationDelaysMs: null,
   retriesEveryRequest: true,
@@ -130,9 +142,10 @@ const corrected: Policy = {
   continuesUnderUsersCap: true,
   maxCallCuts: 2,
   maxPieces: 16,
-  removesWholeLines: true,
+  joins: 'exact',
   stitchesEverywhere: true,
   reports: 'cause',
+  readsErrors: true,
   retriesEveryRequest: true,
   onNoProgress: 'resend-unless-cut',
   compactsAtWindow: true,

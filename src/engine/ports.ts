@@ -1,24 +1,8 @@
 // Everything that the engine needs from outside. It has no file system and knows nothing of logs.
-import type { CutKind } from '../session/cut.js'
-import type { Call, Delta, NormalFinish, Usage } from '../session/reply.js'
+import type { Message, ModelChunk } from '../session/message.js'
+import type { Call } from '../session/reply.js'
 import type { Timers } from './clock.js'
 import type { EngineEvent } from './events.js'
-
-/** The figures behind a notice, for a host that shows or simulates them. */
-export interface NoticeFacts {
-  /** `unfinished`: the model stopped in the middle of a file that it had split by itself. */
-  cause: CutKind | 'connection' | 'budget' | 'unfinished'
-  /** The most text that the next piece should hold, if the notice states it. */
-  pieceChars: number | null
-  /** How much of the file is kept, when the cut call was writing one. */
-  stagedChars: number | null
-}
-
-export type Message =
-  /** A message with `notice` is the engine's, not the user's. */
-  | { role: 'user'; text: string; notice?: NoticeFacts }
-  | { role: 'assistant'; text: string; calls: Call[] }
-  | { role: 'tool'; callId: string; text: string; failed: boolean; notice?: NoticeFacts }
 
 export interface ModelRequest {
   messages: readonly Message[]
@@ -26,14 +10,6 @@ export interface ModelRequest {
   /** Aborts when a guard fires, or the caller cancels. */
   signal: AbortSignal
 }
-
-export type ModelChunk =
-  | Delta
-  | { type: 'usage'; usage: Usage }
-  /** `windowFilled`: the provider said that the window, and not the cap, ended a `max-tokens` response. */
-  | { type: 'finish'; reason: NormalFinish | 'error' | 'cancelled'; windowFilled?: boolean }
-  /** Holds nothing, but shows that the provider is there. */
-  | { type: 'keep-alive' }
 
 export type ModelStream = AsyncIterable<ModelChunk> | Iterable<ModelChunk>
 
@@ -55,6 +31,13 @@ export interface Ports {
   /** By default, the real ones. */
   timers?: Timers
   onEvent?(event: EngineEvent): void
+  /** Under `checked` joins: more of the answer, as soon as it is known to belong there. It is never taken back. */
+  onText?(text: string): void
+  /**
+   * Under `checked` joins: whether the model carries on from these messages' last, which is its own. It counts as a
+   * request. Such a response then has to hold only what follows.
+   */
+  takesPrefill?(request: ModelRequest): Promise<boolean>
   /** Input that is already queued for the next step, if any. */
   takeInput?(): string | null
   /** Shortens the history. Without it, or if it throws, a full window ends the turn. */

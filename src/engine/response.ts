@@ -1,11 +1,19 @@
 // One request: its stream read under the guards, and whether it was cut.
 import { readArguments } from '../session/arguments.js'
 import { cutOf, mayHaveStoppedEarly, type CutKind } from '../session/cut.js'
-import { ReplyBuilder, streamedToEnd, type Call, type NormalFinish, type Reply, type Usage } from '../session/reply.js'
+import type { Message, ModelChunk } from '../session/message.js'
+import { Received } from '../session/received.js'
+import {
+  streamedToEnd,
+  type Call,
+  type NormalFinish,
+  type Reply,
+  type ReplyBlock,
+  type Usage,
+} from '../session/reply.js'
 import { spentTokens } from './budget.js'
 import { faultOf, type Fault } from './faults.js'
 import { EXPIRED, StreamTimeoutError, guardStream, within } from './guards.js'
-import type { Message, ModelChunk } from './ports.js'
 import type { RequestLimit, Run } from './run.js'
 
 export interface Cut {
@@ -19,23 +27,34 @@ export interface Response {
   finish: NormalFinish | null
   usage: Usage | null
   reply: Reply
+  blocks: ReplyBlock[]
   cut: Cut | null
   /** Why the stream failed, possibly after its finish. */
   fault: Fault | null
 }
 
-export async function request(run: Run, messages: readonly Message[], limit: RequestLimit): Promise<Response> {
+/** `follow` hears the text as it streams, and says whether it is worth reading on. */
+export async function request(
+  run: Run,
+  messages: readonly Message[],
+  limit: RequestLimit,
+  follow: (text: string) => boolean,
+): Promise<Response> {
   const { ledger, policy, ports, input } = run
-  const builder = new ReplyBuilder()
-  const end: Pick<Response, 'finish' | 'usage' | 'fault'> = { finish: null, usage: null, fault: null }
-  let windowFilled = false
-  const take = (chunk: ModelChunk): void => {
-    if (chunk.type === 'finish') windowFilled = chunk.windowFilled === true
-    if (chunk.type === 'usage') end.usage = chunk.usage
-    else if (chunk.type === 'keep-alive') return
-    else if (chunk.type !== 'finish') builder.add(chunk)
-    else if (streamedToEnd(chunk.reason)) end.finish = chunk.reason
-    else end.fault = { kind: chunk.reason === 'error' ? 'fatal' : 'aborted', message: `Finish: ${chunk.reason}.` }
+  const received = new Received()
+  let finish: NormalFinish | null = null
+  let fault: Fault | null = null
+  const take = (chunk: ModelChunk): boolean => {
+    received.add(chunk)
+    if (chunk.type === 'text') return follow(chunk.text)
+    if (chunk.type !== 'finish') return true
+    if (streamedToEnd(chunk.reason)) finish = chunk.reason
+    else if (chunk.error) fault = faultOf(chunk.error, input.signal, policy.readsErrors)
+    else {
+      const kind = chunk.reason === 'cancelled' ? 'aborted' : 'fatal'
+      fault = { kind, message: `Finish: ${chunk.native ?? chunk.reason}.` }
+    }
+    return true
   }
   const controller = new AbortController()
   const cancel = (): void => controller.abort()
@@ -47,19 +66,29 @@ export async function request(run: Run, messages: readonly Message[], limit: Req
       ports.model({ messages, maxTokens: limit.wire, signal: controller.signal })
     const stream = await within(policy.requestTimeoutMs || Infinity, open, options)
     if (stream === EXPIRED) throw new StreamTimeoutError('request', policy.requestTimeoutMs, 0, policy.requestTimeoutMs)
-    if (Symbol.asyncIterator in stream)
-      for await (const chunk of guardStream(stream, policy.guards, options)) take(chunk)
-    else for (const chunk of stream) take(chunk)
+    if (Symbol.asyncIterator in stream) {
+      for await (const chunk of guardStream(stream, policy.guards, options)) if (!take(chunk)) break
+    } else for (const chunk of stream) if (!take(chunk)) break
+    if (!received.finish) cancel()
   } catch (error) {
-    end.fault = faultOf(error, input.signal)
+    fault = faultOf(error, input.signal, policy.readsErrors)
     cancel()
   }
-  const { finish, usage } = end
-  const reply = builder.build(mayHaveStoppedEarly(finish ?? 'error', usage, { cap: limit.wire, contextWindow: null }))
+  const { usage, blocks } = received
+  const stoppedEarly = mayHaveStoppedEarly(finish ?? 'error', usage, { cap: limit.wire, contextWindow: null })
+  const reply = received.reply(stoppedEarly, input.tools)
   ledger.outputTokens += spentTokens({ reply, usage })
-  const stated = windowFilled && finish === 'max-tokens' ? { cause: 'window-filled' as const, cap: limit.wire } : null
-  return { ...end, reply, cut: stated ?? (finish && cutIn(run, finish, usage, reply, limit)) }
+  if (usage) run.noteUsage(usage)
+  const filled = received.finish?.windowFilled && finish === 'max-tokens'
+  const cut = filled
+    ? { cause: 'window-filled' as const, cap: limit.wire }
+    : finish && cutIn(run, finish, usage, reply, limit)
+  return { finish, usage, fault, blocks, cut, reply: cut && policy.onCut === 'recover' ? named(reply) : reply }
 }
+
+/** A call that was cut before its name cannot go back to a provider. */
+const named = (reply: Reply): Reply =>
+  reply.calls.at(-1)?.name === '' ? { ...reply, calls: reply.calls.slice(0, -1), endedIn: 'text' } : reply
 
 function cutIn(run: Run, finish: NormalFinish, usage: Usage | null, reply: Reply, limit: RequestLimit): Cut | null {
   const { maskedCuts } = run.policy

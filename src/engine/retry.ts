@@ -1,15 +1,19 @@
 // The retry loop: one usable response, through stalls, dropped connections, invalid streams and overflows.
 // A cut is a successful response, so escalation and continuation lie outside this loop.
+import type { Message } from '../session/message.js'
+import { said, type Answer } from './answer.js'
 import { spentTokens } from './budget.js'
 import { REAL_TIMERS } from './clock.js'
 import type { Fault } from './faults.js'
 import { stallNotice } from './notices.js'
-import { stitch } from './overlap.js'
-import type { Message } from './ports.js'
 import { request, type Response } from './response.js'
 import type { RequestLimit, Run } from './run.js'
 
 export interface Ask {
+  /** What the response's text joins. */
+  answer: Answer
+  /** It is asked to go on from that text: by a notice, or from a last message of its own. */
+  continues: 'notice' | 'prefill' | null
   /** Messages after the history, for this request alone. */
   extra: readonly Message[]
   limit(): RequestLimit
@@ -22,41 +26,53 @@ export interface Ask {
 export interface Answered {
   /** Its text is joined across any stalls. */
   response: Response
-  /** The texts as they streamed. */
-  pieces: string[]
+  /** False when its text does not go on from the answer. It may then have been broken off. */
+  fits: boolean
 }
 
 /** Where a policy retries only a send's first request, the later ones keep these budgets. */
 const ALWAYS_RETRIED = new Set<Fault['kind']>(['unclosed', 'invalid', 'leaked-tags', 'rate-limit', 'server'])
+/** A provider that asks for a longer wait ends the turn. */
+const LONGEST_WAIT_MS = 600_000
+const MISFIT: Fault = { kind: 'invalid', message: 'The response does not go on from the text before it.' }
 
 export async function exchange(run: Run, ask: Ask): Promise<Answered | Fault> {
   const { policy, ledger, input } = run
+  const { answer } = ask
   const retries = new Map<string, number>()
-  /** Attempts whose text is kept, and that text joined. */
+  const [earlierChars, takeBack] = [answer.text.length, answer.mark()]
+  /** Attempts whose text is kept. */
   let kept: Response[] = []
-  let text = ''
   let resumption: Message[] = []
   const abandon = (response: Response): void => {
     for (const earlier of kept) ledger.discardedTokens += spentTokens(textOnly(earlier))
     ledger.discardResponse(response)
-    ;[kept, text, resumption] = [[], '', []]
+    takeBack()
+    ;[kept, resumption] = [[], []]
   }
   for (;;) {
     if (input.signal?.aborted) return { kind: 'aborted', message: 'Cancelled.' }
-    const response = await request(run, [...run.messages, ...ask.extra, ...resumption], ask.limit())
-    const joined = stitch(text, response.reply.text, policy.removesWholeLines)
+    const resumes = kept.length > 0
+    const joining = answer.begin(resumes || ask.continues !== null, !resumes && ask.continues === 'prefill')
+    const response = await request(run, [...run.messages, ...ask.extra, ...resumption], ask.limit(), joining.follow)
+    const fits = joining.end(response.reply.text)
+    const text = answer.text.slice(earlierChars)
     if (response.fault) run.emit({ type: 'fault', fault: response.fault })
     const streamFault = isWholeAnyway(response) ? null : response.fault
-    const fault = streamFault ?? invalidity(run, ask, response, joined)
+    if (!streamFault && !fits && !resumes) return { response, fits }
+    const fault = streamFault ?? (fits ? invalidity(run, ask, response, resumes ? text : response.reply.text) : MISFIT)
     if (!fault) {
-      const pieces = [...kept, response].map(({ reply }) => reply.text)
-      return { response: accepted(run, { ...response, reply: { ...response.reply, text: joined } }), pieces }
+      const whole = resumes ? { ...response, blocks: kept[0]!.blocks, reply: { ...response.reply, text } } : response
+      return { response: accepted(run, whole), fits }
     }
     if (!streamFault) run.emit({ type: 'fault', fault })
-    const continues = fault.kind === 'transport' && joined.trim() !== '' && policy.stallContinuationDelaysMs !== null
+    const continues = fault.kind === 'transport' && text.trim() !== '' && policy.stallContinuationDelaysMs !== null
     const budget = continues ? 'continuation' : budgetOf(run, fault)
-    const delayMs = delaysFor(run, ask, fault, continues ? response : null)[retries.get(budget) ?? 0]
-    if (delayMs === undefined || (fault.kind === 'overflow' && !(await run.compact()))) {
+    const usualMs = delaysFor(run, ask, fault, continues ? response : null)[retries.get(budget) ?? 0]
+    const refusesRaise = (fault.kind === 'fatal' || fault.kind === 'overflow') && text === '' && run.restoreCap()
+    const delayMs = refusesRaise ? 0 : usualMs === undefined ? Infinity : (fault.retryAfterMs ?? usualMs)
+    const isLast = delayMs > LONGEST_WAIT_MS || !run.mayRequest
+    if (isLast || (fault.kind === 'overflow' && !refusesRaise && !(await run.compact()))) {
       abandon(response)
       return fault
     }
@@ -67,8 +83,8 @@ export async function exchange(run: Run, ask: Ask): Promise<Answered | Fault> {
       ledger.continuations++
       ledger.discardResponse({ reply: { ...response.reply, text: '' }, usage: null })
       kept.push(response)
-      text = joined
-      resumption = [{ role: 'assistant', text, calls: [] }, run.notice(stallNotice(text), { cause: 'connection' })]
+      const notice = stallNotice(answer.text, policy)
+      resumption = [said(text, kept[0]!.blocks), run.notice(notice, { cause: 'connection' })]
     } else {
       abandon(response)
       retries.delete('continuation')
@@ -111,7 +127,10 @@ function invalidity(run: Run, ask: Ask, response: Response, text: string): Fault
   if (finish !== 'max-tokens' && hidesBrokenCalls(run, response)) return invalid('A call has broken arguments.')
   if (cut && onNoProgress !== 'resend') return null
   if (reply.calls.some(({ name }) => name === '')) return invalid('A call has no name.')
-  if (text.trim() !== '' || reply.calls.length > 0 || (cut && ask.mayEscalate)) return null
+  if (finish === 'tool-calls' && reply.calls.length === 0 && onNoProgress === 'resend-unless-cut')
+    return invalid('The response ends in calls, and holds none.')
+  if (ask.continues === 'prefill' || text.trim() !== '' || reply.calls.length > 0 || (cut && ask.mayEscalate))
+    return null
   if (reply.reasoning === '' && text === '') return invalid('The response is empty.')
   const followsResult = ask.extra.length === 0 && run.messages.at(-1)?.role === 'tool'
   return followsResult && onNoProgress !== 'accept' ? invalid('No text and no call followed a tool result.') : null
@@ -120,6 +139,7 @@ function invalidity(run: Run, ask: Ask, response: Response, text: string): Fault
 function accepted(run: Run, response: Response): Response {
   const { finish, usage, cut, reply } = response
   run.usedTokens = typeof usage?.promptTokens === 'number' ? usage.promptTokens + usage.outputTokens : null
+  run.first ??= reply
   run.emit({ type: 'response', finish: finish ?? 'stop', usage, cut: cut?.cause ?? null })
   if (!hidesBrokenCalls(run, response)) return response
   run.ledger.discardResponse({ reply: { ...reply, reasoning: '', text: '' }, usage: null })

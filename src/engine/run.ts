@@ -1,10 +1,13 @@
 // The state that every part of one turn shares.
+import type { Message, NoticeFacts } from '../session/message.js'
+import type { Reply, Usage } from '../session/reply.js'
+import type { ToolTable } from '../session/tools.js'
 import { clampToWindow, estimatePrompt } from './budget.js'
 import type { EngineEvent } from './events.js'
 import { Ledger } from './ledger.js'
 import type { TurnLimits } from './limits.js'
 import type { Policy } from './policy.js'
-import type { Message, NoticeFacts, Ports } from './ports.js'
+import type { Ports } from './ports.js'
 
 export interface TurnInput extends TurnLimits {
   messages: readonly Message[]
@@ -14,6 +17,8 @@ export interface TurnInput extends TurnLimits {
   tokenBudget?: number
   /** A subagent keeps an escalated cap for its later requests. */
   subagent?: boolean
+  /** What each tool does. A write tool that is not listed is told by its name and arguments. */
+  tools?: ToolTable
   signal?: AbortSignal
 }
 
@@ -32,11 +37,19 @@ export class Run {
   ceiling: number | null
   /** The prompt and output of the latest response, if it reported them. */
   usedTokens: number | null
+  /** The first response that ran to its end. */
+  first: Reply | null = null
+  /** The first prompt that was reported, and all the output. */
+  usage: Usage | null = null
+  /** The latest request to have kept something new, and how many have. */
+  private gains = { request: 1, count: 0 }
 
+  /** With `holdsCalls` this is a step: no call runs, and a follow-up is only for what was cut. */
   constructor(
     readonly input: TurnInput,
     readonly policy: Policy,
-    readonly ports: Ports,
+    readonly ports: Omit<Ports, 'tool'>,
+    readonly holdsCalls: boolean,
   ) {
     this.messages = [...input.messages]
     this.ceiling = input.limits.cap
@@ -45,6 +58,31 @@ export class Run {
 
   get contextWindow(): number | null {
     return this.input.limits.contextWindow
+  }
+
+  noteUsage(usage: Usage): void {
+    const earlier = this.usage
+    const reasoning = [earlier?.reasoningTokens ?? null, usage.reasoningTokens]
+    this.usage = {
+      promptTokens: (earlier ?? usage).promptTokens,
+      outputTokens: (earlier?.outputTokens ?? 0) + usage.outputTokens,
+      reasoningTokens: reasoning.reduce((sum, tokens) => (tokens === null ? sum : (sum ?? 0) + tokens)),
+    }
+  }
+
+  noteGain(): void {
+    const { requests } = this.ledger
+    if (requests > this.gains.request) this.gains = { request: requests, count: this.gains.count + 1 }
+  }
+
+  /** The latest request kept nothing new. */
+  get wasFruitless(): boolean {
+    return this.ledger.requests > this.gains.request
+  }
+
+  get mayRequest(): boolean {
+    const { requests } = this.ledger
+    return requests < this.policy.maxRequests && requests - this.gains.count < this.policy.maxFruitlessRequests
   }
 
   emit(event: EngineEvent): void {
@@ -62,6 +100,20 @@ export class Run {
     const asked = this.policy.clampsToWindow ? clampToWindow(ceiling, this.contextWindow, promptTokens) : ceiling
     const most = this.input.modelLimit ?? Infinity
     return { asked, wire: Math.min(asked, most), unclamped: Math.min(ceiling, most) }
+  }
+
+  /** For the requests that follow, if the cap is not the user's and the model would get more room. Once. */
+  raiseCap(): void {
+    const { wire } = this.limitFor(this.policy.escalatedCap)
+    if (this.input.capIsUsers || this.ledger.escalatedTo !== null || (wire ?? 0) <= (this.ceiling ?? Infinity)) return
+    this.ledger.escalatedTo = this.ceiling = wire
+  }
+
+  /** Undoes `raiseCap`. False if there was nothing to undo. */
+  restoreCap(): boolean {
+    const wasRaised = this.policy.joins === 'checked' && this.ceiling !== this.input.limits.cap
+    if (wasRaised) this.ceiling = this.input.limits.cap
+    return wasRaised
   }
 
   /** `heldTokens` are in use but not yet in the history. False if the history could not be shortened. */

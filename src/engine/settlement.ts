@@ -1,9 +1,9 @@
 // What the user, and a subagent's parent, are told of a turn.
+import type { Debt } from './debts.js'
 import type { Outcome } from './events.js'
 import type { CutRecord } from './ledger.js'
 import { causeOf } from './notices.js'
 import type { Policy } from './policy.js'
-import type { StagedFile } from './staging.js'
 
 export interface Settlement {
   status: 'completed' | 'failed' | 'cancelled'
@@ -29,10 +29,12 @@ function describe(cut: CutRecord): string {
 }
 
 /** Null when nothing was cut or left unwritten, or the policy says nothing of that. */
-export function explanationOf(policy: Policy, cuts: readonly CutRecord[], files: readonly StagedFile[]): string | null {
-  if (cuts.length + files.length === 0 || policy.reports === 'nothing') return null
+export function explanationOf(policy: Policy, cuts: readonly CutRecord[], owed: readonly Debt[]): string | null {
+  if (cuts.length + owed.length === 0 || policy.reports === 'nothing') return null
   if (policy.reports === 'room') return 'The response ran out of room.'
-  const unwritten = files.map(({ path }) => `${path ?? 'A file'} was not written.`)
+  const unwritten = owed.map(({ tool, path, isFile }) =>
+    isFile ? `${path ?? 'A file'} was not written.` : `The call to ${tool} was not made again.`,
+  )
   return [...new Set(cuts.map(describe)), ...unwritten].join(' ')
 }
 

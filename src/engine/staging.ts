@@ -1,140 +1,177 @@
 // Cut files, held until they are whole. The real tool sees one complete write or nothing, never half a file.
-import type { Arguments } from '../session/arguments.js'
 import type { JsonObject } from '../session/json.js'
-import type { Action } from '../session/tools.js'
-import type { Ledger, Spend } from './ledger.js'
+import type { StagedFile } from '../session/message.js'
+import type { Call } from '../session/reply.js'
+import { aimOf, mayBeSameFile, type Write } from './aim.js'
+import type { Spend } from './ledger.js'
+import { isMarked, placeByMark, placeByRepeat, type Placed } from './placing.js'
+import { LEAST_REPEAT, lineStart } from './repeats.js'
+import type { Run } from './run.js'
 
-export interface StagedFile {
-  tool: string
-  /** Null when the text was cut before its path streamed. The next piece names it. */
-  path: string | null
-  text: string
-  pieces: number
-}
-
-interface Entry extends StagedFile {
-  /** The other arguments of the call that began it, such as `append`. They win over a later piece's. */
-  values: JsonObject
+export interface Entry extends StagedFile {
+  /** Of the call that began it. */
+  id: string
   spends: Spend[]
-}
-
-export interface Write {
-  tool: string
-  args: Arguments
-  action: Action
-  spend: Spend
+  /** It is left over from the turn before, and is owed only once the model returns to it. */
+  dormant: boolean
+  /** The server held back the text of a cut, so only pieces that fit can arrive. */
+  needsPieces: boolean
 }
 
 export type PieceOutcome =
-  | { kind: 'staged'; file: StagedFile }
+  | { kind: 'staged'; file: Entry }
   /** The file stays staged, without this piece, until `written`. So a piece whose write fails can be sent again. */
-  | { kind: 'whole'; file: StagedFile; values: JsonObject }
-  | { kind: 'refused'; reason: string }
+  | { kind: 'whole'; file: Entry; values: JsonObject; afresh: boolean }
+  | { kind: 'refused'; file: Entry | undefined; reason: string }
 
-type Piece = 'first' | 'next' | 'last' | 'unknown'
+const SAY_APPEND = 'Set "append" to true or false: it is not clear whether this text is to replace the file.'
 
-const baseName = (path: string): string | undefined => path.toLowerCase().split(/[\\/]/).at(-1)
+/** Whole lines, unless there is none or the last is long. */
+const wholeLines = (text: string): number => lineStart(text, text.length) || text.length
 
 export class Staging {
-  private readonly files = new Map<string | null, Entry>()
+  private files: Entry[]
+  private readonly byMark: boolean
 
-  constructor(private readonly ledger: Ledger) {}
-
-  get unfinished(): StagedFile[] {
-    return [...this.files.values()].map(({ tool, path, text, pieces }) => ({ tool, path, text, pieces }))
+  constructor(private readonly run: Run) {
+    const left = run.messages.findLast(({ role, unfinished }) => role !== 'user' || unfinished)?.unfinished ?? []
+    this.files = left.map((file) => ({ ...file, id: '', spends: [], dormant: true, needsPieces: false }))
+    this.byMark = run.policy.joins !== 'checked'
   }
 
-  /**
-   * Null for a write that may go to its tool. On the real file, half a file would be left by a piece with a wrong
-   * name, or by an append to a staged file, however its path is spelled.
-   */
-  pieceOf({ args: { values }, action: { path } }: Write): Piece | null {
-    const { piece, append } = values
-    if (piece === 'first' || piece === 'next' || piece === 'last') return piece
-    if (piece !== undefined && piece !== null && piece !== '') return 'unknown'
-    if (!append || path === null) return null
-    return [...this.files.keys()].some((key) => key === null || baseName(key) === baseName(path)) ? 'next' : null
+  get owed(): Entry[] {
+    return this.files.filter(({ dormant }) => !dormant)
+  }
+
+  /** The file that a write is for, or may be for. */
+  find({ tool, path }: Write): Entry | undefined {
+    const files = this.files.filter((file) => this.byMark || file.tool === tool)
+    if (path === null) return files.findLast((file) => file.tool === tool)
+    return (
+      files.find((file) => file.path === path) ??
+      files.find((file) => file.path !== null && mayBeSameFile(file.path, path)) ??
+      files.find((file) => file.path === null && file.tool === tool)
+    )
+  }
+
+  /** False for a complete write that may go to its tool as it is. */
+  claims(write: Write): boolean {
+    return (this.byMark && isMarked(write)) || this.find(write) !== undefined
   }
 
   /** Keeps what a cut write streamed, if its text can be placed with certainty. Gives the file that it is for. */
-  keepCut(write: Write): StagedFile | null {
-    const { path, payload } = write.action
-    const text = payload ?? ''
-    const piece = this.pieceOf(write)
-    const known = path === null ? [...this.files.values()].at(-1) : this.find(path)
-    if (piece === 'next' || piece === 'last') {
-      if (known && (path !== null || this.files.size === 1)) return this.extend(known, write)
-    } else if (text !== '') {
-      if (!known) return this.start(path, write)
-      // Beside a named file, an unnamed one could never be told from it, and the rest would join the wrong start.
-      if (piece === 'first' && (path !== null || known.path === null)) return this.start(path, write)
-      // With no "piece" in what streamed, this is a fresh start only if it repeats the beginning.
-      if (text.length > known.text.length && text.startsWith(known.text)) return this.start(known.path, write)
+  keepCut(write: Write, spend: Spend): Entry {
+    const known = this.find(write)
+    const file = known ?? this.start(write, spend)
+    // With no path, a piece could be for any staged file, and a fresh start for another.
+    const isAstray =
+      write.path === null && file.path !== null && (this.files.length > 1 || write.values.piece === 'first')
+    const placed = !write.text || isAstray ? null : this.place(write, known, true)
+    file.dormant = false
+    file.needsPieces ||= !write.text
+    if (placed && 'text' in placed && (this.byMark || placed.text.length > file.text.length)) {
+      this.keep(file, write, placed, spend)
+      file.textEnded = write.textEnded && placed.isLast
+      file.keptChars = write.textEnded ? file.text.length : wholeLines(file.text)
+      if (write.broke) this.rewind(file)
+    } else {
+      this.run.ledger.discardCall(spend)
+      if (write.text) this.rewind(file)
     }
-    this.ledger.discardCall(write.spend)
-    return known ?? null
+    return file
   }
 
-  addPiece(write: Write, piece: Piece): PieceOutcome {
-    const { path, payload, payloadKey } = write.action
-    if (path === null || payload === null || payloadKey === null)
-      return { kind: 'refused', reason: 'A piece needs a path and text.' }
-    if (piece === 'unknown') return { kind: 'refused', reason: '"piece" must be "first", "next" or "last".' }
-    // Looked up first, so that a fresh start also takes the place of text whose path never streamed.
-    const known = this.find(path)
-    const file = piece === 'first' ? this.start(path, write) : known
-    if (!file) {
-      const staged = [...this.files.keys()].join(', ')
-      const advice = staged ? `Unfinished files, to be spelled exactly so: ${staged}.` : 'Send the file from its start.'
-      return { kind: 'refused', reason: `Nothing is kept for ${path}. ${advice}` }
-    }
+  add(write: Write, spend: Spend): PieceOutcome {
+    const known = this.find(write)
+    if (known) known.dormant = false
+    const lacksPart = write.text === null || (write.path === null && !write.isPatch)
+    const placed = lacksPart ? { refusal: 'A piece needs a path and text.' } : this.place(write, known, false)
+    if ('refusal' in placed) return { kind: 'refused', file: this.refuse(write), reason: placed.refusal }
+    const file = known ?? this.start(write, spend)
     file.pieces++
-    if (piece !== 'last') return { kind: 'staged', file: piece === 'first' ? file : this.extend(file, write) }
-    const values = { ...write.args.values, ...file.values, piece: undefined, [payloadKey]: file.text + payload }
-    return { kind: 'whole', file, values }
-  }
-
-  written({ path }: StagedFile): void {
-    this.files.delete(path)
-  }
-
-  /** A whole write of the path makes its staged copy moot. */
-  forget(path: string | null): void {
-    this.discard(this.files.has(path) ? path : null)
-  }
-
-  /** The turn is over, so what is still staged came to nothing. */
-  abandon(): void {
-    for (const path of this.files.keys()) this.discard(path)
-  }
-
-  private discard(path: string | null): void {
-    for (const spend of this.files.get(path)?.spends ?? []) this.ledger.discardCall(spend)
-    this.files.delete(path)
-  }
-
-  private start(path: string | null, { tool, args, action, spend }: Write): Entry {
-    const pieces = this.files.get(path)?.pieces ?? 0
-    this.discard(path)
-    const file = { tool, path, text: action.payload ?? '', pieces, values: args.values, spends: [spend] }
-    this.files.set(path, file)
-    return file
-  }
-
-  private extend(file: Entry, { args, action, spend }: Write): Entry {
-    file.text += action.payload ?? ''
-    file.spends.push(spend)
-    // This model says "append" of the staged copy, so it does not mean it of the real file.
-    if (!args.values.piece) file.values = { append: undefined, ...file.values }
-    return file
-  }
-
-  private find(path: string): Entry | undefined {
-    const unnamed = this.files.has(path) ? undefined : this.files.get(null)
-    if (unnamed) {
-      this.files.delete(null)
-      this.files.set((unnamed.path = path), unnamed)
+    if (!placed.isLast) {
+      this.keep(file, write, placed, spend)
+      file.textEnded = false
+      file.keptChars = file.text.length
+      return { kind: 'staged', file }
     }
-    return this.files.get(path)
+    const values = { ...this.valuesAfter(file, write, placed.afresh), [write.key]: placed.text }
+    if (this.byMark && !placed.afresh && values.append === undefined && this.wasAppendedTo(file))
+      return { kind: 'refused', file: this.refuse(write), reason: SAY_APPEND }
+    return { kind: 'whole', file, values, afresh: placed.afresh }
+  }
+
+  /** A write did not land. The model may go on as if it had, so its next piece has to show where it belongs. */
+  refuse(write: Write): Entry | undefined {
+    const file = this.find(write)
+    if (file) this.rewind(file)
+    return file
+  }
+
+  written(file: Entry, afresh: boolean): void {
+    if (afresh) this.discard(file)
+    this.files = this.files.filter((other) => other !== file)
+  }
+
+  /** The turn is over, so what is still staged came to nothing. Gives the files that hold any text. */
+  abandon(): StagedFile[] {
+    for (const file of this.files) this.discard(file)
+    return this.owed
+      .filter(({ text }) => text !== '')
+      .map(({ id: _id, spends: _spends, dormant: _dormant, needsPieces: _needsPieces, ...file }) => file)
+  }
+
+  private place(write: Write, file: Entry | undefined, isCut: boolean): Placed {
+    const text = write.text ?? ''
+    if (!this.byMark && !file) return { text, afresh: true, isLast: true }
+    const placed = (this.byMark ? placeByMark : placeByRepeat)({ ...write, text }, file, isCut)
+    const dropsAppend = 'text' in placed && placed.afresh && file?.values.append === true && !('append' in write.values)
+    return dropsAppend && this.byMark && !isCut ? { refusal: SAY_APPEND } : placed
+  }
+
+  private keep(file: Entry, write: Write, { text, afresh }: Extract<Placed, { text: string }>, spend: Spend): void {
+    if (afresh) this.discard(file)
+    if (afresh || text.length > file.text.length) this.run.noteGain()
+    file.values = this.valuesAfter(file, write, afresh)
+    file.path = (afresh && this.byMark ? null : file.path) ?? write.path ?? file.path
+    file.text = text
+    file.spends.push(spend)
+  }
+
+  private valuesAfter(file: Entry, write: Write, afresh: boolean): JsonObject {
+    const own: Record<string, unknown> = { ...write.values }
+    delete own[write.key]
+    if (this.byMark || !afresh) delete own.piece
+    if (afresh && this.byMark) return { ...(file.values.append === true && { append: true }), ...own }
+    // Of a rest that has no mark, "append" is said of the staged copy, and not of the real file.
+    if (!afresh && !(this.byMark && isMarked(write)) && 'append' in own) own.append = undefined
+    return { ...own, ...file.values }
+  }
+
+  private rewind(file: Entry): void {
+    if (this.byMark) file.keptChars = Math.min(file.keptChars, lineStart(file.text, file.text.length - LEAST_REPEAT))
+  }
+
+  /** The latest whole write of this file before its cut was an append, so the cut one may have been about to say so. */
+  private wasAppendedTo({ id, path }: Entry): boolean {
+    const { messages, input } = this.run
+    const calls = messages.flatMap((message) => (message.role === 'assistant' ? message.calls : []))
+    const cutAt = calls.findLastIndex((call) => call.id === id && !call.complete)
+    const writeOf = (call: Call): Write | null => (call.complete ? aimOf(call, input.tools).write : null)
+    const earlier = calls.slice(0, Math.max(0, cutAt)).findLast((call) => writeOf(call)?.path === path)
+    return earlier !== undefined && writeOf(earlier)?.values.append === true
+  }
+
+  private discard(file: Entry): void {
+    for (const spend of file.spends.splice(0)) this.run.ledger.discardCall(spend)
+  }
+
+  private start(write: Write, { id }: Spend): Entry {
+    const { tool, path } = write
+    const { [write.key]: _text, piece: _piece, ...values } = write.values
+    const empty = { text: '', keptChars: 0, pieces: 0, textEnded: false, dormant: false, needsPieces: false }
+    const file = { ...empty, id, tool, path, values, spends: [] }
+    this.files.push(file)
+    return file
   }
 }

@@ -40,7 +40,7 @@ export function writeTool(cap: number, policy: Pick<Policy, 'maxPieces'> = POLIC
 export type PlannedWrite =
   { content: string; text: string; failed: false } | { content: null; text: string; failed: true }
 
-async function sha256(text: string): Promise<string> {
+export async function sha256(text: string): Promise<string> {
   const digest = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text))
   return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('')
 }

@@ -1,4 +1,5 @@
 import { readArguments } from './arguments.js'
+import type { JsonObject } from './json.js'
 import { USUAL_TOOLS, actionOf, type ToolTable } from './tools.js'
 
 export interface Usage {
@@ -31,6 +32,10 @@ export interface Delta {
   text: string
   id?: string | null
   name?: string | null
+  /** The call's input is plain text, not JSON. */
+  plain?: boolean
+  /** The block as its provider gave it, with any signature. The latest wins. Only a codec reads it. */
+  native?: JsonObject
 }
 
 export interface Call {
@@ -46,6 +51,8 @@ export interface Call {
   markupChars?: number
   /** Of an abridged call's arguments as they streamed, where the log gives that. */
   wholeBytes?: number
+  /** Its tool takes plain text, which `arguments` holds as `input`. */
+  plain?: true
 }
 
 /** What a model streamed in one attempt. */
@@ -62,11 +69,11 @@ export interface Reply {
 export const streamedChars = ({ reasoning, text, calls }: Reply): number =>
   calls.reduce((sum, call) => sum + call.arguments.length, reasoning.length + text.length)
 
-interface ReplyBlock {
-  type: BlockKind
+export interface ReplyBlock extends Delta {
   id: string
   name: string
-  text: string
+  /** The provider closed it. */
+  ended?: boolean
 }
 
 const isWhole = (text: string): boolean => text.trimEnd().endsWith('}') && readArguments(text).state === 'complete'
@@ -87,10 +94,13 @@ export class ReplyBuilder {
   /** `count` is the number of non-empty deltas that `delta` stands for. */
   add(delta: Delta, count: number = delta.text ? 1 : 0): void {
     let block = this.blocks.get(delta.index)
-    if (!block) this.blocks.set(delta.index, (block = { type: delta.type, id: '', name: '', text: '' }))
+    if (!block)
+      this.blocks.set(delta.index, (block = { type: delta.type, index: delta.index, id: '', name: '', text: '' }))
     block.id ||= delta.id ?? ''
     block.name ||= delta.name ?? ''
     block.text += delta.text
+    if (delta.plain) block.plain = true
+    if (delta.native) block.native = delta.native
     this.deltas += count
     this.last = block
   }
@@ -105,21 +115,35 @@ export class ReplyBuilder {
     this.last = last ?? this.last
   }
 
-  /** Empty arguments mean "none", and an absent one is the model's choice, except in the last block of a stream that `stoppedEarly`. */
-  build(stoppedEarly: boolean, tools: ToolTable = USUAL_TOOLS): Reply {
-    const blocks = [...this.blocks.values()]
+  end(index: number, native?: JsonObject): void {
+    const block = this.blocks.get(index)
+    if (block) Object.assign(block, { ended: true }, native && { native })
+  }
+
+  get all(): ReplyBlock[] {
+    return [...this.blocks.values()]
+  }
+
+  /**
+   * Empty arguments mean "none", and an absent one is the model's choice, except in the last block of a stream that
+   * `stoppedEarly`. With `cutsLastCall`, a call there is cut whatever it holds.
+   */
+  build(stoppedEarly: boolean, tools: ToolTable = USUAL_TOOLS, cutsLastCall: boolean = false): Reply {
+    const blocks = this.all
     const textOf = (type: BlockKind): string => blocks.map((block) => (block.type === type ? block.text : '')).join('')
-    const isComplete = (block: ReplyBlock): boolean => {
-      const mayBeCut = stoppedEarly && block === this.last
-      if (block.text.trim() === '') return !mayBeCut
-      return isWhole(block.text) && !(mayBeCut && lacksMainText(block.name, block.text, tools))
+    const callOf = (block: ReplyBlock): Call => {
+      const { id, name, text, plain } = block
+      const showsEnd = !plain && text.trim() !== ''
+      const isCut =
+        block === this.last && (cutsLastCall || (stoppedEarly && (!showsEnd || lacksMainText(name, text, tools))))
+      if (!plain) return { id, name, arguments: text, complete: !isCut && (!showsEnd || isWhole(text)) }
+      const json = JSON.stringify({ input: text })
+      return { id, name, arguments: isCut ? json.slice(0, -'"}'.length) : json, complete: !isCut, plain }
     }
     return {
       reasoning: textOf('reasoning'),
       text: textOf('text'),
-      calls: blocks
-        .filter((block) => block.type === 'tool-call')
-        .map((block) => ({ id: block.id, name: block.name, arguments: block.text, complete: isComplete(block) })),
+      calls: blocks.filter((block) => block.type === 'tool-call').map(callOf),
       endedIn: this.last?.type ?? null,
       deltas: this.deltas,
     }

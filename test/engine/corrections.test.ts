@@ -15,6 +15,7 @@ const half = (id = 'half') => call(id, 'write_file', HALF)
 const rest = calling(call('rest', 'write_file', { piece: 'last', file_path: 'b.txt', content: 'lf' }))
 const delegate = calling(call('child', 'agent', { prompt: 'Do it.' }))
 const done = stop(say('Done.'))
+const LONG = 'the crane at the end of the north quay fell over'
 const thinking = { reasoning: 'Let me think about' }
 
 describe('corrected, against qwen-code', () => {
@@ -79,18 +80,18 @@ describe('corrected, against qwen-code', () => {
     {
       name: '7. prints the text that the history holds',
       config: AT_CEILING,
-      responses: [cutHigh(say('It fell over')), stop(say('fell over twice.'))],
+      responses: [cutHigh(say(`So ${LONG}`)), stop(say(`${LONG} twice.`))],
       look: (run) => [run.text, run.messages.at(-1).text],
-      qwen: ['It fell overfell over twice.', 'It fell over twice.'],
-      corrected: ['It fell over twice.', 'It fell over twice.'],
+      qwen: [`So ${LONG}${LONG} twice.`, `So ${LONG} twice.`],
+      corrected: [`So ${LONG} twice.`, `So ${LONG} twice.`],
     },
     {
       name: '8. does not weld two table rows',
       config: AT_CEILING,
-      responses: [cutHigh(say('| key | value |\n| a | 1')), stop(say('| key | value |\n| b | 2 |'))],
+      responses: [cutHigh(say('| key | value |\n| a | 1')), stop(say('| key | value |\n| b | 2 |')), stop(say(' |'))],
       look: (run) => run.messages.at(-1).text,
       qwen: '| key | value |\n| a | 1b | 2 |',
-      corrected: '| key | value |\n| a | 1\n| b | 2 |',
+      corrected: '| key | value |\n| a | 1 |',
     },
     {
       name: '9. bounds repeated cut writes',

@@ -2,8 +2,9 @@
 import { hash } from 'node:crypto'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { planWrite, resolveLimits, writeTool } from '../../src/engine/index.js'
 import { normaliseModelId } from '../../src/engine/model-table.js'
-import { planWrite, resolveLimits, stitch, writeTool } from '../../src/engine/index.js'
+import { stitchLoosely } from '../../src/engine/overlap.js'
 import { playScenario, say, stop } from '../support/oracle.js'
 
 describe('output limits', () => {
@@ -64,7 +65,7 @@ describe('output limits', () => {
   })
 })
 
-describe('overlap removal', () => {
+describe("qwen-code's overlap removal", () => {
   test.each([
     ['six bytes go', 'a letter', 'letter box', 'a letter box'],
     ['five stay', 'an order', 'order book', 'an orderorder book'],
@@ -81,11 +82,16 @@ describe('overlap removal', () => {
       'Sales went up.\n',
       'Sales went up.\nAndSales went up.\n',
     ],
-    ['a replayed list goes', '- first entry\n- sec', '\n- first entry\n- third', '- first entry\n- sec\n- third'],
+    [
+      'a replayed list goes, and two entries are welded',
+      '- first entry\n- sec',
+      '\n- first entry\n- third',
+      '- first entry\n- secthird',
+    ],
     ['but not one under 12 bytes', '- first\n- sec', '- first\n- third', '- first\n- sec- first\n- third'],
     ['nor one from mid-line', 'x - first entry\ny', '- first entry\nz', 'x - first entry\ny- first entry\nz'],
   ])('%s', (_, earlier, next, joined) => {
-    expect(stitch(earlier, next)).toBe(joined)
+    expect(stitchLoosely(earlier, next)).toBe(joined)
   })
 
   test('keeps all of the earlier text, and removes any real repeat of its end', () => {
@@ -94,7 +100,7 @@ describe('overlap removal', () => {
       fc.property(words, fc.nat(), fc.nat(), (all, first, second) => {
         const end = 2 + (first % (all.length - 2))
         const start = second % (end - 1)
-        expect(stitch(all.slice(0, end).join(''), all.slice(start).join(''))).toBe(all.join(''))
+        expect(stitchLoosely(all.slice(0, end).join(''), all.slice(start).join(''))).toBe(all.join(''))
       }),
     )
   })

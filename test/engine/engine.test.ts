@@ -220,7 +220,8 @@ describe('corrected', () => {
   })
 
   test('counts staged text as thrown away when the model starts the file afresh', async () => {
-    const afresh = reply({ calls: [writeCall('new', { file_path: 'b', content: 'small' })] })
+    const piece = (id, piece, content) => writeCall(id, { piece, file_path: 'b', content })
+    const afresh = reply({ calls: [piece('new', 'first', 'small'), piece('end', 'last', '')] })
     expect(await play([cutReply({ calls: [CUT] }), afresh, DONE])).toMatchObject({
       outcome: 'completed',
       discardedTokens: 1000,

@@ -125,6 +125,8 @@ describe.skipIf(!present)('the recordings of qwen-code', () => {
     ]
     // Here the model stops with its file unwritten, and is reminded of it.
     const unfinished = ['complete-read-plus-truncated-write', 'masked-truncation-stop']
-    expect(differing.sort()).toEqual([...byCorrection.flat(), ...unfinished].sort())
+    // Here it answers the cut with a skeleton, which cannot be told from a tail unless it is marked.
+    const unmarked = ['subagent-truncated-write', 'truncated-write-twice', 'truncated-write-user-cap']
+    expect(differing.sort()).toEqual([...byCorrection.flat(), ...unfinished, ...unmarked].sort())
   })
 })

@@ -1,6 +1,6 @@
 // Models that do not do as the notices ask, and hosts that fail.
 import { describe, expect, test } from 'vitest'
-import { POLICIES, planWrite, runTurn, stitch } from '../../src/engine/index.js'
+import { POLICIES, planWrite, runTurn } from '../../src/engine/index.js'
 
 const reply = (reason, ...calls) => [
   ...calls.map(([name, args], index) => {
@@ -35,13 +35,12 @@ describe('half a file never reaches its tool', () => {
   test.each([
     ['a piece with a wrong name', [{ ...LAST, piece: 'final' }]],
     ['a numbered piece', [{ ...LAST, piece: 2 }]],
-    ['an append under another spelling', [{ file_path: './b', append: true, content: ' two' }]],
     ['a piece after one that is bad JSON', ['{"piece":"next","file_path":"b","content":"\\q"}', LAST]],
-    ['a piece after one under another spelling', [{ piece: 'next', file_path: './b', content: '!' }, LAST]],
+    ['a piece after one for another file', [{ piece: 'next', file_path: 'c', content: '!' }, LAST]],
   ])('%s is refused, and can be sent again', async (_, wrong) => {
     const stopped = await play([CUT, writes(...wrong)])
     expect(stopped).toMatchObject({ outcome: 'incomplete', ran: [], unfinishedFiles: [{ text: 'one' }] })
-    const mended = await play([CUT, writes(...wrong), writes(LAST)])
+    const mended = await play([CUT, writes(...wrong), writes({ ...LAST, content: 'one two' })])
     expect(mended).toMatchObject({ outcome: 'completed', ran: [{ file_path: 'b', content: 'one two' }] })
   })
 
@@ -59,10 +58,9 @@ describe('half a file never reaches its tool', () => {
     expect((await play([CUT, writes(...others), writes(LAST)])).ran.slice(0, 2)).toEqual(others)
   })
 
-  test('the tail that the model is shown is the one that its next piece joins', async () => {
-    const { messages, ran, outcome } = await play([CUT, cutWrite('{"piece":"first","content":"NEW'), writes(LAST)])
-    const [, tail] = /<tail>(.*)<\/tail>/.exec(messages.findLast(({ notice }) => notice).text)
-    expect([outcome, ran]).toEqual(['completed', [{ file_path: 'b', content: `${tail} two` }]])
+  test('a fresh start whose path never streamed does not replace a named file', async () => {
+    const { unfinishedFiles } = await play([CUT, cutWrite('{"piece":"first","content":"NEW')])
+    expect(unfinishedFiles).toMatchObject([{ path: 'b', text: 'one' }])
   })
 
   test('a fresh start takes the place of text whose path never streamed', async () => {
@@ -111,10 +109,4 @@ test('the piece that a notice asks for fits the cap once it is escaped', async (
   const { messages } = await play([[usage, ...cutWrite(`{"file_path":"b","content":"${escaped.repeat(4000)}`)]])
   expect(messages[1].notice.pieceChars).toBeLessThan(4000)
   expect(messages[1].notice.pieceChars).toBeGreaterThan(3000)
-})
-
-test('text that is cut in its indentation keeps all of it', () => {
-  const [earlier, next] = ['if a:\n        ', '        b()']
-  expect(stitch(earlier, next)).toBe(earlier + next)
-  expect(stitch(earlier, next, POLICIES['qwen-code'].removesWholeLines)).toBe('if a:\n        b()')
 })

@@ -3,7 +3,8 @@
 // Where the log ends at the cut, the rest of the work is only a count. It travels through the engine as filler.
 import { charsPerToken, escapeFactor, spentTokens } from '../../engine/budget.js'
 import type { EngineEvent } from '../../engine/events.js'
-import type { Compacted, Message, ModelChunk, ModelRequest, Ports, ToolResult } from '../../engine/ports.js'
+import type { Compacted, ModelRequest, Ports, ToolResult } from '../../engine/ports.js'
+import type { Message, ModelChunk } from '../../session/message.js'
 import { readArguments } from '../../session/arguments.js'
 import { streamedChars, type Call, type Reply } from '../../session/reply.js'
 import { chunksOf, type RecordedResponse, type Recording } from './recording.js'

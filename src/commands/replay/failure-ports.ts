@@ -1,6 +1,7 @@
 // Ports that play a step's recorded attempts on a virtual clock, silences included, so that the guards can act on them.
 import type { Guards } from '../../engine/guards.js'
-import type { Compacted, Message, ModelChunk, Ports, ToolResult } from '../../engine/ports.js'
+import type { Compacted, Ports, ToolResult } from '../../engine/ports.js'
+import type { Message, ModelChunk } from '../../session/message.js'
 import type { FindingKind } from '../../session/finding.js'
 import { streamedToEnd } from '../../session/reply.js'
 import { blocksOf, split, type RecordedAttempt } from './recording.js'

@@ -3,7 +3,8 @@ import type { EngineEvent } from '../../engine/events.js'
 import type { Guards } from '../../engine/guards.js'
 import { modelRowOf } from '../../engine/model-table.js'
 import { POLICIES, type Policy } from '../../engine/policy.js'
-import type { Message, Ports } from '../../engine/ports.js'
+import type { Ports } from '../../engine/ports.js'
+import type { Message } from '../../session/message.js'
 import { runTurn, type TurnResult } from '../../engine/turn.js'
 import type { Inference } from '../../session/cut.js'
 import type { FailureRecording, RecordedAttempt, Recording } from './recording.js'
@@ -85,6 +86,7 @@ export async function play(
     modelLimit: believed && Math.max(believed, cap ?? 0),
     usedTokens: first.usage?.promptTokens ?? 0,
     subagent: scene.subagent,
+    tools: 'cut' in scene ? scene.cut.tools : undefined,
     signal: stop.signal,
   }
   return { ...(await runTurn(input, policy, ports)), trace }

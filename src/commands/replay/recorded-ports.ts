@@ -1,5 +1,6 @@
 // Ports that play a recording back: the cut, then what the model really did next.
-import type { ModelChunk, Ports, ToolResult } from '../../engine/ports.js'
+import type { Ports, ToolResult } from '../../engine/ports.js'
+import type { ModelChunk } from '../../session/message.js'
 import type { Call } from '../../session/reply.js'
 import { chunksOf, type RecordedResponse, type Recording } from './recording.js'
 import { VirtualClock } from './virtual-clock.js'

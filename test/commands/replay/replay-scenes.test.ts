@@ -127,9 +127,9 @@ describe('another cap', () => {
     expect(matches(await byPolicy(whole(big), { cap: 300 }))).toEqual(['reported', 'silent', 'reported'])
   })
 
-  test('sees when overlap removal takes text that really was repeated', async () => {
+  test('keeps text that really repeats itself across a cut', async () => {
     const { corrected } = await byPolicy(whole({ text: 'again and '.repeat(300) }), { cap: 300 })
-    expect(corrected.match).toBe('silent')
+    expect(corrected.match).toBe('identical')
   })
 
   test('a file that doubles when it is escaped still fits its pieces', async () => {
