@@ -1,27 +1,27 @@
 // A whole coding agent on `agent-cutoff/engine`. It writes files and runs commands without asking.
 //
-//   node harness.js [--protocol openai|anthropic] [--policy corrected|qwen-code|dsh] TASK
+//   node harness.js [--protocol openai|responses|anthropic] [--policy corrected|qwen-code|dsh] TASK
 import { exec } from 'node:child_process'
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { parseArgs, promisify } from 'node:util'
 import { POLICIES, planWrite, resolveGuards, resolveLimits, runTurn, writeTool } from 'agent-cutoff/engine'
-import { anthropic } from './anthropic.js'
-import { openai } from './openai.js'
+import { CODECS, readChunks } from 'agent-cutoff/wire'
 
 const { env } = process
 const { values: flags, positionals: task } = parseArgs({
   allowPositionals: true,
   options: { protocol: { type: 'string', default: 'openai' }, policy: { type: 'string', default: 'corrected' } },
 })
-const connect = { openai, anthropic }[flags.protocol]
-const model = env[`${flags.protocol.toUpperCase()}_MODEL`]
-if (!connect || !model || !POLICIES[flags.policy] || task.length === 0) {
-  console.error('Give a task, a known protocol and policy, and set OPENAI_MODEL or ANTHROPIC_MODEL.')
+const codec = { openai: CODECS.chat, responses: CODECS.responses, anthropic: CODECS.messages }[flags.protocol]
+const protocol = flags.protocol === 'anthropic' ? 'anthropic' : 'openai'
+const [model, base, key] = ['MODEL', 'BASE_URL', 'API_KEY'].map((name) => env[`${protocol.toUpperCase()}_${name}`])
+if (!codec || !base || !model || !POLICIES[flags.policy] || task.length === 0) {
+  console.error('Give a task, a known protocol and policy, and set OPENAI_ or ANTHROPIC_BASE_URL and _MODEL.')
   process.exit(2)
 }
 
-const limits = resolveLimits({ model, protocol: flags.protocol, maxTokensVariable: env.CUTOFF_CAP })
+const limits = resolveLimits({ model, protocol, maxTokensVariable: env.CUTOFF_CAP })
 const guards = resolveGuards(
   { idleMs: { variable: env.CUTOFF_IDLE_MS }, lifetimeMs: { variable: env.CUTOFF_LIFETIME_MS } },
   console.error,
@@ -51,8 +51,17 @@ const tools = {
   },
 }
 
+const [url, auth] =
+  protocol === 'anthropic'
+    ? [`${base}/v1${codec.path}`, { 'x-api-key': key, 'anthropic-version': '2023-06-01' }]
+    : [base + codec.path, { authorization: `Bearer ${key}` }]
+
 const result = await runTurn({ ...limits, messages: [{ role: 'user', text: task.join(' ') }] }, policy, {
-  model: connect(model, [fileTool, bashTool]),
+  async model({ messages, maxTokens, signal }) {
+    const body = JSON.stringify(codec.extend(codec.begin(model, [fileTool, bashTool]), messages, maxTokens))
+    const headers = { 'content-type': 'application/json', ...auth }
+    return readChunks(codec, await fetch(url, { method: 'POST', headers, body, signal }))
+  },
   async tool(call) {
     try {
       return { text: await tools[call.name](JSON.parse(call.arguments)), failed: false }

@@ -259,10 +259,9 @@ describe('--from', () => {
 
   test('a limit that fell right after complete calls needs no notice, but the calls must run', async () => {
     const from = await homeWith(started().respond(cut(write('a.ts', code(5000)))))
-    const faults = async (policy) =>
-      faultsIn(await drill({ from, speed: 1000, command: [...EXAMPLE, '--policy', policy] })).recorded
-    expect(await faults('corrected')).toEqual([])
-    expect(await faults('dsh')).toContain('never-ran')
+    const faults = async (command) => faultsIn(await drill({ from, speed: 1000, command })).recorded
+    expect(await faults(TINY)).toEqual([])
+    expect(await faults([...EXAMPLE, '--policy', 'dsh'])).toContain('never-ran')
   })
 
   test('the pace is the recorded one, divided by the speed', async () => {
