@@ -21,7 +21,11 @@ if (stale || !existsSync('node_modules/rolldown'))
 
 // To add an entry of the library, list it in one of these two, and in `exports` of package.json.
 /** They use nothing of Node's, and become plain ES modules that a browser or a bundler can take. */
-const PORTABLE = { 'engine/index': 'src/engine/index.ts' }
+const PORTABLE = {
+  'engine/index': 'src/engine/index.ts',
+  'wire/index': 'src/wire/index.ts',
+  'relay/index': 'src/relay/index.ts',
+}
 /** They share one copy of all their code with the CLI, which starts sooner as CommonJS. */
 const FOR_NODE = { index: 'src/index.ts' }
 

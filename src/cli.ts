@@ -11,6 +11,7 @@ import { evidenceCommand } from './commands/evidence/cli.js'
 import { extractCommand } from './commands/extract/cli.js'
 import { inspectCommand } from './commands/inspect/cli.js'
 import { example, refuseRepeats } from './commands/options.js'
+import { relayCommand } from './commands/relay/cli.js'
 import { replayCommand } from './commands/replay/cli.js'
 import { salvageCommand } from './commands/salvage/cli.js'
 import { stepsCommand } from './commands/steps/cli.js'
@@ -35,6 +36,7 @@ const COMMANDS = [
   evidenceCommand,
   extractCommand,
   drillCommand,
+  relayCommand,
 ]
 
 function program(): Command {

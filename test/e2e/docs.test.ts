@@ -15,7 +15,7 @@ const NAMES = cli(['--help']).stdout.match(/(?<=^ {2})[a-z]+(?= \[options\])/gm)
 const EXAMPLES = NAMES.map((name) => commandsIn(cli([name, '--help']).stdout.split('Example:')[1] ?? ''))
 
 /** These need a harness that the suite does not install; `npm run test:harnesses` drills the real ones. */
-const NEEDS_HARNESS = /drill .*(?:--harness|my-agent)/
+const NEEDS_HARNESS = /drill .*(?:--harness|my-agent)|^cutoff relay /
 
 async function workspace() {
   const folder = scratch()
@@ -48,13 +48,18 @@ describe('the manual', () => {
   })
 
   test('each command has an example in its help, which runs', async () => {
-    expect(NAMES).toHaveLength(13)
+    expect(NAMES).toHaveLength(14)
     expect(EXAMPLES.map(([line]) => line?.split(' ')[1])).toEqual(NAMES)
     expect(await failuresOf(EXAMPLES.flat())).toEqual([])
   })
 
   test('every name that an example imports is exported', async () => {
-    const entries = { '': await import('../../dist/index.js'), '/engine': await import('../../dist/engine/index.js') }
+    const entries = {
+      '': await import('../../dist/index.js'),
+      '/engine': await import('../../dist/engine/index.js'),
+      '/wire': await import('../../dist/wire/index.js'),
+      '/fetch': await import('../../dist/relay/index.js'),
+    }
     const imports = [
       ...PAGES.map(textOf)
         .join('')
