@@ -15,7 +15,7 @@ export type Results = Map<InputName, Map<string, Measured>>
 const fixed = (value: number, digits: number, unit: string): string =>
   Number.isFinite(value) ? `${value.toFixed(digits)}${unit}` : ''
 
-function tableOf(titles: readonly string[], rows: readonly string[][]): string {
+export function tableOf(titles: readonly string[], rows: readonly string[][]): string {
   const page = new Page({ width: 140, color: false })
   const columns = titles.map((title, index) => ({ title, right: index > 0 }))
   addTable(page, columns, rows)
