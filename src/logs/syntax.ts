@@ -27,17 +27,20 @@ const SCALAR = /^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)
 const closers = new Uint8Array(MAX_DEPTH)
 
 /** True only for one JSON value, with no space between its tokens and within the limits on a parse. */
-export function isCompactJson(slab: Slab, start: number, end: number): boolean {
+export const isCompactJson = (slab: Slab, start: number, end: number): boolean =>
+  end - start <= MAX_VALUES && valueEnd(slab, start, end, MAX_DEPTH) === end
+
+/** Where the compact value that begins at `start` ends, if it has fewer than `levels`; or -1. */
+export function valueEnd(slab: Slab, start: number, end: number, levels: number): number {
   const { bytes } = slab
-  if (end - start > MAX_VALUES) return false
   let depth = 0
   let expectsKey = false
   for (let at = start; at < end;) {
     const first = bytes[at]!
     if (first === QUOTE) at = stringEnd(slab, at + 1, end)
-    else if (expectsKey) return false
+    else if (expectsKey) return -1
     else if (first !== OPEN_BRACE && first !== OPEN_BRACKET) at = scalarEnd(bytes, at, end)
-    else if (depth === MAX_DEPTH - 1) return false
+    else if (depth === levels - 1) return -1
     else if (bytes[at + 1] === first + TO_CLOSING) at += 2
     else {
       closers[depth++] = first + TO_CLOSING
@@ -45,34 +48,36 @@ export function isCompactJson(slab: Slab, start: number, end: number): boolean {
       at++
       continue
     }
-    if (at < 0) return false
+    if (at < 0) return -1
     if (expectsKey) {
       expectsKey = false
-      if (bytes[at++] !== COLON) return false
+      if (bytes[at++] !== COLON) return -1
       continue
     }
     for (; depth > 0 && bytes[at] === closers[depth - 1]; at++) depth--
-    if (depth === 0) return at === end
-    if (bytes[at++] !== COMMA) return false
+    if (depth === 0) return at <= end ? at : -1
+    if (bytes[at++] !== COMMA) return -1
     expectsKey = closers[depth - 1] === CLOSE_BRACE
   }
-  return false
+  return -1
 }
 
 const ONES = 0x01010101
 
-/** None of its four bytes is a control, a quote or a backslash. Subtracting sets the top bit of a byte that is less. */
-function isPlainWord(word: number): boolean {
+/** Its lowest bit lies in the first control, quote or backslash. Subtracting sets the top bit of a byte that is less. */
+function marksIn(word: number): number {
   const quotes = word ^ (ONES * QUOTE)
   const backslashes = word ^ (ONES * BACKSLASH)
-  return (((word - ONES * 0x20) | (quotes - ONES) | (backslashes - ONES)) & ~word & (ONES << 7)) === 0
+  return ((word - ONES * 0x20) | (quotes - ONES) | (backslashes - ONES)) & ~word & (ONES << 7)
 }
 
 /** Just past the closing quote, or -1. */
-function stringEnd({ bytes, view }: Slab, at: number, end: number): number {
+export function stringEnd({ bytes, view }: Slab, at: number, end: number): number {
   while (at < end) {
-    while (at + 4 <= end && isPlainWord(view.getInt32(at, true))) at += 4
-    while (at < end - 1 && PLAIN[bytes[at]!] === 1) at++
+    let marks = 0
+    while (at + 4 <= end && (marks = marksIn(view.getInt32(at, true))) === 0) at += 4
+    if (marks !== 0) at += (31 - Math.clz32(marks & -marks)) >> 3
+    else while (at < end - 1 && PLAIN[bytes[at]!] === 1) at++
     const byte = at < end ? bytes[at++]! : 0
     if (byte === QUOTE) return at
     if (byte !== BACKSLASH || at === end) return -1
