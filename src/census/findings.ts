@@ -4,7 +4,7 @@ import { refine } from '../diagnoses/index.js'
 import { readArguments, type Arguments } from '../session/arguments.js'
 import { callsWithRuns, ranInPart, type CallWithRun } from '../session/calls.js'
 import { bareFinding, type CallFinding, type Finding } from '../session/finding.js'
-import { streamedChars } from '../session/reply.js'
+import { sentChars, streamedChars } from '../session/reply.js'
 import type { Attempt } from '../session/session.js'
 import { LONG_SILENCE_MS, elapsed, isLong } from '../session/time.js'
 import { actionOf, type Action } from '../session/tools.js'
@@ -27,7 +27,7 @@ export function judgeCalls(attempt: Attempt): JudgedCall[] {
     const finding: CallFinding = {
       id: call.id,
       name: call.name,
-      argumentChars: call.abridged ? null : (call.markupChars ?? call.arguments.length),
+      argumentChars: call.abridged ? null : sentChars(call),
       complete: call.complete,
       executed: run !== undefined,
       succeeded: run?.result === 'succeeded',

@@ -1,9 +1,10 @@
 // Paths to the sessions under them, whichever harness stored them.
 import { existsSync } from 'node:fs'
 import { HARNESSES, harnessNamed } from '../harnesses/index.js'
-import { findLogs, type FoundDatabase } from '../logs/find.js'
+import { findLogs } from '../logs/find.js'
 import { fileSource, unreadable } from '../logs/read.js'
 import type { SessionSource } from '../logs/source.js'
+import { groupBy } from '../session/group.js'
 import { InputError, type Problem } from '../session/session.js'
 
 export interface FoundSources {
@@ -22,25 +23,34 @@ export async function findSources(
   paths: readonly string[],
   isWantedSession?: (id: string) => boolean,
 ): Promise<FoundSources> {
-  const isDatabase = (name: string): boolean => HARNESSES.some(({ database }) => database?.fileName.test(name))
-  const { logs, databases, problems, emptyPaths } = await findLogs(paths, { isWantedSession, isDatabase })
+  const isStore = (name: string): boolean =>
+    HARNESSES.some(({ database, logName }) => (database?.fileName ?? logName)?.test(name))
+  const { logs, databases, problems, emptyPaths } = await findLogs(paths, { isWantedSession, isStore })
   const sources = logs.map(({ path, certain }) => sourceAt(path, certain))
-  for (const found of databases) {
+  // A database is opened once, however many of its sessions are named, so that they are of one moment.
+  for (const [path, found] of groupBy(databases, (one) => one.path)) {
     try {
-      for (const source of await sessionsIn(found)) sources.push(source)
+      const all = await sessionsIn(path)
+      const named = new Set(found.map(({ session }) => `${path}/${session}`))
+      const isWhole = named.delete(`${path}/`)
+      for (const source of all) if (named.delete(source.file) || isWhole) sources.push(source)
+      for (const file of named)
+        problems.push({
+          file: path,
+          severity: 'unreadable',
+          message: `it holds no session ${file.slice(path.length + 1)}`,
+        })
     } catch (error) {
-      problems.push(...unreadable(found.path, error).problems)
+      problems.push(...unreadable(path, error).problems)
     }
   }
   return { sources, problems, emptyPaths }
 }
 
-async function sessionsIn({ path, session }: FoundDatabase): Promise<SessionSource[]> {
+async function sessionsIn(path: string): Promise<SessionSource[]> {
   for (const { database } of HARNESSES) {
     const all = await (await database?.load())?.sources(path)
-    const chosen = all?.filter(({ file }) => session === '' || file === `${path}/${session}`)
-    if (chosen?.length === 0 && session !== '') throw new InputError(`it holds no session ${session}`)
-    if (chosen) return chosen
+    if (all) return all
   }
   throw new InputError('a SQLite database of no harness that this release reads')
 }

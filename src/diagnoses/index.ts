@@ -6,6 +6,7 @@ import { brokenHistory, emptyHistory } from './broken-history.js'
 import { callAsText } from './call-as-text.js'
 import { capFillsWindow, capRefused } from './cap-too-high.js'
 import { compactionLoop } from './compaction-loop.js'
+import { cutUnlogged } from './cut-unlogged.js'
 import { maskedTruncation, outputCap, serverCap, windowFilled } from './cuts.js'
 import type { Diagnosis, Past, Refinement, Verdict, Worded } from './diagnosis.js'
 import { emptyResponse } from './empty-response.js'
@@ -49,6 +50,7 @@ export const DIAGNOSES: readonly Diagnosis[] = [
 ]
 
 export const REFINEMENTS: readonly Refinement[] = [
+  cutUnlogged,
   reasoningHeavy,
   unclosedArguments,
   hiddenWindow,

@@ -9,6 +9,6 @@ export const summaryCut: Diagnosis = {
       .map(({ line, turn, time }) =>
         bareFinding('summary-cut', { ...source, line, turn, step: null, attempt: null }, time),
       ),
-  cause: () => 'A compaction summary hit its own output cap and was thrown away',
+  cause: () => 'A compaction summary hit its output cap',
   remedy: () => "Raise the compaction summary's own cap, or compact sooner.",
 }

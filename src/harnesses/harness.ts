@@ -22,9 +22,13 @@ export interface Harness {
   commandNotDone?: RegExp
   /** It stores sessions in one of these two ways. Its reader gives each attempt the harness's `ToolTable`. */
   lines?: () => Promise<LineFormat>
+  /** What it names those files. One of such a name that cannot be read is reported, and not passed over. */
+  logName?: RegExp
   database?: { fileName: RegExp; load(): Promise<Database> }
   /** For `drill`. */
   preset?(): Promise<(settings: DrillSettings) => Preset>
+  /** For `tune`: each model's cap is a setting of its own. */
+  setsCapByModel?: boolean
   /** For `tune`: the text that sets these limits, of which some are not null. Null if it has no such setting. */
   snippet?(limits: WantedLimits): Snippet | null
 }

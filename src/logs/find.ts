@@ -24,8 +24,8 @@ export interface FoundDatabase {
 export interface Search {
   /** Spares the search those folders of a DSH home that are named after other sessions. */
   isWantedSession?: (id: string) => boolean
-  /** Whether a file of this name, met in a folder, is a harness's database. */
-  isDatabase?: (name: string) => boolean
+  /** Whether a file of this name, met in a folder, is surely a harness's log or database. */
+  isStore?: (name: string) => boolean
 }
 
 export interface FoundLogs {
@@ -108,7 +108,7 @@ class Finder {
     try {
       const entries = await (await import('./zip.js')).directoryOf(path)
       const within = [...entries.keys()].filter((entry) => name === '' || entry.startsWith(`${name}/`))
-      const logs = name !== '' && within.length === 0 ? [{ path: name, certain }] : logsAmong(within)
+      const logs = name !== '' && within.length === 0 ? [{ path: name, certain }] : logsAmong(within, this.search)
       for (const log of logs) this.addLog(join(real, log.path), { ...log, path: join(path, log.path) })
       const store = within.find((entry) => entry.split('/').includes('.segments'))
       if (store !== undefined) this.noteSqlite(join(path, store.slice(0, store.indexOf('.segments')), '.segments'))
@@ -152,7 +152,7 @@ class Finder {
     for (const entry of entries) {
       const { name } = entry
       const path = join(folder, name)
-      const wanted = isWanted(name, newest, path.slice(this.given.length)) || this.isDatabase(name)
+      const wanted = isWanted(name, newest, path.slice(this.given.length)) || this.isStore(name)
       if (name === '.segments') this.noteSqlite(path)
       else if (holdsAttachments(name, newest)) continue
       else if (entry.isSymbolicLink() && !(wanted && isLogLike(name)) && !existsSync(path)) continue
@@ -166,12 +166,12 @@ class Finder {
     if (target.isDirectory()) this.addFolder(path, real)
     else if (!wanted || !target.isFile()) return
     else if (LOG_NAME.test(entry.name) || entry.name.endsWith('.jsonl'))
-      this.addLog(real, { path, certain: isCertain(entry.name) })
-    else this.addFile(real, { path, certain: isCertain(entry.name) || this.isDatabase(entry.name) }, false)
+      this.addLog(real, { path, certain: isCertain(entry.name) || this.isStore(entry.name) })
+    else this.addFile(real, { path, certain: isCertain(entry.name) || this.isStore(entry.name) }, false)
   }
 
-  private isDatabase(name: string): boolean {
-    return this.search.isDatabase?.(name) ?? false
+  private isStore(name: string): boolean {
+    return this.search.isStore?.(name) ?? false
   }
 
   private noteSqlite(file: string): void {
@@ -198,7 +198,7 @@ const holdsAttachments = (name: string, newest: ReadonlySet<string> | undefined)
 const isCertain = (name: string): boolean => LOG_NAME.test(name) || PACKED_LOG.test(name)
 
 /** The entries of a ZIP that would be read if it were a folder. */
-function logsAmong(entries: readonly string[]): FoundLog[] {
+function logsAmong(entries: readonly string[], { isStore }: Search): FoundLog[] {
   const folders = groupBy(entries.toSorted(), (entry) => posix.dirname(entry))
   const newest = new Map(
     [...folders].map(([folder, paths]) => [folder, newestGenerations(paths.map((path) => posix.basename(path)))]),
@@ -210,7 +210,7 @@ function logsAmong(entries: readonly string[]): FoundLog[] {
   return [...folders]
     .filter(([folder]) => !isSkipped(folder))
     .flatMap(([folder, paths]) => paths.filter((path) => isWanted(posix.basename(path), newest.get(folder)!, path)))
-    .map((path) => ({ path, certain: isCertain(posix.basename(path)) }))
+    .map((path) => ({ path, certain: isCertain(posix.basename(path)) || Boolean(isStore?.(posix.basename(path))) }))
 }
 
 /** The highest generation holds the whole history. A plain file beside its compressed twin is a copy. */

@@ -29,9 +29,13 @@ export function duration(ms: number | null, unknown: string = UNKNOWN): string {
   return ms < 120_000 ? `${(ms / 1000).toFixed(1)} s` : `${minutes(ms)} min`
 }
 
+/** An id that starts with its time needs all of that to stand apart: a UUID of version 7, or a prefix and 12 digits. */
+const TIMED_START = /^[\da-f]{8}-[\da-f]{4}(?=-7)|^[a-z]{3}_[\da-f]{12}(?=\w{14}$)/
 const UUID_START = /^(?:session-)?([\da-f]{8})-[\da-f]{4}-/
 
-export const shortId = (id: string): string => UUID_START.exec(id)?.[1] ?? safe(id).slice(0, 24)
+export const timedStartOf = (id: string): string | null => TIMED_START.exec(id)?.[0] ?? null
+
+export const shortId = (id: string): string => timedStartOf(id) ?? UUID_START.exec(id)?.[1] ?? safe(id).slice(0, 24)
 
 export function sessionName(session: { id: string; label: string | null; simulated?: boolean }): string {
   const { id, label, simulated } = session
@@ -40,7 +44,7 @@ export function sessionName(session: { id: string; label: string | null; simulat
 
 /** How long a call's arguments are. */
 export const characters = (count: number | null): string =>
-  count === null ? 'size not logged' : `${plural(count, 'character')} of JSON`
+  count === null ? 'size not logged' : `${plural(count, 'character')} of arguments`
 
 export function place(at: { turn: number | null; step: number | null; attempt: number | null }): string {
   const parts = Object.entries({ turn: at.turn, step: at.step, attempt: at.attempt })

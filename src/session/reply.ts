@@ -53,7 +53,12 @@ export interface Call {
   wholeBytes?: number
   /** Its tool takes plain text, which `arguments` holds as `input`. */
   plain?: true
+  /** It came as a patch or a script of this many characters, from which `arguments` is rebuilt. */
+  rawChars?: number
 }
+
+/** The length of its arguments as the model sent them. */
+export const sentChars = (call: Call): number => call.markupChars ?? call.rawChars ?? call.arguments.length
 
 /** What a model streamed in one attempt. */
 export interface Reply {

@@ -89,7 +89,9 @@ export interface Attempt {
   readonly usage: Usage | null
   /** From a harness that logs no finish or has its own errors: the signs of this one, and the kind if it is stated. */
   readonly signs?: { kind?: FindingKind; inferredFrom: Inference[] }
-  /** The provider that DSH's request named. */
+  /** It was cut in a block that the log does not hold. */
+  readonly endIsUnlogged?: boolean
+  /** The provider that its request named, in the harness's own settings. */
   readonly provider?: string | null
   /** A message entered the history between the previous step and this attempt. */
   readonly afterInput: boolean

@@ -1,6 +1,9 @@
 // What each known tool does to the workspace.
 import { streamedText, type Arguments } from './arguments.js'
 import { asString, type JsonObject } from './json.js'
+import { patchChanges, type FileChange } from './patch.js'
+
+export type { FileChange }
 
 /**
  * `note` only reads, searches or keeps notes, so it is no deliverable. `delegate` hands work to another session,
@@ -15,8 +18,8 @@ export interface Tool {
   payloadKey?: string
   /** The text that an edit takes out. */
   removedKey?: string
-  /** For a tool whose main text names the files, as a patch does. */
-  changesIn?: (payload: string) => FileChange[]
+  /** For a tool whose main text names the files, as a patch does, or that has no one main text. */
+  changesIn?: (payload: string, args: Arguments) => FileChange[]
 }
 
 /** A harness's tools by name. One whose arguments choose what it does is a function of them. */
@@ -49,20 +52,10 @@ export const USUAL_TOOLS: ToolTable = new Map<string, Tool | typeof editorTool>(
   ...named('notebook_edit NotebookEdit', { kind: 'edit', pathKey: 'notebook_path', payloadKey: 'new_source' }),
   ...named('bash pwsh run_shell_command Bash PowerShell', { kind: 'command', payloadKey: 'command' }),
   ['MultiEdit', { kind: 'edit', pathKey: 'file_path' }],
-  ['apply_patch', { kind: 'edit', payloadKey: 'input', changesIn: patchChanges }],
+  ['apply_patch', { kind: 'edit', payloadKey: 'input', changesIn: unsizedChanges }],
   ['str_replace_editor', editorTool],
   ['run_code', { kind: 'program', payloadKey: 'code' }],
 ])
-
-/** One thing that a call does to one file. */
-export interface FileChange {
-  kind: 'write' | 'edit'
-  path: string
-  /** The size after a write; the growth from an edit. Null when the call does not show it. */
-  chars: number | null
-  /** Its place among a patch's operations, from 0. */
-  operation?: number
-}
 
 /** What a call sets out to do, as far as its arguments streamed. */
 export interface Action {
@@ -84,13 +77,17 @@ export function kindOfTool(name: string, tools: ToolTable): ToolKind {
 export const actionWith = (name: string, values: JsonObject, tools: ToolTable = USUAL_TOOLS): Action =>
   actionOf(name, { state: 'complete', values, open: null }, tools)
 
-export function actionOf(name: string, args: Arguments, tools: ToolTable = USUAL_TOOLS): Action {
+export function toolOf(name: string, args: Arguments, tools: ToolTable): Tool {
   const entry = tools.get(name) ?? { kind: 'unknown' }
-  const tool = typeof entry === 'function' ? entry(args) : entry
+  return typeof entry === 'function' ? entry(args) : entry
+}
+
+export function actionOf(name: string, args: Arguments, tools: ToolTable = USUAL_TOOLS): Action {
+  const tool = toolOf(name, args, tools)
   const payloadKey = tool.payloadKey ?? (tool.kind === 'unknown' ? args.open?.key : null) ?? null
   const payload = payloadKey === null ? null : streamedText(args, payloadKey)
   if (tool.changesIn) {
-    const changes = tool.changesIn(payload ?? '')
+    const changes = tool.changesIn(payload ?? '', args)
     return { kind: tool.kind, path: changes.at(-1)?.path ?? null, payloadKey, payload, changes }
   }
   const path = tool.pathKey ? asString(args.values[tool.pathKey]) : guessedPath(tool, args)
@@ -105,7 +102,8 @@ const guessedPath = (tool: Tool, { values }: Arguments): string | null =>
 function fileChange(tool: Tool, path: string, payload: string | null, { values }: Arguments): FileChange {
   if (tool.kind === 'write' && values.append !== true) return { kind: 'write', path, chars: payload?.length ?? null }
   const removed = (tool.removedKey && asString(values[tool.removedKey])) || ''
-  return { kind: 'edit', path, chars: values.replace_all === true ? null : (payload ?? '').length - removed.length }
+  const isEverywhere = (values.replace_all ?? values.replaceAll) === true
+  return { kind: 'edit', path, chars: isEverywhere ? null : (payload ?? '').length - removed.length }
 }
 
 function editorTool(args: Arguments): Tool {
@@ -116,9 +114,7 @@ function editorTool(args: Arguments): Tool {
     : { kind: 'edit', pathKey: 'path', payloadKey: 'new_str', removedKey: 'old_str' }
 }
 
-export function patchChanges(patch: string): FileChange[] {
-  return [...patch.matchAll(/^\*\*\* (Add|Update|Delete) File: (.+)\r?\n/gm)].flatMap(
-    ([, verb, path = ''], operation) =>
-      verb === 'Delete' ? [] : { kind: verb === 'Add' ? 'write' : 'edit', path, chars: null, operation },
-  )
+/** An extract of a DSH log keeps a patch's operations but not the marks on its lines, and must be judged alike. */
+function unsizedChanges(patch: string): FileChange[] {
+  return patchChanges(patch).map((change) => ({ ...change, chars: null }))
 }

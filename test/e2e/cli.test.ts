@@ -200,11 +200,11 @@ describe('steps and inspect', () => {
     expect(stdout).toContain(`
   write k1
     Path: a.md
-    34 characters of JSON; complete; never ran
+    34 characters of arguments; complete; never ran
 
   write k2
     Path: b.py
-    72 characters of JSON; not complete: the JSON stops short; never ran
+    72 characters of arguments; not complete: they stop short; never ran
     Stops in "content" at line 4, column 8.
     Apparently inside (line 2): def run():
     1 │ import os

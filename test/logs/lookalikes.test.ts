@@ -35,7 +35,6 @@ test.each([
   ['run.jsonl', Buffer.from(`\ufeff${LOG}`, 'utf16le'), /UTF-16/],
   ['run.jsonl.gz', gzipSync(LOG), /gzip/],
   ['bug.zip', zipSync({ 'session.v3.jsonl': Buffer.from(LOG) }).subarray(0, 400), /ZIP/],
-  ['other.jsonl', lines({ type: 'session', version: 3, id: 'x', timestamp: '2026-09-22', cwd: '/' }), /harness/],
   ['other.jsonl', lines({ kind: 'start' }, { role: 'assistant', finish_reason: 'length' }), /harness/],
   ['out.jsonl', lines({ ...INIT, claude_code_version: '2' }), /stream-json.*with --harness claude-code \S+$/],
   ['out.log', `warning\n${lines({ ...INIT, qwen_code_version: '1' }, INIT)}`, /stream-json.*with --harness qwen-code/],

@@ -3,6 +3,7 @@ import type { CallFinding, FindingKind } from '../../session/finding.js'
 import type { Census } from '../../census/census.js'
 import { isCut, responsesWithCuts } from '../../census/cost.js'
 import { isLostToFailure } from '../../census/delivery.js'
+import { isUnlogged } from '../../diagnoses/cut-unlogged.js'
 import { factsOf, lineIn, orElse, type Subject } from './criteria.js'
 import type { Setback } from './setbacks.js'
 import type { Reason, Ruling } from './result.js'
@@ -24,6 +25,8 @@ export function delivered({ member, missingRelatives, unseenCuts }: Subject): Ru
     const more = { shrunk: call.shrunk, ...(call.delivery !== 'recovered' && { missingRelatives }) }
     return [{ reason: DELIVERY_REASONS[call.delivery], ...factsOf(finding, [call]), ...more }]
   })
+  for (const finding of member.findings.filter(isUnlogged))
+    rulings.push({ reason: 'cut-unlogged', ...factsOf(finding) })
   for (const { file, line } of unseenCuts) rulings.push({ reason: 'child-not-read', locator: lineIn(file, line) })
   return orElse(rulings, 'nothing-dropped')
 }
@@ -45,7 +48,7 @@ function fateOf(last: Setback, { member, drops, missingRelatives }: Subject): Ru
   )
   const owed = calls.filter((call) => !(call.succeeded && call.complete) && call.delivery !== 'recovered')
   const ruling = (reason: Reason): Ruling => ({ reason, ...factsOf(finding, owed.length > 0 ? owed : calls) })
-  if (calls.length > 0 && owed.length === 0) return ruling('family-delivered')
+  if (calls.length > 0 && owed.length === 0 && !isUnlogged(finding)) return ruling('family-delivered')
   if (turnEnd === null && member.outcome === 'open') return ruling('still-open')
   // Someone who gives up on a silent stream has not chosen to cancel.
   if (turnEnd?.ending === 'aborted' && finding.kind !== 'stall') return ruling('cancelled')

@@ -65,6 +65,7 @@ export const REASONS = {
   partial: 'fail',
   'delivery-unknown': 'unknown',
   'child-not-read': 'unknown',
+  'cut-unlogged': 'unknown',
   'no-setback': 'pass',
   'went-on': 'pass',
   'family-delivered': 'pass',

@@ -8,7 +8,7 @@ export function compareCommand(cutoff: Command): void {
     .option('--label <name>', "a side's name; give it twice", (name, earlier: string[] = []) => [...earlier, name])
     .addOption(
       new Option('--by <what>', 'split one set, and compare its groups')
-        .choices(['model', 'format', 'version', 'day'])
+        .choices(['model', 'harness', 'format', 'version', 'day'])
         .conflicts('label'),
     )
     .addOption(

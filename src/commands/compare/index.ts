@@ -9,7 +9,7 @@ import { compareDrills, type DrillComparison, type SavedDrill } from './drills.j
 import type { Group, Pair, Unit } from './pair.js'
 import { fullCensus, membersOf, type Compared } from './sample.js'
 
-export type Split = 'model' | 'format' | 'version' | 'day'
+export type Split = 'model' | 'harness' | 'format' | 'version' | 'day'
 
 export interface CompareOptions extends LoadOptions {
   /** Names for the two sides. By default, the harness version that a side records, or else its path. */
@@ -59,10 +59,17 @@ async function readSide(paths: readonly string[], options: CompareOptions): Prom
   return { members, problems: read.problems }
 }
 
-function versionOf(side: Sessions | SavedDrill): string | null {
+function sharedBy(side: Sessions, key: 'harness' | 'harnessVersion'): string | null {
+  const values = new Set(side.members.map(({ header }) => header[key]))
+  return values.size === 1 ? [...values][0]! : null
+}
+
+/** With the harness's name, if the other side's is another. */
+function versionOf(side: Sessions | SavedDrill, other: Sessions | SavedDrill): string | null {
   if ('scenarios' in side) return side.harness.userAgent
-  const versions = new Set(side.members.map(({ header }) => header.harnessVersion))
-  return versions.size === 1 ? [...versions][0]! : null
+  const [harness, version] = [sharedBy(side, 'harness'), sharedBy(side, 'harnessVersion')]
+  if (harness === null || 'scenarios' in other || harness === sharedBy(other, 'harness')) return version
+  return version === null ? harness : `${harness} ${version}`
 }
 
 /** Compares `b` with `a`. Each is a log, a folder, a saved census or a saved drill. */
@@ -70,7 +77,8 @@ export async function compare(a: string, b: string, options: CompareOptions = {}
   const { labels = [] } = options
   if (labels.length !== 0 && labels.length !== 2) throw new InputError('give two labels, one for each side')
   const [first, second] = [await readSide([a], options), await readSide([b], options)]
-  const [versionA, versionB] = versionOf(first) === versionOf(second) ? [] : [versionOf(first), versionOf(second)]
+  const versions = [versionOf(first, second), versionOf(second, first)]
+  const [versionA, versionB] = versions[0] === versions[1] ? [] : versions
   const [labelA = versionA ?? a, labelB = versionB ?? b] = labels
   if ('scenarios' in first && 'scenarios' in second) return compareDrills(first, second, [labelA, labelB])
   if ('scenarios' in first || 'scenarios' in second)
@@ -93,6 +101,7 @@ export async function compareBy(
   const { DateTime } = await import('luxon')
   const keys: Record<Split, (member: Compared) => string | null> = {
     model: ({ models }) => (models.length === 1 ? models[0]! : null),
+    harness: ({ header }) => header.harness,
     format: ({ header }) => `${header.harness} v${header.formatVersion}`,
     version: ({ header }) => header.harnessVersion,
     day: ({ header: { createdAt } }) =>

@@ -9,7 +9,7 @@ import type { Finding } from '../../session/finding.js'
 import type { Call } from '../../session/reply.js'
 import { InputError, type Attempt, type Problem } from '../../session/session.js'
 import { elapsed } from '../../session/time.js'
-import { actionOf } from '../../session/tools.js'
+import { actionOf, type ToolTable } from '../../session/tools.js'
 import type { DrillReport } from './report.js'
 import { LEAST_CAP, type Scenario } from './scenarios.js'
 import type { Pace } from './wire/play.js'
@@ -67,11 +67,11 @@ export async function recordedScenario(
   return { scenario, from: { session: id, kind, file, line, turn, step, attempt, simulated, speed }, problems }
 }
 
-const kindOf = (call: Call): 'file' | 'command' =>
-  ['command', 'program'].includes(actionOf(call.name, readArguments(call.arguments)).kind) ? 'command' : 'file'
+const kindOf = (call: Call, tools: ToolTable): 'file' | 'command' =>
+  ['command', 'program'].includes(actionOf(call.name, readArguments(call.arguments), tools).kind) ? 'command' : 'file'
 
 function scenarioOf(attempt: Attempt, finding: Finding): Scenario {
-  const { usage, limits } = attempt
+  const { usage, limits, tools } = attempt
   const reply = attempt.reply()
   const stalled = finding.kind === 'stall'
   const cutCall = reply.calls.findLast((call) => !call.complete)
@@ -94,19 +94,19 @@ function scenarioOf(attempt: Attempt, finding: Finding): Scenario {
     fault: stalled ? 'silence' : finding.kind === 'masked-truncation' ? 'masked' : 'cut',
     reasoning: reply.reasoning.length / room,
     preamble: !cutCall && reply.endedIn === 'text' ? 0 : reply.text.length / room,
-    completeCalls: completeCalls.map((call) => ({ kind: kindOf(call), size: call.arguments.length / room })),
+    completeCalls: completeCalls.map((call) => ({ kind: kindOf(call, tools), size: call.arguments.length / room })),
     work: {
-      kind: isAnswer ? 'text' : cutCall ? kindOf(cutCall) : 'file',
+      kind: isAnswer ? 'text' : cutCall ? kindOf(cutCall, tools) : 'file',
       size: streamed / room + unseen,
       streamed: streamed / room,
-      pathLast: cutCall !== undefined && cameBeforePath(cutCall),
+      pathLast: cutCall !== undefined && cameBeforePath(cutCall, tools),
     },
     recorded: { cap, ceiling: belowCap ? spent : null, charsPerToken: ratio, pace: paceOf(attempt, stalled) },
   }
 }
 
-function cameBeforePath(call: Call): boolean {
-  const { kind, path, payload } = actionOf(call.name, readArguments(call.arguments))
+function cameBeforePath(call: Call, tools: ToolTable): boolean {
+  const { kind, path, payload } = actionOf(call.name, readArguments(call.arguments), tools)
   return kind === 'write' && path === null && payload !== null
 }
 

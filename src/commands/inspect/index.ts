@@ -4,7 +4,7 @@ import { judgeCalls, type JudgedCall } from '../../census/findings.js'
 import { loadOne, type LocateOptions } from '../../census/locate.js'
 import type { Arguments } from '../../session/arguments.js'
 import type { CallFinding, Finding } from '../../session/finding.js'
-import type { BlockKind } from '../../session/reply.js'
+import type { BlockKind, Call } from '../../session/reply.js'
 import { InputError, type Attempt, type Problem, type ToolRun } from '../../session/session.js'
 import { actionWith } from '../../session/tools.js'
 import { cutPointOf, type CutPoint } from '../cut-point.js'
@@ -107,10 +107,11 @@ function detailsOf(attempt: Attempt, finding: Finding | null): Details {
   }
 }
 
-function inspectCall({ args, run, finding }: JudgedCall): InspectedCall {
+function inspectCall({ call, args, run, finding }: JudgedCall): InspectedCall {
   const { id, name, argumentChars, complete, executed, path, streamedChars } = finding
   const state = complete ? 'complete' : args.state
-  const cutPoint = !complete && args.open ? cutPointOf(args.open.text ?? '', args.open.key, path) : null
+  const cutPoint =
+    !complete && args.open ? cutPointOf(args.open.text ?? listIn(call, args.open.key), args.open.key, path) : null
   return {
     id,
     name,
@@ -124,3 +125,7 @@ function inspectCall({ args, run, finding }: JudgedCall): InspectedCall {
     cutPoint,
   }
 }
+
+/** An argument that is no string, as the JSON of it that streamed. */
+const listIn = ({ arguments: text }: Call, key: string): string =>
+  text.slice(text.indexOf(JSON.stringify(key)) + JSON.stringify(key).length).replace(/^\s*:?\s*/, '')

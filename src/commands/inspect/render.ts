@@ -8,7 +8,7 @@ import type { InspectedAttempt, InspectedCall, Inspection } from './index.js'
 
 const STATES = {
   complete: 'complete',
-  open: 'not complete: the JSON stops short',
+  open: 'not complete: they stop short',
   invalid: 'not complete: invalid JSON',
 }
 const RESULTS = { succeeded: 'ran and succeeded', failed: 'ran and failed', unknown: 'dispatched, result unknown' }

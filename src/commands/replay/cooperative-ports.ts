@@ -226,7 +226,7 @@ function argumentsOf({ work, stages }: Task, { from, isFirst, isLast }: Part, ch
   if (work.whole !== null && isFirst && isLast) return work.whole
   if (work.kind === 'call') return JSON.stringify({ [work.payloadKey]: FILLER.repeat(chars) })
   const piece = isFirst && isLast ? undefined : isFirst ? 'first' : isLast ? 'last' : 'next'
-  const path = work.path === null ? { file_path: UNNAMED_PATH, path: UNNAMED_PATH } : {}
+  const path = work.path === null ? { [work.pathKey]: UNNAMED_PATH } : {}
   const { [work.payloadKey]: _, ...values } = work.values
   const mode = stages ? { piece } : isFirst ? {} : { append: true }
   // Filler needs no escapes, and is most of what a replay sends.

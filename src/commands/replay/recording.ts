@@ -114,7 +114,8 @@ export class Recorder implements Collector {
     const { finish } = attempt
     if (finding && isCut(finding)) {
       this.current = this.failing = null
-      if (attempt.reply().calls.some((call) => call.abridged)) return void this.abridged.push(this.sceneOf(attempt).at)
+      if (attempt.endIsUnlogged || attempt.reply().calls.some((call) => call.abridged))
+        return void this.abridged.push(this.sceneOf(attempt).at)
       const cut = recorded(attempt, streamedToEnd(finish) ? finish : finishBehindError(finding), finding)
       this.current = { ...this.sceneOf(attempt), finding, cut, sequel: [] }
       if (finding.diagnoses.includes(hiddenWindow.name))

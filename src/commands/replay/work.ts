@@ -3,7 +3,7 @@ import { charsPerToken, spentTokens } from '../../engine/budget.js'
 import { isTextCut } from '../../engine/response.js'
 import { readArguments } from '../../session/arguments.js'
 import type { JsonObject } from '../../session/json.js'
-import { actionOf } from '../../session/tools.js'
+import { actionOf, toolOf } from '../../session/tools.js'
 import type { Recording } from './recording.js'
 
 /** `recorded`: all that was needed is in the log. `witnessed`: a later write gives the size. */
@@ -16,6 +16,7 @@ export interface Work {
   path: string | null
   /** The arguments that streamed whole. */
   values: JsonObject
+  pathKey: string
   payloadKey: string
   /** Of a file or an answer, the decoded text. Of any other call, all its arguments: the bulk can be in any. */
   streamed: string
@@ -51,16 +52,22 @@ export function workOf({ finding, cut }: Recording, assumedSize: number | undefi
     const args = readArguments(call.arguments)
     const { kind, path, payload, payloadKey } = actionOf(call.name, args, cut.tools)
     const whole = call.complete ? call.arguments : null
-    const target = { callId: call.id, tool: call.name, path, payloadKey: payloadKey ?? 'text', whole }
+    const { pathKey = 'path' } = toolOf(call.name, args, cut.tools)
+    const target = { callId: call.id, tool: call.name, path, pathKey, payloadKey: payloadKey ?? 'text', whole }
     if (kind !== 'write' || (call.complete && (payload === null || path === null)))
-      return { kind: 'call', ...target, values: {}, ...(call.complete ? known : sizeOf)(call.arguments, null) }
+      return {
+        kind: 'call',
+        ...target,
+        values: {},
+        ...(call.complete ? known(call.arguments) : sizeOf(call.arguments.slice(0, call.rawChars), null)),
+      }
     const size =
       payload !== null && target.payloadKey in args.values
         ? known(payload)
         : sizeOf(payload ?? '', finding?.calls[index]?.recoveredChars ?? null)
     return { kind: 'file', ...target, values: args.values, ...size }
   })
-  const answer = { kind: 'text' as const, callId: '', tool: '', path: null, values: {}, payloadKey: '' }
+  const answer = { kind: 'text' as const, callId: '', tool: '', path: null, values: {}, pathKey: '', payloadKey: '' }
   if (finding && isTextCut(cut)) return [{ ...answer, whole: null, ...sizeOf(reply.text, null) }, ...calls]
   return reply.text === '' ? calls : [{ ...answer, whole: reply.text, ...known(reply.text) }, ...calls]
 }

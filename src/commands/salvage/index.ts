@@ -5,6 +5,7 @@ import type { Collector } from '../../census/collector.js'
 import { judgeCalls, type JudgedCall } from '../../census/findings.js'
 import { load, type LoadOptions } from '../../census/load.js'
 import type { Member } from '../../census/member.js'
+import { isUnlogged } from '../../diagnoses/cut-unlogged.js'
 import { pieceChars } from '../../engine/budget.js'
 import { harnessNamed } from '../../harnesses/index.js'
 import { isCutKind } from '../../session/cut.js'
@@ -72,7 +73,7 @@ export interface Salvage {
   files: SalvagedFile[]
   /** Calls of which the log holds no text. */
   empty: StoppedCall[]
-  /** Cuts whose harness does not log the text of a cut call, and that show no call at all. */
+  /** Cuts that may have held a call of which the log has no trace. */
   unloggedCuts: number
   problems: Problem[]
 }
@@ -196,6 +197,10 @@ function filesOf(member: Member<TextCollector>, folders: Set<string>): SalvagedF
   })
 }
 
+const showsNoText = (finding: Finding): boolean =>
+  isUnlogged(finding) ||
+  (isCutKind(finding.kind) && finding.calls.length === 0 && !harnessNamed(finding.harness)?.logsCutText)
+
 /** Gives the text of each dropped or cut call under `paths`, and a safe name for it. It writes nothing. */
 export async function salvage(paths: readonly string[] = [], options: LoadOptions = {}): Promise<Salvage> {
   const loaded = await load(paths, options, {
@@ -214,9 +219,7 @@ export async function salvage(paths: readonly string[] = [], options: LoadOption
         .filter(({ content }) => !content)
         .map((kept) => stoppedCall(member, kept)),
     ),
-    unloggedCuts: selected
-      .flatMap(({ header, findings }) => (harnessNamed(header.harness)?.logsCutText ? [] : findings))
-      .filter(({ kind, calls }) => isCutKind(kind) && calls.length === 0).length,
+    unloggedCuts: selected.flatMap(({ findings }) => findings.filter(showsNoText)).length,
     problems,
   }
 }

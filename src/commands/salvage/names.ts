@@ -1,6 +1,7 @@
 // Names for salvaged files. A path from a log is never followed: it only lends its last part to a numbered name,
 // so no name can leave its folder, collide in any case, hide, or be one that a system or a tool gives a meaning to.
 import { win32 } from 'node:path'
+import { timedStartOf } from '../../session/format.js'
 
 /** At four bytes each, well inside the 255 bytes that file systems allow. */
 const NAME_CHARS = 50
@@ -10,9 +11,7 @@ const plain = (text: string): string[] => Array.from(text.normalize('NFC').repla
 
 /** `taken` holds the folders given out so far. Ids can repeat, or differ only in case. */
 export function sessionFolder(id: string, taken: Set<string>): string {
-  const name = `session-${id
-    .replace(/^session-/, '')
-    .slice(0, 8)
+  const name = `session-${(timedStartOf(id) ?? id.replace(/^session-/, '').slice(0, 8))
     .toLowerCase()
     .replace(/[^a-z\d]/g, '_')}`
   let folder = name

@@ -46,10 +46,11 @@ export function addSalvage(page: Page, result: Salvage, folder: string, fresh: b
   if (empty.length > MOST_ROWS) page.text(`and ${number(empty.length - MOST_ROWS)} more; --json lists them.`, 2)
   if (
     unloggedCuts > 0 ||
+    files.some(({ abridged }) => abridged) ||
     [...files, ...empty].some(({ harness, complete }) => !harnessNamed(harness)?.logsCutText && !complete)
   ) {
     page.gap()
-    page.text('Only DSH logs the raw stream. Other harnesses keep a repaired part of a cut call, or none of it.')
+    page.text('These logs do not hold all that streamed: of some calls they keep a repaired part, or nothing.')
   }
   const prompt = byWorth(files)[0]?.prompt
   page.next(prompt ? quote(['cat', safe(pathArgument(join(folder, prompt)))]) : null)

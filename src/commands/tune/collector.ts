@@ -2,6 +2,7 @@
 import type { Collector } from '../../census/collector.js'
 import { acceptableCap } from '../../diagnoses/cap-too-high.js'
 import { repetition } from '../../diagnoses/repetition.js'
+import { dsh } from '../../harnesses/dsh/index.js'
 import { PI_AI, adapterOf } from '../../harnesses/dsh/settings/keys.js'
 import { harnessNamed } from '../../harnesses/index.js'
 import { believedOutput, isCutKind, type CutKind } from '../../session/cut.js'
@@ -14,7 +15,7 @@ export const LEAST_SILENCE_MS = 30_000
 
 export interface Route extends Pick<SessionHeader, 'harness' | 'simulated'> {
   model: string | null
-  /** As DSH's request named it. */
+  /** As the request named it. */
   provider: string | null
   /** The provider's name in DSH's pi-ai adapter, which has settings of its own. */
   piAiRoute: string | null
@@ -104,7 +105,8 @@ export class TuneCollector implements Collector {
   }
 
   compaction({ outcome, line, time }: Compaction): void {
-    if (outcome === 'cut') this.summaryCuts.push({ file: this.file, line, time })
+    // Only DSH has a cap for the summary alone.
+    if (outcome === 'cut' && this.header.harness === dsh.name) this.summaryCuts.push({ file: this.file, line, time })
   }
 
   state(): Observed[] {
@@ -134,7 +136,7 @@ export class TuneCollector implements Collector {
 
   private begin(model: string | null, provider: string | null): Observed {
     const { harness, simulated, formatVersion } = this.header
-    const piAiRoute = adapterOf({ provider }) === PI_AI ? provider : null
+    const piAiRoute = harness === dsh.name && adapterOf({ provider }) === PI_AI ? provider : null
     const route = { harness, simulated, model, provider, piAiRoute, home: this.home }
     const lists = { responses: [], stalls: [], refusals: [], statedWindows: [], summaryCuts: [] }
     const observed = { route, formatVersion, declaredWindow: null, time: null, ...lists }

@@ -29,6 +29,7 @@ function addFile(page: Page, { file, diff, applied, backup }: TunedFile): void {
 function addSnippet(page: Page, { models, instructions, text, home }: Setting): void {
   page.heading(`${home === null ? 'Recommendation' : 'By hand,'} for ${models.map(modelName).join(', ')}`)
   page.text(safe(instructions))
+  if (text === '') return
   page.gap()
   for (const line of text.split('\n')) page.line(safe(line))
 }

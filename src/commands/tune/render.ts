@@ -1,5 +1,6 @@
 import { dsh } from '../../harnesses/dsh/index.js'
 import { COMPACTION, DEFAULT_IDLE_MS } from '../../harnesses/dsh/settings/keys.js'
+import { harnessNamed } from '../../harnesses/index.js'
 import type { Page } from '../../output/page.js'
 import { addTable } from '../../output/table.js'
 import { BLANK, duration, number, percent, plural, safe } from '../../session/format.js'
@@ -152,7 +153,8 @@ function idleAdvice({ advice, longestMs, stalls, timed, currentMs }: ModelTuning
       ? `no healthy silence reached ${seconds(LEAST_SILENCE_MS)}`
       : `the longest healthy silence was ${duration(longestMs)}`
   const assumed = currentMs === null ? ' The logs do not show the present one, so the default is assumed.' : ''
-  switch (advice.reason) {
+  const couldBeTimed = harnessNamed(harness)?.logsChunkTimes
+  switch (advice.reason === 'too-few' && !couldBeTimed ? 'not-logged' : advice.reason) {
     case 'silence':
       return `Raise the idle timeout to ${value}: ${silence}.${assumed}`
     case 'short':

@@ -36,9 +36,12 @@ function wordsOf(group: readonly ModelTuning[], values: Values): Snippet | null 
 const routeOf = ({ harness, home, provider, piAiRoute }: ModelTuning): string =>
   JSON.stringify([harness, home, piAiRoute ?? provider])
 
+const hasOwnCap = ({ harness, piAiRoute }: ModelTuning): boolean =>
+  piAiRoute !== null || harnessNamed(harness)?.setsCapByModel === true
+
 /** The changes to make: one for each place that holds a setting. Simulated sessions are no ground for any. */
 export function settingsOf(models: readonly ModelTuning[]): Setting[] {
-  const placeOf = (tuning: ModelTuning): string => routeOf(tuning) + JSON.stringify(tuning.piAiRoute && tuning.model)
+  const placeOf = (tuning: ModelTuning): string => routeOf(tuning) + JSON.stringify(hasOwnCap(tuning) && tuning.model)
   const real = models.filter(({ simulated }) => !simulated)
   const routes = groupBy(real, routeOf)
   return [...groupBy(real, placeOf).values()].flatMap((group) => {

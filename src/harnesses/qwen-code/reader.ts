@@ -3,10 +3,11 @@ import type { LineFormat } from '../../logs/source.js'
 import { textStopsShort, type Inference } from '../../session/cut.js'
 import { asArray, asNumber, asObject, asString, isObject, type JsonObject } from '../../session/json.js'
 import type { Usage } from '../../session/reply.js'
-import { USUAL_TOOLS, actionWith, kindOfTool } from '../../session/tools.js'
+import { USUAL_TOOLS, kindOfTool } from '../../session/tools.js'
 import { TranscriptAttempt, type Unrepair } from '../transcript/attempt.js'
 import { signsOf } from '../transcript/errors.js'
 import { openTranscript, type Dialect, type RecordFold } from '../transcript/reader.js'
+import { reopened } from '../transcript/repairs.js'
 import type { Timeline } from '../transcript/timeline.js'
 
 const dialect: Dialect = {
@@ -34,14 +35,7 @@ const REFUSED_AS_CUT = /^(?:Note: )?Your previous response was truncated due to 
 const STALL = /^Stream(?:InactivityTimeout|LifetimeExceeded)Error$/
 const SILENCE = /^No stream activity for (\d+)ms after (\d+) chunks/
 
-/** A repair closes the string that was streaming: the payload, or else the longest. Key order may not be the model's. */
-const unrepair: Unrepair = ({ name, input }) => {
-  const { payloadKey } = actionWith(name, input)
-  const weight = ([key, value]: [string, unknown]): number =>
-    key === payloadKey ? Number.MAX_SAFE_INTEGER : (asString(value)?.length ?? -1)
-  const entries = Object.entries(input).sort((a, b) => weight(a) - weight(b))
-  return JSON.stringify(Object.fromEntries(entries)).replace(/^\{\}$|"?\}$/, '')
-}
+const unrepair: Unrepair = (call) => reopened(call, USUAL_TOOLS)
 
 const isAmong = (caps: readonly number[], tokens: number): boolean => caps.includes(tokens) || caps.includes(tokens - 1)
 

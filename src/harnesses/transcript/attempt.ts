@@ -8,9 +8,11 @@ import type { Timing } from '../../session/time.js'
 import { USUAL_TOOLS } from '../../session/tools.js'
 
 export interface CallResult {
-  /** `refused`: the harness told the model that it would not run the call. */
-  outcome: 'succeeded' | 'failed' | 'refused'
+  /** `refused`: the harness told the model that it would not run the call. `unknown`: it ran, or may be running still. */
+  outcome: 'succeeded' | 'failed' | 'refused' | 'unknown'
   text: string
+  /** About the length of `text`, where that is costly to make. */
+  size?: number
   line: number
 }
 
@@ -21,6 +23,8 @@ export interface LoggedCall {
   input: JsonObject
   /** Arguments that the harness could not parse, as far as it kept them. */
   unparsed?: { text: string; abridged: boolean; wholeBytes?: number }
+  /** The length of its arguments, if the reader gives them in another form than the model did. */
+  rawChars?: number
   line: number
   time: number | null
   result?: CallResult
@@ -29,12 +33,16 @@ export interface LoggedCall {
 /** For the last call of a cut response: the start of its arguments that can be trusted, or null if it is whole. */
 export type Unrepair = (call: LoggedCall) => string | null
 
+/** A function makes the text only if something asks for it. */
+type Prose = string | (() => string)
+
 export class TranscriptAttempt implements Attempt {
   turn: number | null = null
   step: number | null = null
   attempt = 1
   afterInput = false
   model: string | null = null
+  provider: string | null = null
   cwd: string | null = null
   tools = USUAL_TOOLS
   limits: Limits = { cap: null, contextWindow: null }
@@ -46,9 +54,11 @@ export class TranscriptAttempt implements Attempt {
   loggedFinish: Finish | null = null
   readonly times: Timing = { ttftMs: null, longestSilence: null, finalSilence: null }
   readonly calls: LoggedCall[] = []
-  text = ''
-  private reasoning = ''
-  private endedIn: Reply['endedIn'] = null
+  /** What its calls ran in their turn, as a script does. */
+  readonly innerRuns: (() => ToolRun[])[] = []
+  endedIn: Reply['endedIn'] = null
+  endIsUnlogged = false
+  private readonly prose: Record<'reasoning' | 'text', Prose[]> = { reasoning: [], text: [] }
   private builtReply: Reply | null = null
 
   constructor(
@@ -57,8 +67,8 @@ export class TranscriptAttempt implements Attempt {
     private readonly unrepair: Unrepair,
   ) {}
 
-  addProse(type: 'reasoning' | 'text', text: string): void {
-    this[type] += text
+  addProse(type: 'reasoning' | 'text', text: Prose): void {
+    this.prose[type].push(text)
     this.endedIn = type
   }
 
@@ -70,6 +80,10 @@ export class TranscriptAttempt implements Attempt {
   fail(failure: Failure): void {
     this.loggedFinish = 'error'
     this.failure = failure
+  }
+
+  get text(): string {
+    return this.joined('text')
   }
 
   get isAside(): boolean {
@@ -97,7 +111,7 @@ export class TranscriptAttempt implements Attempt {
   }
 
   resultSize(): number {
-    return this.calls.reduce((sum, { result }) => sum + (result?.text.length ?? 0), 0)
+    return this.calls.reduce((sum, { result }) => sum + (result?.size ?? result?.text.length ?? 0), 0)
   }
 
   answered(): boolean {
@@ -109,12 +123,11 @@ export class TranscriptAttempt implements Attempt {
   }
 
   reply(): Reply {
-    const { reasoning, text, endedIn } = this
     return (this.builtReply ??= withLeakedCalls({
-      reasoning,
-      text,
-      calls: this.calls.map((one) => this.callOf(one)),
-      endedIn,
+      reasoning: this.joined('reasoning'),
+      text: this.text,
+      calls: this.calls.map((one) => ({ ...this.callOf(one), ...(one.rawChars && { rawChars: one.rawChars }) })),
+      endedIn: this.endedIn,
       deltas: 0,
     }))
   }
@@ -124,24 +137,35 @@ export class TranscriptAttempt implements Attempt {
   }
 
   runs(): ToolRun[] {
-    return this.dispatched().map(({ id, name, input, unparsed, line, time, result }) => ({
-      callId: id,
-      name,
-      line,
-      time,
-      cwd: this.cwd,
-      result: result ? (result.outcome === 'succeeded' ? 'succeeded' : 'failed') : 'unknown',
-      arguments: () => (unparsed ? null : input),
-      output: () => result?.text ?? '',
-    }))
+    const own = this.dispatched().map((call): ToolRun => {
+      const { id: callId, name, line, time, result: { outcome = 'unknown' } = {} } = call
+      const result = outcome === 'refused' ? 'failed' : outcome
+      return {
+        callId,
+        name,
+        line,
+        time,
+        cwd: this.cwd,
+        result,
+        arguments: () => (call.unparsed ? null : call.input),
+        output: () => call.result?.text ?? '',
+      }
+    })
+    return [...own, ...this.innerRuns.flatMap((runs) => runs())]
   }
 
   outputs(): ToolOutput[] {
-    return this.calls.flatMap(({ id, result }) =>
-      result
-        ? [{ callId: id, failed: result.outcome !== 'succeeded', line: result.line, text: () => result.text }]
-        : [],
-    )
+    return this.calls.flatMap(({ id, result }) => {
+      if (!result) return []
+      const failed = result.outcome === 'failed' || result.outcome === 'refused'
+      return { callId: id, failed, line: result.line, text: () => result.text }
+    })
+  }
+
+  private joined(type: 'reasoning' | 'text'): string {
+    const text = this.prose[type].reduce((all: string, part) => all + (typeof part === 'string' ? part : part()), '')
+    this.prose[type] = [text]
+    return text
   }
 
   /** With no result, a call of a normal response may still be running; any other was thrown away. */

@@ -4,17 +4,30 @@ import { LONG_SILENCE_MS, elapsed } from '../../session/time.js'
 import { TranscriptAttempt } from './attempt.js'
 
 const KINDS_BY_WORDING: readonly [RegExp, FailureKind][] = [
-  [/idle timeout|stream stalled|response stalled/i, 'stall'],
+  [/idle timeout|stream stalled|response stalled|UND_ERR_(?:BODY|HEADERS)_TIMEOUT|SSE read timed out/i, 'stall'],
   [
-    /connection ?(?:error|lost|dropped|closed|reset)|ECONN(?:RESET|REFUSED)|fetch failed|socket hang up/i,
+    /connection ?(?:error|lost|dropped|closed|reset)|ECONN(?:RESET|REFUSED)|fetch failed|socket hang up|UND_ERR_SOCKET|\bterminated$/i,
     'connection-dropped',
   ],
+  [/stream (?:ended (?:without|before)|closed before)/i, 'stream-closed'],
+  [/stream disconnected/i, 'connection-dropped'],
 ]
 
 /** A failure with no HTTP status often has only its words to go by. */
 export function signsOf({ code, message, status }: Failure): Attempt['signs'] {
   const [, kind] = (status === null && KINDS_BY_WORDING.find(([words]) => words.test(`${code} ${message}`))) || []
   return kind && { kind, inferredFrom: ['error-wording'] }
+}
+
+export function failWith(attempt: TranscriptAttempt, failure: Failure): void {
+  attempt.fail(failure)
+  attempt.signs = signsOf(failure) ?? timedOut(attempt)
+}
+
+/** The harness asked again and logged no reason, so a stall looks the same. */
+export function brokeOff(attempt: TranscriptAttempt): void {
+  attempt.loggedFinish = 'error'
+  attempt.signs = { kind: 'stream-closed', inferredFrom: ['request-resent'] }
 }
 
 const TIMED_OUT = /timed out|idle timeout|stream stalled|response stalled/i

@@ -112,18 +112,8 @@ class TranscriptReader<Sink extends SessionSink> implements LineReader<Sink> {
     this.badLines.ended()
     const { header, sink, timeline, fold } = this.own ?? this.startOwn(this.context.first)
     fold.end?.()
-    timeline.flush()
-    const subagentLabel = asString(this.meta.description)
-    const facts = {
-      header,
-      label: subagentLabel ?? timeline.title,
-      subagentLabel,
-      outcome: timeline.ending ?? 'open',
-      models: [...timeline.models],
-      lastEventAt: this.lastEventAt,
-      responseLines: fold.responseLines && [...fold.responseLines],
-    }
-    return { facts, sink }
+    const facts = timeline.close(header, this.lastEventAt, asString(this.meta.description))
+    return { facts: { ...facts, responseLines: fold.responseLines && [...fold.responseLines] }, sink }
   }
 
   /** A resumed session can go on under a new id, which is then the log's. */

@@ -1,5 +1,6 @@
 // Numbers a transcript's attempts and works out its turns, which these harnesses do not log.
-import type { Input, SessionSink } from '../../session/session.js'
+import type { SessionFacts } from '../../logs/source.js'
+import type { Compaction, Input, SessionHeader, SessionSink } from '../../session/session.js'
 import type { ToolTable } from '../../session/tools.js'
 import { TranscriptAttempt, type CallResult, type LoggedCall } from './attempt.js'
 
@@ -84,9 +85,14 @@ export class Timeline {
     return null
   }
 
-  compaction(line: number, time: number | null): void {
-    const compaction = { outcome: 'completed', line, turn: this.turn || null, time } as const
-    this.hold(() => this.sink.compaction?.(compaction))
+  compaction(line: number, time: number | null, outcome: Compaction['outcome'] = 'completed'): void {
+    const compaction = { outcome, line, turn: this.turn || null, time }
+    this.tell((sink) => sink.compaction?.(compaction))
+  }
+
+  /** Any other event, in its turn. */
+  tell(event: (sink: SessionSink) => void): void {
+    this.hold(() => event(this.sink))
   }
 
   child(id: string, label: string | null): void {
@@ -103,10 +109,12 @@ export class Timeline {
   }
 
   /** The log ends. */
-  flush(): void {
+  close(header: SessionHeader, lastEventAt: number | null, subagentLabel: string | null = null): SessionFacts {
     const ending = this.endingSoFar()
     if (ending !== null) this.endTurn(ending)
     while (this.held.length > 0) this.deliver()
+    const label = subagentLabel ?? this.title
+    return { header, label, subagentLabel, outcome: this.ending ?? 'open', models: [...this.models], lastEventAt }
   }
 
   /** How the turn ended if nothing more comes; null if the harness had more to do. */

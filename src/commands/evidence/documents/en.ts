@@ -174,6 +174,7 @@ export const EN = {
     'tool-not-named': 'the report does not name the tool',
     'neither-named': 'the report names neither the limit nor the tool',
     'parent-not-read': "the parent's log was not read",
+    'cut-unlogged': 'the log does not hold what was cut',
     'child-not-read': "the subagent's log was not read",
     'no-report': "the parent's log holds no report",
     'nothing-dropped': 'no deliverable was dropped',

@@ -161,6 +161,7 @@ export const ZH: Words = {
     'tool-not-named': '通知没有指明工具',
     'neither-named': '通知既未指明限制，也未指明工具',
     'parent-not-read': '未读取父会话的日志',
+    'cut-unlogged': '日志未记录被截断的内容',
     'child-not-read': '子代理的日志未被读取',
     'no-report': '父会话的日志中没有通知',
     'nothing-dropped': '没有交付物被丢弃',
