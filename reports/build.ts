@@ -9,6 +9,7 @@ export const ROOT = fileURLToPath(new URL('..', import.meta.url))
 const SETTINGS = {
   parent: '0d5e22a7',
   control: 'b957e957',
+  keepNames: true,
   harnessVersion: '0.1.6-alpha.2, synthetic reconstruction',
 }
 

@@ -25,7 +25,8 @@ export type { DrillOptions } from './commands/drill/index.js'
 export type { DrillCheck, DrillReport, ScenarioResult } from './commands/drill/report.js'
 export type { Change as SettingChange } from './harnesses/dsh/settings/plan.js'
 export { resultSentence } from './commands/check/render.js'
-export type { Verification } from './commands/evidence/index.js'
+export type { Verification } from './commands/evidence/verify.js'
+export type { StandIn } from './commands/sharing/stand-ins.js'
 export type { EvidenceFile } from './commands/evidence/documents/files.js'
 export { resumePrompt } from './commands/salvage/resume-prompt.js'
 export { verdictLines } from './output/verdict.js'
@@ -33,7 +34,7 @@ export { explain } from './census/explain.js'
 export type { Explanation } from './diagnoses/index.js'
 export type { ReplayOptions } from './commands/replay/index.js'
 export type { RecordedCut, Replay, ReplayReport, TraceEntry } from './commands/replay/report.js'
-export type { EvidenceOptions } from './commands/evidence/collect.js'
+export type { EvidenceOptions } from './commands/evidence/options.js'
 export type { Evidence } from './commands/evidence/schema.js'
 export type { Extract, ExtractOptions } from './commands/extract/index.js'
 export type { CallFinding, Delivery, Finding, FindingKind } from './session/finding.js'
@@ -59,7 +60,7 @@ export const compareBy = onDemand('compareBy', () => import('./commands/compare/
 export const fullCensus = onDemand('fullCensus', () => import('./commands/compare/sample.js'))
 export const evidence = onDemand('evidence', () => import('./commands/evidence/index.js'))
 export const readEvidence = onDemand('readEvidence', () => import('./commands/evidence/index.js'))
-export const verifyEvidence = onDemand('verifyEvidence', () => import('./commands/evidence/index.js'))
+export const verifyEvidence = onDemand('verifyEvidence', () => import('./commands/evidence/verify.js'))
 export const evidenceFiles = onDemand('evidenceFiles', () => import('./commands/evidence/documents/files.js'))
 export const extract = onDemand('extract', () => import('./commands/extract/index.js'))
 export const compareExtract = onDemand('compareExtract', () => import('./commands/extract/compare.js'))

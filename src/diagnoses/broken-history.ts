@@ -5,8 +5,8 @@ import { place } from '../session/format.js'
 import type { Facts, Refinement } from './diagnosis.js'
 import { statusOf } from './failures.js'
 
-export const ABOUT_JSON = /json|pars(?:e|ing)|arguments|unterminated|expecting/i
-export const ABOUT_EMPTY = /empty|\bcontent\b|thinking|reasoning|assistant message|tool_calls/i
+const ABOUT_JSON = /json|pars(?:e|ing)|arguments|unterminated|expecting/i
+const ABOUT_EMPTY = /empty|\bcontent\b|thinking|reasoning|assistant message|tool_calls/i
 
 /** `isAbout` gets the cut, the refusal's message, and whether its status alone blames the request. */
 const leftInHistory = (
@@ -16,6 +16,7 @@ const leftInHistory = (
 ): Refinement => ({
   name,
   refines: ['error', 'server-error'],
+  phrases: [ABOUT_JSON, ABOUT_EMPTY],
   detect({ failure, diagnoses }, _, { findings, accepted }): Facts | null {
     const status = failure && (statusOf(failure) ?? (failure.code === 'INVALID_REQUEST' ? 400 : null))
     if (!failure || diagnoses.length > 0 || (status !== 400 && status !== 422 && status !== 500)) return null

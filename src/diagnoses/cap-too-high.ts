@@ -7,12 +7,12 @@ import { ofCap, reported } from './phrases.js'
 
 const NAME_OF_CAP = String.raw`max[ _]?(?:output[ _]?|completion[ _]?|new[ _]?)?tokens`
 const ABOVE_LIMIT = String.raw`range|too (?:large|high|big)|at most|less than|exceed|not be (?:greater|larger|more)|maximum|[<>]=? ?\d|范围|超过|不能大于`
-export const REFUSES_CAP = new RegExp(
+const REFUSES_CAP = new RegExp(
   `${NAME_OF_CAP}[^]{0,120}?(?:${ABOVE_LIMIT})|(?:${ABOVE_LIMIT})[^]{0,60}?${NAME_OF_CAP}`,
   'i',
 )
 /** A count that stands alone, and not in a model's name or an id. */
-export const COUNT = /(?<![\w.-])[1-9]\d{2,8}(?![\w-])/g
+const COUNT = /(?<![\w.-])[1-9]\d{2,8}(?![\w-])/g
 
 function namedLimit({ failure, cap }: Worded): number | null {
   const counts = (failure?.message.match(COUNT) ?? [])
@@ -30,6 +30,8 @@ export function acceptableCap(finding: Worded): number | null {
 
 export const capRefused: Refinement = {
   name: 'cap-refused',
+  phrases: [REFUSES_CAP, ACCOUNT_WORDING],
+  figure: namedLimit,
   refines: ['error', 'server-error'],
   detect: ({ failure }) =>
     failure && REFUSES_CAP.test(failure.message) && !ACCOUNT_WORDING.test(failure.message) ? STATED : null,

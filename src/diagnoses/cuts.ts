@@ -1,6 +1,6 @@
 // The four kinds of cut. `session/cut.ts` tells them apart, since the engine asks the same question.
 import { callsWithRuns, ranInPart } from '../session/calls.js'
-import { cutInError, cutOf, isUnclosed, type Cut } from '../session/cut.js'
+import { BLOCK_LEFT_OPEN, STOP_REASON, cutInError, cutOf, isUnclosed, type Cut } from '../session/cut.js'
 import { number } from '../session/format.js'
 import { streamedToEnd, type Reply } from '../session/reply.js'
 import type { Attempt } from '../session/session.js'
@@ -29,6 +29,7 @@ const continueText = ({ endedIn, failure }: Worded, cap: string): string | null 
 export const outputCap: Diagnosis = {
   kind: 'output-cap',
   detect: cutIn,
+  phrases: [STOP_REASON, BLOCK_LEFT_OPEN],
   cause: (finding) => `The output cap${ofCap(finding)} ${cutTheResponse(finding)}${windowUse(finding)}`,
   remedy: (finding, { cap }) =>
     continueText(finding, cap) ??

@@ -42,10 +42,14 @@ export interface Diagnosis {
   remedy(finding: Worded, settings: SettingNames): string
   /** Words for what only this rule puts into `inferredFrom`. */
   signs?: Readonly<Record<string, string>>
+  /** Every pattern that it tries on an error's message. An extract keeps what each needs, and no other text. */
+  phrases?: readonly RegExp[]
+  /** The number that it takes from a finding's message, where a pattern for it would keep too many. */
+  figure?(finding: Worded): number | null
 }
 
 /** Says more about a finding that keeps its kind, and is named in its `diagnoses`. The last one's remedy wins. */
-export interface Refinement extends Partial<Pick<Diagnosis, 'review' | 'remedy' | 'signs'>> {
+export interface Refinement extends Partial<Pick<Diagnosis, 'review' | 'remedy' | 'signs' | 'phrases' | 'figure'>> {
   name: string
   refines: readonly FindingKind[]
   detect?(finding: Finding, attempt: Attempt, past: Past): Facts | null

@@ -65,7 +65,7 @@ export const REFINEMENTS: readonly Refinement[] = [
   repetition,
 ]
 
-const RULES = [...DIAGNOSES, ...REFINEMENTS]
+export const RULES = [...DIAGNOSES, ...REFINEMENTS]
 const DETECTORS = DIAGNOSES.filter(({ detect }) => detect)
 const BY_KIND = new Map(DIAGNOSES.map((diagnosis) => [diagnosis.kind, diagnosis]))
 

@@ -4,7 +4,7 @@ import { streamedToEnd } from '../session/reply.js'
 import { STATED, type Diagnosis } from './diagnosis.js'
 import { ofCap, reported } from './phrases.js'
 
-export const SAYS_BAD_JSON = /(?:input|arguments) (?:is|are) (?:invalid|not (?:a |valid )?)/i
+const SAYS_BAD_JSON = /(?:input|arguments) (?:is|are) (?:invalid|not (?:a |valid )?)/i
 
 export const malformedArguments: Diagnosis = {
   kind: 'malformed-arguments',
@@ -15,6 +15,7 @@ export const malformedArguments: Diagnosis = {
     const isSure = !failure || SAYS_BAD_JSON.test(failure.message)
     return attempt.reply().calls.some((call) => !call.complete && (isSure || !isUnclosed(call))) ? STATED : null
   },
+  phrases: [SAYS_BAD_JSON],
   cause(finding) {
     const { failure, cap, outputTokens } = finding
     const sent = 'The model sent arguments that are not valid JSON'

@@ -1,13 +1,13 @@
 import { disprovesWindow } from '../session/cut.js'
 import { number, percent } from '../session/format.js'
-import { soundsLikeOverflow } from '../session/overflow.js'
+import { ACCOUNT_WORDING, OVERFLOW_WORDING, soundsLikeOverflow } from '../session/overflow.js'
 import type { Failure } from '../session/session.js'
 import { STATED, type Diagnosis, type Refinement, type Worded } from './diagnosis.js'
 import { kindByCode, statusOf } from './failures.js'
 
-export const NAMES_WINDOW =
+const NAMES_WINDOW =
   /maximum (?:context|prompt) length (?:is|of) (\d+)|> (\d+) maximum|context limit: \d+ \+ \d+ > (\d+)|context size \((\d+) tokens/i
-export const NAMES_PROMPT =
+const NAMES_PROMPT =
   /(\d+) in the messages|(\d+) (?:input tokens|tokens > \d)|request contains (\d+)|context limit: (\d+) \+|request \((\d+) tokens/i
 
 /** Tool output is code and data, which are dense. */
@@ -28,6 +28,7 @@ const wasServed = ({ promptTokens, outputTokens, contextWindow }: Worded): boole
 
 export const overflow: Diagnosis = {
   kind: 'context-window-exceeded',
+  phrases: [OVERFLOW_WORDING, ACCOUNT_WORDING, NAMES_WINDOW, NAMES_PROMPT],
   detect({ failure }) {
     if (!failure || failure.code === 'CONTEXT_WINDOW_EXCEEDED') return failure && STATED
     const isAboutAccount =

@@ -7,21 +7,28 @@ const LONGEST_PIECE = 4000
 const LEAST_REPEATS = 4
 const MOST_TRIES = 32
 
-/** How much of the end of `text` is one piece, from a character to a paragraph, over and over. */
-export function repeatedChars(text: string): number {
+export interface Loop {
+  start: number
+  period: number
+}
+
+/** From where on `text` is one piece, from a character to a paragraph, over and over. */
+export function loopIn(text: string): Loop | null {
   const tail = text.slice(-LONGEST_PIECE - PROBE_CHARS)
   const probe = tail.slice(-PROBE_CHARS)
-  let most = 0
+  let loop = null as Loop | null
   let at = tail.length - probe.length
   for (let tries = 0; tries < MOST_TRIES && at > 0 && (at = tail.lastIndexOf(probe, at - 1)) >= 0; tries++) {
     const period = tail.length - probe.length - at
     let start = text.length - period
     while (start > 0 && text[start - 1] === text[start - 1 + period]) start--
-    if (text.length - start >= period * LEAST_REPEATS) most = Math.max(most, text.length - start)
-    if (most > text.length / 2) break
+    if (text.length - start >= period * LEAST_REPEATS && start < (loop?.start ?? Infinity)) loop = { start, period }
+    if (loop && loop.start < text.length / 2) break
   }
-  return most
+  return loop
 }
+
+export const repeatedChars = (text: string): number => text.length - (loopIn(text)?.start ?? text.length)
 
 export function isRepetition(reply: Reply): boolean {
   const { endedIn, calls } = reply

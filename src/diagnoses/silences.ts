@@ -5,12 +5,14 @@ import { failureOf } from './failures.js'
 import { SMALLER_CALLS, quiet, reported } from './phrases.js'
 
 const SILENT_CODES = new Set<string | null>(['TIMEOUT', 'TRANSPORT', 'STREAM_CLOSED'])
+const IDLE_TIMEOUT = /stream idle timeout/
 
 export const stall: Diagnosis = {
   kind: 'stall',
+  phrases: [IDLE_TIMEOUT],
   detect(attempt) {
     const failure = failureOf(attempt)
-    if (failure?.code === 'TIMEOUT' && failure.message.includes('stream idle timeout')) return STATED
+    if (failure?.code === 'TIMEOUT' && IDLE_TIMEOUT.test(failure.message)) return STATED
     const mayHaveStalled = failure ? SILENT_CODES.has(failure.code) : attempt.finish === 'cancelled'
     if (!mayHaveStalled || !isLong(attempt.timing().finalSilence)) return null
     return { inferredFrom: [failure ? 'silence-before-failure' : 'silence-before-cancel'] }

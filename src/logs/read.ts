@@ -109,7 +109,7 @@ async function feed(
       throw new InputError(`its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`)
     } else if (piece.kind === 'damage') lines.flush()
     isFirst = false
-    if (records.undecided) await records.recognise()
+    await (records.undecided ? records.recognise() : records.reader.drained?.())
     if (piece.kind === 'torn') problems.torn(`byte ${piece.offset}`)
     else if (piece.kind === 'damage') {
       if (!records.undecided) records.reader.skipGap()

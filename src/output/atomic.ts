@@ -1,6 +1,16 @@
 // `write-file-atomic` makes one write call and ignores its count, so on a full disk it puts part of a file in place.
 import { randomUUID } from 'node:crypto'
-import { closeSync, openSync, realpathSync, renameSync, rmSync, statSync, writeFile, writeFileSync } from 'node:fs'
+import {
+  closeSync,
+  fsyncSync,
+  openSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFile,
+  writeFileSync,
+} from 'node:fs'
 import { dirname, join } from 'node:path'
 import { promisify } from 'node:util'
 import { systemErrorMessage } from '../logs/problems.js'
@@ -29,16 +39,27 @@ function claim(path: string): boolean {
   }
 }
 
+/** `part` may be used again once this has settled. */
+export type Write = (part: string | Buffer) => Promise<void>
+
+/** Content that may not fit in memory is a function, which writes it part by part. */
+export type Content = string | Buffer | ((write: Write) => Promise<void>)
+
+async function writeContent(descriptor: number, content: Content): Promise<void> {
+  const write: Write = (part) => promisify(writeFile)(descriptor, part)
+  await (typeof content === 'function' ? content(write) : write(content))
+}
+
 /** Afterwards `path` holds all of `content`, or is as it was. */
 export async function writeAtomically(
   path: string,
-  content: string | Buffer,
+  content: Content,
   { mayReplace, mode, prepare }: Placing = {},
 ): Promise<void> {
   try {
     const earlier = mayReplace && statSync(path, { throwIfNoEntry: false })
     // A device or a pipe, such as /dev/stdout, must not be replaced.
-    if (earlier && !earlier.isFile()) return writeFileSync(path, content)
+    if (earlier && !earlier.isFile() && typeof content !== 'function') return writeFileSync(path, content)
     const target = earlier ? realpathSync(path) : path
     const draft = join(dirname(target), `.cutoff-${randomUUID()}.tmp`)
     const discard = (): void => rmSync(draft, { force: true })
@@ -46,7 +67,8 @@ export async function writeAtomically(
       const descriptor = openSync(draft, 'wx', mode ?? earlier?.mode)
       try {
         prepare?.(descriptor)
-        await promisify(writeFile)(descriptor, content, { flush: true })
+        await writeContent(descriptor, content)
+        fsyncSync(descriptor)
       } finally {
         closeSync(descriptor)
       }

@@ -2,12 +2,12 @@
 import { lstatSync, mkdirSync, realpathSync, statSync } from 'node:fs'
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path'
 import { InputError } from '../session/session.js'
-import { OWNER_ONLY, writeAtomically, type Placing } from './atomic.js'
+import { OWNER_ONLY, writeAtomically, type Content, type Placing } from './atomic.js'
 
-export interface OutputFile {
+export interface OutputFile<Held extends Content = string | Buffer> {
   /** Relative to the output folder, with `/` between its parts. */
   path: string
-  content: string | Buffer
+  content: Held
 }
 
 const exists = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false }) !== undefined
@@ -34,7 +34,7 @@ const OWNER_ENTERS = 0o700
 /** Writes one file that the user named, in place of one that `mayReplace` accepts. */
 export async function writeFile(
   path: string,
-  content: string | Buffer,
+  content: Content,
   { shared, mayReplace }: Audience & Pick<Placing, 'mayReplace'>,
 ): Promise<void> {
   mkdirSync(dirname(path), { recursive: true })
@@ -47,7 +47,7 @@ export async function writeFile(
  */
 export async function writeFiles(
   folder: string,
-  files: readonly OutputFile[],
+  files: readonly OutputFile<Content>[],
   { replace, shared }: Audience & { replace?: boolean } = {},
 ): Promise<void> {
   checkOutputFolder(folder)

@@ -25,9 +25,24 @@ const CUT_TAG = /\s*(?:<[^<>]{0,300})?$/y
 const FENCE = /^ {0,3}(?:```|~~~)/gm
 const MOST_OPENINGS = 50
 
+/** Such a call has no id of its own. */
+export const isLeakedId = (id: string): boolean => /^text-\d+$/.test(id)
+
 export const isInFence = (before: string): boolean => (before.match(FENCE)?.length ?? 0) % 2 === 1
 
+/** A piece of markup that is the model's own text, and not a tag. `open` is a value that was cut. */
+export interface MarkupPart {
+  role: 'name' | 'key' | 'value' | 'open' | 'json'
+  /** The place of its call among the others. */
+  call: number
+  start: number
+  text: string
+}
+
 class Scanner {
+  readonly calls: Call[] = []
+  readonly parts: MarkupPart[] = []
+
   constructor(
     readonly text: string,
     public at: number,
@@ -38,6 +53,16 @@ class Scanner {
     const found = pattern.exec(this.text)
     if (found) this.at = pattern.lastIndex
     return found
+  }
+
+  note(role: MarkupPart['role'], start: number, text: string): string {
+    this.parts.push({ role, call: this.calls.length, start, text })
+    return text
+  }
+
+  /** Of a tag that was taken, in either of its forms. */
+  nameIn({ 0: tag, 1: long, 2: short, index }: RegExpExecArray, role: 'name' | 'key'): string {
+    return this.note(role, index + tag.indexOf('=') + (long === undefined ? '=' : '="').length, long ?? short!)
   }
 
   /** Up to the next `end`, which is passed; or all the rest, which is then `open`. */
@@ -55,10 +80,12 @@ function elementCall(scanner: Scanner, name: string): Parsed {
   const values = new Map<string, string>()
   const json = (): string => JSON.stringify(Object.fromEntries(values))
   for (let key; (key = scanner.take(PARAMETER));) {
+    const from = scanner.at
     const { text, open } = scanner.until(PARAMETER_END)
     // The short form puts each value on lines of its own.
     const value = key[2] === undefined ? text : text.replace(open ? /^\n/ : /^\n|\n$/g, '')
-    values.set(key[1] ?? key[2]!, value)
+    const start = from + Number(key[2] !== undefined && text.startsWith('\n'))
+    values.set(scanner.nameIn(key, 'key'), scanner.note(open ? 'open' : 'value', start, value))
     if (open) return { name, arguments: json().slice(0, -2), complete: false }
   }
   const complete = scanner.take(CALL_END) !== null
@@ -66,7 +93,7 @@ function elementCall(scanner: Scanner, name: string): Parsed {
 }
 
 function jsonCall(scanner: Scanner): Parsed | null {
-  const { text } = scanner.until(/<\/tool_call>/g)
+  const text = scanner.note('json', scanner.at, scanner.until(/<\/tool_call>/g).text)
   const { state, values } = readArguments(text)
   const name = asString(values.name)
   if (name === null) return null
@@ -76,26 +103,26 @@ function jsonCall(scanner: Scanner): Parsed | null {
 }
 
 /** Null unless the text is markup from `start` to its end. */
-function callsFrom(text: string, start: number): Call[] | null {
+function callsFrom(text: string, start: number): Pick<Scanner, 'calls' | 'parts'> | null {
   const scanner = new Scanner(text, start)
-  const calls: Call[] = []
+  const { calls, parts } = scanner
   while (scanner.take(BETWEEN) && !scanner.take(CUT_TAG)) {
     const from = scanner.at
     const named = scanner.take(CALL)
-    const call = named ? elementCall(scanner, named[1] ?? named[2]!) : text[from] === '{' && jsonCall(scanner)
+    const call = named ? elementCall(scanner, scanner.nameIn(named, 'name')) : text[from] === '{' && jsonCall(scanner)
     if (!call) return null
     calls.push({ id: `text-${calls.length + 1}`, ...call, markupChars: scanner.at - from })
   }
-  return calls.length > 0 ? calls : null
+  return calls.length > 0 ? { calls, parts } : null
 }
 
 /** Where the markup that ends the text begins, and its calls with their arguments as JSON. */
-export function markupIn(text: string): { start: number; calls: Call[] } | null {
+export function markupIn(text: string): { start: number; calls: Call[]; parts: MarkupPart[] } | null {
   if (!MARKUP_WORDS.some((word) => text.includes(word))) return null
   for (const { index: start } of [...text.matchAll(OPENING)].slice(0, MOST_OPENINGS)) {
     const before = text.slice(0, start)
-    const calls = !isInFence(before) && !INSIDE_WRAPPER.test(before.slice(-100)) && callsFrom(text, start)
-    if (calls) return { start, calls }
+    const found = !isInFence(before) && !INSIDE_WRAPPER.test(before.slice(-100)) && callsFrom(text, start)
+    if (found) return { start, ...found }
   }
   return null
 }

@@ -1,4 +1,4 @@
-const OVERFLOW_WORDING = new RegExp(
+export const OVERFLOW_WORDING = new RegExp(
   [
     /context[ _-]?(?:length|window|size|limit)|(?:range of|maximum) (?:input|prompt) (?:length|size)/,
     /(?:input|prompt|messages?)[ _-](?:length|tokens?)\b.{0,80}(?:exceed|too |should be|limit|max)/,

@@ -72,7 +72,7 @@ export interface Reply {
 }
 
 export const streamedChars = ({ reasoning, text, calls }: Reply): number =>
-  calls.reduce((sum, call) => sum + call.arguments.length, reasoning.length + text.length)
+  calls.reduce((sum, call) => sum + (call.markupChars ?? call.arguments.length), reasoning.length + text.length)
 
 export interface ReplyBlock extends Delta {
   id: string

@@ -190,7 +190,7 @@ describe('a change of directory', () => {
     const child = enter(childOf(parent), '/srv/app/web').respond(cutWrite('index.ts')).endTurn()
     const paths = [await homeWith(again(parent.respond(DONE).wait(600_000), write('index.ts', code(5000))), child)]
     expect((await salvage(paths)).files).toMatchObject([{ delivery: 'lost', cwd: '/srv/app/web' }])
-    expect((await evidence(paths)).findings[0].calls[0].path).toBe('web/index.ts')
+    expect((await evidence(paths, { keepNames: true })).findings[0].calls[0].path).toBe('web/index.ts')
   })
 })
 

@@ -6,7 +6,7 @@ export const CWD = `/home/${CANARY}-user/${CANARY}-project`
 export const TOKEN = `ghp_${'aB3d'.repeat(9)}`
 const secret = (field) => `${CANARY} in ${field}`
 
-/** `allowed` goes into the fields whose text is on the allowlist. */
+/** `allowed` goes into the fields whose text `--keep-names` keeps. */
 export function canaryFamily({ version = 3, allowed = '' } = {}) {
   const settings = {
     version,

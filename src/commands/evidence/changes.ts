@@ -1,6 +1,8 @@
 // Stored evidence against the same evidence made afresh. A measurement is read from the logs, and every release must
 // agree on it. A judgement is a release's own, so only that release can confirm it.
+import { groupBy } from '../../session/group.js'
 import { differences, type Difference } from '../sharing/differences.js'
+import { isStandIn } from '../sharing/stand-ins.js'
 import type { Evidence, EvidenceFinding } from './schema.js'
 
 export interface Changes {
@@ -8,9 +10,6 @@ export interface Changes {
   judgementChanges: Difference[]
   replayChanges: Difference[]
 }
-
-/** The sources have been compared already. */
-const NOT_COMPARED = new Set(['tool', 'command', 'sources'])
 
 const JUDGED = [
   /^(?:verdict|rules|control|usage)\b/,
@@ -24,28 +23,48 @@ const JUDGED = [
 
 const placeOf = ({ session, line, attempt }: EvidenceFinding): string => `${line} ${attempt} ${session}`
 
-/** A later release may find more or less, and may add keys at the end of a verdict line. */
+/** Fields that a file lacks if the release that made it did not have them. */
+const ADDED = /^(?:options\.keepNames|sources\[\d+\]\.createdAt)$/
+
+/** Each of `wanted` gives way to the one of `found` that has its key, and the rest of those follow. */
+function inOrderOf<Item>(
+  wanted: readonly Item[],
+  found: readonly Item[],
+  keyOf: (item: Item) => string,
+): (Item | null)[] {
+  const waiting = groupBy(found, keyOf)
+  return [...wanted.map((item) => waiting.get(keyOf(item))?.shift() ?? null), ...[...waiting.values()].flat()]
+}
+
+/** A later release may find more or less, and may add counts, which change nothing as long as they are zero. */
 function aligned(stored: Evidence, fresh: Evidence): unknown {
-  const others = [...fresh.findings]
-  const matched = stored.findings.map((finding) => {
-    const index = others.findIndex((other) => placeOf(other) === placeOf(finding))
-    return index < 0 ? null : others.splice(index, 1)[0]
+  const verdict = fresh.verdict.map((line, index) => {
+    const earlier = stored.verdict[index] ?? ''
+    return line.startsWith(earlier) && /^(?: \w+=0)+$/.test(line.slice(earlier.length)) ? earlier : line
   })
-  const verdict = fresh.verdict.map((line, index) =>
-    line.startsWith(`${stored.verdict[index]} `) ? stored.verdict[index] : line,
-  )
-  return { ...fresh, verdict, findings: [...matched, ...others] }
+  const totals = Object.entries(fresh.totals).filter(([key, count]) => key in stored.totals || count !== 0)
+  return {
+    ...fresh,
+    tool: { ...fresh.tool, version: stored.tool.version },
+    verdict,
+    totals: Object.fromEntries(totals),
+    findings: inOrderOf(stored.findings, fresh.findings, placeOf),
+    sources: inOrderOf(stored.sources, fresh.sources, ({ session }) => session),
+  }
 }
 
 export function changesSince(stored: Evidence, fresh: Evidence): Changes {
-  if (stored.tool.version === fresh.tool.version)
-    return { differences: differences(stored, fresh, NOT_COMPARED), judgementChanges: [], replayChanges: [] }
   const changes: Changes = { differences: [], judgementChanges: [], replayChanges: [] }
-  for (const one of differences(stored, aligned(stored, fresh), NOT_COMPARED)) {
+  if (stored.tool.version === fresh.tool.version) return { ...changes, differences: differences(stored, fresh) }
+  for (const one of differences(stored, aligned(stored, fresh))) {
+    const { at, expected, actual } = one
+    if (expected === null && ADDED.test(at)) continue
     // 0.2.0 counted no output, where it is unknown, for a session whose only cut arrived as an error.
-    const wasAssumed = one.at.endsWith('outputTokens') && one.expected === 0 && one.actual === null
-    const isJudged = wasAssumed || JUDGED.some((pattern) => pattern.test(one.at))
-    changes[one.at.startsWith('replay[') ? 'replayChanges' : isJudged ? 'judgementChanges' : 'differences'].push(one)
+    const wasAssumed = at.endsWith('outputTokens') && expected === 0 && actual === null
+    // Which names are public, and so how the others are numbered, is a release's own too.
+    const isRenamed = isStandIn(expected) || isStandIn(actual)
+    const isJudged = wasAssumed || isRenamed || JUDGED.some((pattern) => pattern.test(at))
+    changes[at.startsWith('replay[') ? 'replayChanges' : isJudged ? 'judgementChanges' : 'differences'].push(one)
   }
   return changes
 }

@@ -9,6 +9,7 @@ const MAKING = [
   'harnessVersion',
   'control',
   'includeContent',
+  'keepNames',
   'parent',
   'since',
   'until',
@@ -29,6 +30,7 @@ export function evidenceCommand(cutoff: Command): void {
     )
     .option('--harness-version <version>', 'the version of the harness, which DSH does not record')
     .option('--control <id>', 'a session that succeeded at the same task (default: one from the family, if any)')
+    .option('--keep-names', 'keep labels, paths, ids and private names, in place of stand-ins')
     .option('--include-content', 'add excerpts of prompts, errors and cut text, with secrets masked')
     .addOption(new Option('--verify <file>', 'recompute an evidence.json from the logs, and compare').conflicts(MAKING))
     .action(async (paths, flags) => (await import('./run.js')).run(paths, flags))

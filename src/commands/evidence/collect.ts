@@ -2,33 +2,25 @@
 import { censusOf } from '../../census/census.js'
 import { isCut, isFailed } from '../../census/cost.js'
 import { familiesOf } from '../../census/family.js'
-import { load, type LoadOptions } from '../../census/load.js'
+import { load } from '../../census/load.js'
 import { recall, type Member } from '../../census/member.js'
 import { readEach } from '../../logs/read.js'
 import { tally } from '../../output/gate.js'
 import { groupBy } from '../../session/group.js'
-import { InputError, type Problem } from '../../session/session.js'
+import { InputError } from '../../session/session.js'
+import { isoTime } from '../../session/time.js'
 import { resultsOf } from '../check/index.js'
 import { CRITERIA, type CheckResult } from '../check/result.js'
 import { replayOf } from '../replay/index.js'
 import { FOR_EVIDENCE, MOST_PERCENT, type EvidenceDetail } from './collector.js'
-import { chosenControl, namedControl, type Control } from './control.js'
+import { chosenControl, namedControl, shownControl } from './control.js'
 import { addExcerpts } from './excerpts.js'
-import { findingsIn, orNull, sessionOf, shownEnding, shownLabel, shownModel, shownName } from './fields.js'
+import { findingsIn, sessionOf } from './fields.js'
 import { sha256Of } from './match.js'
+import { storedOptions, type EvidenceOptions } from './options.js'
 import { sidesOf } from './replayed.js'
-import type { Evidence, EvidenceControl, EvidenceFinding, EvidenceRule, EvidenceSession } from './schema.js'
-
-export interface EvidenceOptions extends LoadOptions {
-  /** For logs that do not record it, as DSH's do not. */
-  harnessVersion?: string
-  /** The id, or the start of the id, of a session that succeeded at the same task. By default one is looked for. */
-  control?: string
-  /** Add excerpts, with secrets masked. */
-  includeContent?: boolean
-  /** Gets what could not be read. These name files, so they are no part of the evidence. */
-  onProblems?: (problems: Problem[]) => void
-}
+import type { Evidence, EvidenceFinding, EvidenceRule, EvidenceSession } from './schema.js'
+import { Shown } from './shown.js'
 
 export type Figures = Omit<Evidence, 'schema' | 'tool' | 'command' | 'verdict'>
 
@@ -50,41 +42,47 @@ export async function collect(
       : await namedControl(options.control, selected, paths, options, lengths)
   options.onProblems?.(census.problems)
 
-  const findingsOf = findingsIn(census)
+  // A log with no finding may not have been opened.
+  const tables = new Set([
+    ...read.filter(({ findings }) => findings.length > 0).map(({ detail }) => detail.figures.tools),
+    control?.tools,
+  ])
+  const shown = new Shown(
+    options.keepNames ?? false,
+    [...tables].flatMap((tools) => (tools ? [tools] : [])),
+  )
+  const logs = [...new Set([...read, ...(control ? [control.member] : [])])]
+  // First, so that a session's stand-in does not depend on what a release finds.
+  for (const { header } of logs) shown.name('session', header.id)
+  const findingsOf = findingsIn(census, shown)
   const sessions: EvidenceSession[] = []
   const findings: EvidenceFinding[][] = []
   for (const [index, member] of selected.entries()) {
-    sessions.push(await sessionOf(member, census.sessions[index]!))
+    sessions.push(await sessionOf(member, census.sessions[index]!, shown))
     findings.push(findingsOf(member))
     if (options.includeContent) await addExcerpts(member, sessions[index]!, findings[index]!)
   }
   const { wastedMs } = census.totals
-  return {
-    options: {
-      parent: orNull(options.parent, shownName),
-      since: options.since?.toISOString() ?? null,
-      until: options.until?.toISOString() ?? null,
-      model: orNull(options.model, shownModel),
-      harness: options.harness ?? null,
-      control: options.control === undefined ? null : orNull(control?.member.header.id, shownName),
-      harnessVersion: options.harnessVersion ?? null,
-      includeContent: options.includeContent ?? false,
-    },
-    harnesses: harnessesOf(selected, options.harnessVersion),
+  const figures = {
+    options: storedOptions(options, selected, control?.member, shown),
+    harnesses: harnessesOf(selected, options.harnessVersion, shown),
     totals: { ...census.totals, wastedSeconds: wastedMs === null ? null : Math.round(wastedMs / 1000) },
     findings: findings.flat(),
-    control: control && (await shownControl(control)),
-    rules: rulesOf(results, selected),
+    control: control && (await shownControl(control, shown)),
+    rules: rulesOf(results, selected, shown),
     replay: sidesOf(await replayOf(loaded, { findLargest: false })),
     usage: usageOf(selected),
     sessions,
-    sources: await sourcesOf([...new Set([...read, ...(control ? [control.member] : [])])]),
+    sources: await sourcesOf(logs, shown),
   }
+  options.onStandIns?.(shown.names.standIns.all)
+  return figures
 }
 
-async function sourcesOf(logs: readonly Member[]): Promise<Evidence['sources']> {
+async function sourcesOf(logs: readonly Member[], shown: Shown): Promise<Evidence['sources']> {
   const sources = await readEach(logs, async (log) => ({
-    session: shownName(log.header.id),
+    session: shown.name('session', log.header.id),
+    createdAt: isoTime(log.header.createdAt),
     bytes: log.storedLength,
     sha256: await recall(log, 'hashes', '', () => sha256Of(log.source, log.storedLength)),
   }))
@@ -92,15 +90,10 @@ async function sourcesOf(logs: readonly Member[]): Promise<Evidence['sources']> 
   return sources
 }
 
-async function shownControl({ member, ...control }: Control): Promise<EvidenceControl> {
-  const { header, outcome } = member
-  return { session: shownName(header.id), label: await shownLabel(member), outcome: shownEnding(outcome), ...control }
-}
-
-function harnessesOf(members: readonly Member[], given: string | undefined): Evidence['harnesses'] {
+function harnessesOf(members: readonly Member[], given: string | undefined, shown: Shown): Evidence['harnesses'] {
   const all = members.map(({ header: { harness, harnessVersion, formatVersion } }) => ({
-    name: shownName(harness),
-    version: orNull(harnessVersion, shownName) ?? given ?? null,
+    name: harness,
+    version: shown.name('version', harnessVersion) ?? given ?? null,
     versionFrom: harnessVersion !== null ? ('log' as const) : given === undefined ? null : ('user' as const),
     formatVersion,
   }))
@@ -108,7 +101,11 @@ function harnessesOf(members: readonly Member[], given: string | undefined): Evi
 }
 
 /** A session with no cut gives a criterion nothing to pass on, but one that was read in part leaves it open. */
-function rulesOf(results: readonly CheckResult[], members: readonly Member<EvidenceDetail>[]): EvidenceRule[] {
+function rulesOf(
+  results: readonly CheckResult[],
+  members: readonly Member<EvidenceDetail>[],
+  shown: Shown,
+): EvidenceRule[] {
   const cut = new Set(members.filter(({ findings }) => findings.some(isCut)).map(({ header }) => header.id))
   return CRITERIA.map((rule) => {
     const own = results.filter((one) => one.rule === rule && (cut.has(one.session ?? '') || one.status === 'unknown'))
@@ -118,7 +115,7 @@ function rulesOf(results: readonly CheckResult[], members: readonly Member<Evide
       results: own.map(({ session, status, reason, locator, finding }) => {
         // A result may point into the parent's log, and a locator here is always in the session's own.
         const { line = 1, turn = null, step = null, attempt = null } = finding ?? locator ?? {}
-        return { session: shownName(session ?? ''), line, turn, step, attempt, status, reason }
+        return { session: shown.name('session', session ?? ''), line, turn, step, attempt, status, reason }
       }),
     }
   })

@@ -4,6 +4,7 @@ import { isCut } from '../../census/cost.js'
 import type { Finding } from '../../session/finding.js'
 import type { Reply } from '../../session/reply.js'
 import type { Attempt, Input } from '../../session/session.js'
+import type { ToolTable } from '../../session/tools.js'
 import { Setbacks } from '../check/setbacks.js'
 import { Recorder } from '../replay/recording.js'
 
@@ -39,6 +40,7 @@ class Figures implements Collector {
   /** The most tokens, less reasoning, of a response whose calls ran. */
   largestWork: number
   prompt: string | null = null
+  tools: ToolTable | null = null
 
   constructor([usage, largestWork]: Counts = [[], 0]) {
     this.usage = new Map(usage)
@@ -47,6 +49,7 @@ class Figures implements Collector {
 
   attempt(attempt: Attempt, finding: Finding | null): void {
     const { usage, limits } = attempt
+    this.tools = attempt.tools
     if (attempt.lastRunAt !== undefined)
       this.largestWork = Math.max(this.largestWork, usage ? usage.outputTokens - (usage.reasoningTokens ?? 0) : 1)
     if (!usage || usage.promptTokens === null || limits.cap === null || limits.contextWindow === null) return

@@ -10,12 +10,16 @@ import { reread, type Member } from '../../census/member.js'
 import { callsWithRuns } from '../../session/calls.js'
 import type { Finding } from '../../session/finding.js'
 import { asString } from '../../session/json.js'
-import { InputError, type Attempt, type SessionHeader } from '../../session/session.js'
+import { InputError, type Attempt } from '../../session/session.js'
+import type { ToolTable } from '../../session/tools.js'
 import type { EvidenceDetail } from './collector.js'
-import { shownName, shownPath } from './fields.js'
 import type { EvidenceControl } from './schema.js'
+import { shownEnding, type Shown } from './shown.js'
 
-type Write = NonNullable<EvidenceControl['write']>
+/** With its path and its tool as the log spells them. */
+interface Write extends Omit<NonNullable<EvidenceControl['write']>, 'session' | 'outsideProject'> {
+  cwd: string | null
+}
 
 /** Each candidate has to be read again. */
 const MOST_CANDIDATES = 5
@@ -25,15 +29,15 @@ const bytesOf = (text: string | null): number => Buffer.byteLength(text ?? '')
 class Writes implements Collector {
   readonly files = new Map<string, Write>()
   cap: number | null = null
+  tools: ToolTable | null = null
   /** The steps so far, and how many there were at each write. */
   private steps = 0
   private readonly stepsAt = new Map<Write, number>()
 
-  constructor(private readonly header: SessionHeader) {}
-
   attempt(attempt: Attempt, finding: Finding | null): void {
     if (attempt.attempt === 1) this.steps++
     this.cap = attempt.limits.cap
+    this.tools = attempt.tools
     for (const { run, values, action, changes } of changesOf(attempt, finding)) {
       const call =
         changes.length > 0 ? callsWithRuns(attempt).find((one) => one.run?.line === run.line)?.call : undefined
@@ -48,13 +52,13 @@ class Writes implements Collector {
         } else if (kind === 'write' && chars !== null) {
           const { line, turn, step, usage } = attempt
           const write: Write = {
-            session: shownName(this.header.id),
             line,
             turn,
             step,
             attempt: attempt.attempt,
-            ...shownPath(path, run.cwd, this.header.cwd),
-            tool: shownName(run.name),
+            path,
+            cwd: run.cwd,
+            tool: run.name,
             outputTokens: usage?.outputTokens ?? null,
             reasoningTokens: usage?.reasoningTokens ?? null,
             argumentChars: call?.arguments.length ?? null,
@@ -77,12 +81,33 @@ class Writes implements Collector {
   }
 }
 
-export interface Control extends Omit<EvidenceControl, 'session' | 'label' | 'outcome'> {
+export interface Control extends Omit<EvidenceControl, 'session' | 'label' | 'outcome' | 'write'> {
   member: Member
+  write: Write | null
+  tools: ToolTable | null
+}
+
+export async function shownControl(
+  { member, write, tools: _, ...control }: Control,
+  shown: Shown,
+): Promise<EvidenceControl> {
+  const session = shown.name('session', member.header.id)
+  const shownWrite = ({ line, turn, step, attempt, path, cwd, tool, ...figures }: Write): EvidenceControl['write'] => ({
+    session,
+    line,
+    turn,
+    step,
+    attempt,
+    ...shown.path(path, cwd, member.header.cwd),
+    tool: shown.name('tool', tool),
+    ...figures,
+  })
+  const label = await shown.label(member)
+  return { session, label, outcome: shownEnding(member.outcome), ...control, write: write && shownWrite(write) }
 }
 
 async function controlOf(member: Member, cuts: readonly Finding[], chosenBy: Control['chosenBy']): Promise<Control> {
-  const writes = await reread(member, (_, header) => new Writes(header))
+  const writes = await reread(member, () => new Writes())
   const { cap } = writes
   const shares = <Value>(own: readonly Value[], theirs: readonly (Value | null)[]): boolean | null =>
     own.length === 0 || theirs.every((value) => value === null) ? null : own.some((value) => theirs.includes(value))
@@ -100,6 +125,7 @@ async function controlOf(member: Member, cuts: readonly Finding[], chosenBy: Con
     ),
     cap,
     write: writes.largest,
+    tools: writes.tools,
   }
 }
 

@@ -4,14 +4,16 @@ import type { Member } from '../../census/member.js'
 import { readArguments } from '../../session/arguments.js'
 import type { Reply } from '../../session/reply.js'
 import { actionOf } from '../../session/tools.js'
-import { masked } from '../sharing/allowlist.js'
+import { masked } from '../sharing/masking.js'
 import { repliesOf, type EvidenceDetail } from './collector.js'
-import { orNull } from './fields.js'
 import type { EvidenceFinding, EvidenceSession } from './schema.js'
 
 const SURROUNDING_CHARS = 4000
 const EXCERPT_CHARS = 500
 const LAST_LINES = 8
+
+const orNull = <Value>(value: string | null | undefined, show: (text: string) => Value): Value | null =>
+  value === null || value === undefined ? null : show(value)
 
 async function maskedStart(text: string, cwd: string | null): Promise<string> {
   const start = (await masked(text.slice(0, SURROUNDING_CHARS), cwd)).slice(0, EXCERPT_CHARS)

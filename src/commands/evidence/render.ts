@@ -3,11 +3,11 @@ import { join } from 'node:path'
 import type { Page } from '../../output/page.js'
 import { command, pathArgument } from '../../output/text.js'
 import { number, plural, safe, shortId } from '../../session/format.js'
-import { addDifferences } from '../extract/render.js'
+import { addDifferences } from '../sharing/render.js'
 import type { EvidenceFile } from './documents/files.js'
 import { titleOf } from './documents/summary.js'
 import { View } from './documents/view.js'
-import type { Verification } from './index.js'
+import type { Verification } from './verify.js'
 import type { Evidence } from './schema.js'
 
 const MOST_SOURCES = 10
@@ -23,7 +23,7 @@ export function addEvidence(
   page.gap()
   for (const { path } of files.toReversed()) page.line(`  ${safe(join(out, path))}`)
   page.gap()
-  page.text(evidence.options.includeContent ? page.style.yellow(view.words.withContent) : view.words.privacy)
+  page.text(evidence.options.includeContent ? page.style.yellow(view.words.withContent) : view.privacy)
   if (evidence.harnesses.some(({ version }) => version === null))
     page.text("The logs do not record the harness's version; --harness-version adds it.")
   const file = pathArgument(join(out, 'evidence.json'))
@@ -31,7 +31,7 @@ export function addEvidence(
 }
 
 export function addVerification(page: Page, result: Verification): void {
-  const { verified, intact, sources, differences, madeBy, checkedBy, unreadable } = result
+  const { verified, intact, sources, differences, madeBy, checkedBy, unreadable, unreadableFound } = result
   const changes = [...result.judgementChanges, ...result.replayChanges]
   const others = sources.filter(({ state }) => state !== 'same')
   const logs = plural(
@@ -61,5 +61,8 @@ export function addVerification(page: Page, result: Verification): void {
       `Not verified: ${plural(changes.length, 'judgement')} that only version ${safe(madeBy)} can check, since ${checkedBy} judges or replays otherwise:`,
     )
   addDifferences(page, changes, 'in this version')
-  if (unreadable > 0) page.text(`It also counts ${plural(unreadable, 'unreadable log')}, which cannot be checked.`)
+  if (unreadableFound < unreadable)
+    page.text(
+      `Not verified: it counts ${plural(unreadable, 'unreadable log')}, and ${number(unreadableFound)} were found.`,
+    )
 }

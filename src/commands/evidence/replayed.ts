@@ -2,7 +2,7 @@
 import { sumKnown } from '../../census/cost.js'
 import type { Figures, Replay, ReplayReport } from '../replay/report.js'
 import { groupBy } from '../../session/group.js'
-import { shownEnding } from './fields.js'
+import { shownEnding } from './shown.js'
 import type { ReplaySide } from './schema.js'
 
 const SUMS = ['requests', 'outputTokens', 'discardedTokens', 'durationMs'] as const

@@ -6,10 +6,13 @@ import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson, zoneOf } from '../../output/terminal.js'
 import { InputError, type Problem } from '../../session/session.js'
 import { filtersOf, type FilterFlags } from '../flags.js'
-import { evidence, verifyEvidence } from './index.js'
+import { addStandIns } from '../sharing/render.js'
+import type { NameOptions, StandIn } from '../sharing/stand-ins.js'
+import { evidence } from './index.js'
 import { addEvidence, addVerification } from './render.js'
+import { verifyEvidence } from './verify.js'
 
-interface EvidenceFlags extends FilterFlags {
+interface EvidenceFlags extends FilterFlags, NameOptions {
   out?: string
   verify?: string
   lang?: 'en' | 'zh'
@@ -21,11 +24,12 @@ interface EvidenceFlags extends FilterFlags {
 
 export async function run(paths: string[], flags: EvidenceFlags): Promise<void> {
   if (flags.verify !== undefined) return verify(flags.verify, paths, flags)
-  const { out, harnessVersion, control, includeContent, lang, force } = flags
+  const { out, harnessVersion, control, includeContent, keepNames, lang, force } = flags
   if (out === undefined && !flags.json)
     throw new InputError('give --out DIR to write evidence, or --verify FILE to check it')
   const page = newPage(flags)
-  const options = { ...filtersOf(flags), harnessVersion, control, includeContent }
+  const onStandIns = (all: StandIn[]): void => addStandIns(page, all)
+  const options = { ...filtersOf(flags), harnessVersion, control, includeContent, keepNames, onStandIns }
   if (out !== undefined) checkOutputFolder(out)
   const { document, problems } = await withProgress(async (onProgress) => {
     const found: Problem[] = []
@@ -47,7 +51,10 @@ export async function run(paths: string[], flags: EvidenceFlags): Promise<void> 
     if (force) for (const name of stale) rmSync(join(out, name), { force: true })
     if (!flags.json) addEvidence(page, document, files, { out, paths })
   }
-  return flags.json ? printJson(document) : print(page)
+  if (!flags.json) return print(page)
+  // Standard output is the evidence itself, so the stand-ins are shown only where a person is looking.
+  if (process.stderr.isTTY) process.stderr.write(String(page).trimStart())
+  return printJson(document)
 }
 
 async function verify(file: string, paths: string[], flags: EvidenceFlags): Promise<void> {

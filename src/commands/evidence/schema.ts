@@ -15,7 +15,9 @@ const locator = {
 }
 
 const path = {
-  path: text.describe("From the project's folder. Null if none streamed, or if it leads elsewhere"),
+  path: text.describe(
+    "A stand-in, or null if none streamed. With --keep-names: from the project's folder, and null if it leads elsewhere",
+  ),
   outsideProject: z.boolean(),
 }
 
@@ -68,7 +70,7 @@ const session = z.object({
   id: z.string(),
   parent: text,
   origin: z.string(),
-  label: text.describe("A subagent's label; never a title"),
+  label: text.describe("A subagent's label, or its stand-in; never a title"),
   simulated: z.boolean(),
   models: z.array(z.string()),
   createdAt: time,
@@ -152,16 +154,24 @@ export const EVIDENCE = z
   .object({
     schema: z.literal('cutoff.evidence/1'),
     tool: z.object({ name: z.string(), version: z.string() }),
-    command: z.string().describe('Makes this file again, with $LOGS set to the folder of the sources'),
+    command: z
+      .string()
+      .describe(
+        'Makes this file again, with $LOGS set to the folder of the sources, and any other variable to the name that it hides',
+      ),
     options: z.object({
       parent: text,
       since: time,
       until: time,
-      model: text,
+      model: text.describe('$MODEL if it is a part of a private name'),
       harness: text,
       control: text,
       harnessVersion: text,
       includeContent: z.boolean(),
+      keepNames: z
+        .boolean()
+        .optional()
+        .describe('If false, names that are not public are stand-ins, such as file-1.ts'),
     }),
     harnesses: z.array(
       z.object({
@@ -182,7 +192,14 @@ export const EVIDENCE = z
       .describe('Responses that were not cut, by the rounded share of each limit that they used'),
     sessions: z.array(session),
     sources: z
-      .array(z.object({ session: z.string(), bytes: count, sha256: z.string().regex(/^[\da-f]{64}$/) }))
+      .array(
+        z.object({
+          session: z.string(),
+          createdAt: time.optional(),
+          bytes: count,
+          sha256: z.string().regex(/^[\da-f]{64}$/),
+        }),
+      )
       .describe('Every log that the figures rest on: its stored length, and the SHA-256 of that many bytes'),
   })
   .meta({ title: 'cutoff evidence', description: 'What session logs show about lost work. Null means not logged.' })

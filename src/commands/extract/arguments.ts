@@ -1,24 +1,12 @@
-// A call's arguments, as streamed: whole, cut at any point, or broken. The copy has the same length, stops or breaks
-// in the same way, and each of its strings decodes to the same length.
+// A call's arguments, as streamed: whole, cut at any point, or broken. The copy has the same length, and stops or
+// breaks in the same way.
+import { loopIn } from '../../diagnoses/repetition.js'
 import { STRING_RUN, readArguments } from '../../session/arguments.js'
-import { actionOf, type Action } from '../../session/tools.js'
-import type { EffectStubs } from './effects.js'
-import type { Filler } from './filler.js'
-import type { PathAliases } from './paths.js'
-import { ARGUMENT_KEYS, EDITOR_COMMANDS, PATH_KEYS } from '../sharing/vocabulary.js'
-
-/** What all the logs of one extract share. */
-export interface Disguise {
-  filler: Filler
-  paths: PathAliases
-  stubs: EffectStubs
-  /** Each subagent's label, and the form in which it may be shown. */
-  labels: ReadonlyMap<string, string>
-  /** The words that the rules of `check` look for in what the harness told a model. */
-  ruled: readonly RegExp[]
-  /** The ids of calls whose results may tell the model of a cut. */
-  cutCalls: ReadonlySet<unknown>
-}
+import { actionOf } from '../../session/tools.js'
+import type { Disguise } from './disguise.js'
+import { noise } from './filler.js'
+import { spelledLoop, withLoop } from './loops.js'
+import { ValueFiller, unrolled } from './values.js'
 
 const STRUCTURE = /[ \t\r\n]+|[{}[\]:,]|true|false|null|(?:t|tru?|f|fa|fal|fals|n|nul?)$/y
 const OPEN_NUMBER = /-?(?:\d+(?:\.|(?:\.\d+)?[eE][+-]?))$|-$/y
@@ -30,59 +18,77 @@ function matchAt(pattern: RegExp, text: string, at: number): string | undefined 
   return pattern.exec(text)?.[0]
 }
 
+/** For JSON that has the arguments one level down: the copy of each of its own texts. */
+export type Wrapper = (text: string, key: string | null) => string
+
 export function fillArguments(name: string, text: string, cwd: string | null, disguise: Disguise): string {
-  const args = readArguments(text)
-  const copy = fillTokens(text, actionOf(name, args), cwd, disguise)
+  return fillJson(text, new ValueFiller(actionOf(name, readArguments(text)), cwd, disguise))
+}
+
+export function fillJson(text: string, values: ValueFiller, wrapper?: Wrapper): string {
+  const { state } = readArguments(text)
+  const { copy, last } = fillTokens(text, values, wrapper)
+  if (state === 'complete') return copy
+  // Equal texts get equal filler, so a loop of whole values lacks only the start of the one that was cut.
+  const loop = loopIn(text)
+  if (loop && loop.start + 2 * loop.period <= last && text.length - last <= loop.period)
+    return copy.slice(0, last).padEnd(text.length, copy.slice(last - loop.period, last))
   // A closing brace after broken JSON tells a model's mistake from a cut.
-  return args.state === 'invalid' && text.trimEnd().endsWith('}') ? copy.replace(/[^}\s]$/, '}') : copy
+  return state === 'invalid' && text.trimEnd().endsWith('}') ? copy.replace(/[^}\s]$/, '}') : copy
 }
 
 /** From the first character that JSON does not allow, nothing of the structure is kept. */
-function fillTokens(text: string, action: Action, cwd: string | null, disguise: Disguise): string {
-  const { filler, paths, stubs, labels } = disguise
-  const fillKey = (key: string): string => (ARGUMENT_KEYS.has(key) ? key : filler.word(key))
-  const fillValue = (value: string, key: string | null, closed: boolean): string => {
-    if (key !== null && key === action.payloadKey) return stubs.fill(action, cwd, filler)
-    if (closed && PATH_KEYS.has(key ?? '')) return paths.of(value, cwd)
-    if (key === 'command' && EDITOR_COMMANDS.has(value)) return value
-    return (key === 'description' ? labels.get(value) : undefined) ?? filler.text(value)
-  }
+const broken = (rest: string, first: string): string =>
+  withLoop(rest, first + noise(rest.length - 1).replace(/.$/, (end) => (rest.trimEnd().endsWith('}') ? '}' : end)), 1)
 
+/** Escapes that the filler does not need, and what a stand-in is shorter by, are made up for by spaces before it. */
+const opening = (filled: string, length: number, loop: string = ''): string =>
+  (JSON.stringify(filled).slice(0, -1) + loop).padStart(length)
+
+/** `last` is where its last token starts. */
+function fillTokens(text: string, values: ValueFiller, wrapper?: Wrapper): { copy: string; last: number } {
+  const depth = wrapper ? 2 : 1
   const brackets: string[] = []
+  const keys: string[] = []
   let copy = ''
   let previous = ''
-  let key: string | null = null
+  let last = 0
   for (let at = 0; at < text.length;) {
+    last = at
     if (text[at] === '"') {
       let end = at + 1
       for (STRING_RUN.lastIndex = end; STRING_RUN.test(text);) end = STRING_RUN.lastIndex
       const closed = text[end] === '"'
-      const decoded = JSON.parse(`${text.slice(at, end)}"`) as string
+      const decoded = JSON.parse(closed ? text.slice(at, end + 1) : `${text.slice(at, end)}"`) as string
       const value = closed ? decoded : decoded.replace(/[\ud800-\udbff]$/, '')
       const isKey = brackets.at(-1) === '{' && previous !== ':'
-      if (isKey && brackets.length === 1) key = value
-      const filled = isKey ? fillKey(value) : fillValue(value, brackets.length === 1 ? key : null, closed)
-      // Escapes that the filler does not need are made up for by spaces before the string.
-      copy += JSON.stringify(filled)
-        .slice(0, -1)
-        .padStart(end - at)
+      if (isKey) keys[brackets.length] = value
+      const key = isKey || brackets.length > depth ? null : (keys[brackets.length] ?? null)
+      const filled = (): string =>
+        wrapper && brackets.length === 1 ? wrapper(value, key) : isKey ? values.key(value) : values.whole(value, key)
+      if (closed) {
+        copy += opening(filled(), end - at) + (previous = '"')
+        at = end + 1
+        continue
+      }
+      const { head, loop } = isKey || brackets.length < depth ? { head: filled(), loop: null } : values.open(value, key)
       const rest = text.slice(end)
-      if (!closed)
-        return copy + (OPEN_ESCAPE.test(rest) ? '\\u000'.slice(0, rest.length) : '\n'.padEnd(rest.length, 'x'))
-      copy += previous = '"'
-      at = end + 1
-      continue
+      const isCut = OPEN_ESCAPE.test(rest)
+      if (loop && isCut && loopIn(text))
+        return { copy: copy + opening(head, text.length - at, spelledLoop(text.slice(at + 1), value, loop)), last }
+      const start = opening(unrolled(value, { head, loop }), end - at)
+      return { copy: copy + start + (isCut ? '\\u000'.slice(0, rest.length) : broken(rest, '\n')), last }
     }
     const openNumber = matchAt(OPEN_NUMBER, text, at)
-    if (openNumber) return copy + openNumber.replace(/\d/g, '1')
+    if (openNumber) return { copy: copy + openNumber.replace(/\d/g, '1'), last }
     const number = matchAt(NUMBER, text, at)
     const token = number ?? matchAt(STRUCTURE, text, at)
-    if (token === undefined) return copy + 'x'.repeat(text.length - at)
+    if (token === undefined) return { copy: copy + broken(text.slice(at), 'x'), last }
     if (token === '{' || token === '[') brackets.push(token)
     else if (token === '}' || token === ']') brackets.pop()
     if (token.trim() !== '') previous = token
-    copy += number === undefined ? token : filler.digits(number)
+    copy += number === undefined ? token : values.disguise.filler.digits(number)
     at += token.length
   }
-  return copy
+  return { copy, last }
 }

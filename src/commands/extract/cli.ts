@@ -7,6 +7,7 @@ export function extractCommand(cutoff: Command): void {
     .argument('<session>', SESSION)
     .requiredOption('--out <dir>', 'the folder to write in; nothing in it is overwritten')
     .option('--plain', 'write plain JSONL instead of zstd')
+    .option('--keep-names', 'keep labels, paths in the project, ids and private names, in place of stand-ins')
     .addOption(lookIn())
     .action(async (session, flags) => (await import('./run.js')).run(session, flags))
 }

@@ -4,17 +4,17 @@ import { posix } from 'node:path'
 import { quote } from 'shell-quote'
 import { changesOf } from '../../census/changes.js'
 import type { Collector } from '../../census/collector.js'
-import { BULK, nameKey, pathKey } from '../../census/delivery-keys.js'
+import { BULK, digestOf, nameKey, pathKey } from '../../census/delivery-keys.js'
+import { judgeCalls } from '../../census/findings.js'
 import type { Member } from '../../census/member.js'
 import { fileName, resolvedPath } from '../../census/paths.js'
 import { namesIn, shellEffects } from '../../census/shell.js'
-import { WRITES_FILES } from '../../census/watchlist.js'
+import { WRITES_FILES, type TextDigest } from '../../census/watchlist.js'
+import { loopIn, type Loop } from '../../diagnoses/repetition.js'
 import type { Finding } from '../../session/finding.js'
-import { groupBy } from '../../session/group.js'
 import type { Attempt } from '../../session/session.js'
 import type { Action } from '../../session/tools.js'
 import { Setbacks } from '../check/setbacks.js'
-import type { Filler } from './filler.js'
 import type { PathAliases } from './paths.js'
 
 const namesWrittenBy = (code: string): string[] => (WRITES_FILES.test(code) ? [...new Set(namesIn(code))] : [])
@@ -27,23 +27,43 @@ export function droppedTargets({ drops }: Member): string[] {
   return keys.filter((key) => key.startsWith(pathKey(''))).map((key) => key.slice(pathKey('').length))
 }
 
-/** Each file that a tool changed, as spelled, with the names that its text may write. */
+/** A file's text, less any space at its end. */
+export interface Written extends TextDigest {
+  time: number
+}
+
+/** What the filler has to know of a log before it is copied. */
 export class ChangedFiles implements Collector {
-  readonly changes: { path: string; cwd: string | null; writes: string[] }[] = []
-  /** Each write that succeeded, by resolved path. */
-  readonly written: [target: string, action: Action][] = []
+  /** By resolved path: each file that a tool changed, and the names that its text may write. */
+  readonly changes = new Map<string, { path: string; cwd: string | null; writes: Set<string> }>()
+  /** The latest write of each. */
+  readonly written = new Map<string, Written>()
+  /** The loop in which a finding's last call ended. */
+  readonly loops = new Map<Finding, Loop | null>()
 
   attempt(attempt: Attempt, finding: Finding | null): void {
-    for (const { run, action, extent } of changesOf(attempt, finding)) {
-      const { path, changes, payload } = action
-      if (action.kind === 'write' && path !== null && extent === 'whole')
-        this.written.push([resolvedPath(path, run.cwd), action])
+    if (finding?.calls.length) this.loops.set(finding, loopIn(judgeCalls(attempt).at(-1)!.action.payload ?? ''))
+    for (const { run, action, extent } of changesOf(attempt, finding, ['write', 'edit', 'unknown'])) {
+      const { kind, changes, payload } = action
       const writes = changes.length > 0 ? namesWrittenBy(payload ?? '') : []
-      for (const changed of new Set([path, ...changes.map((change) => change.path)]))
-        if (changed !== null) this.changes.push({ path: changed, cwd: run.cwd, writes })
+      for (const path of new Set([action.path, ...changes.map((change) => change.path)])) {
+        if (path === null) continue
+        const target = resolvedPath(path, run.cwd)
+        const change = this.changes.get(target) ?? { path, cwd: run.cwd, writes: new Set<string>() }
+        this.changes.set(target, change)
+        for (const name of writes) if (name.length <= LONGEST_FILE_NAME) change.writes.add(ownCopy(name))
+        const text = kind === 'write' && extent === 'whole' ? payload?.trimEnd() : undefined
+        if (text !== undefined)
+          this.written.set(target, { chars: text.length, digest: digestOf(text), time: run.time ?? 0 })
+      }
     }
   }
 }
+
+const LONGEST_FILE_NAME = 255
+
+/** A part of a string keeps the whole in memory. */
+const ownCopy = (text: string): string => Buffer.from(text).toString()
 
 const word = (name: string): string => (/^[\p{L}\d_./*:~+@,=%-]+$/u.test(name) ? name : quote([name]))
 
@@ -54,17 +74,12 @@ export class EffectStubs {
   private readonly generators = new Map<string, Set<string>>()
   private readonly changed = new Set<string>()
   private readonly doubts: Set<string>
-  private readonly written: Map<string, [target: string, action: Action][]>
 
   constructor(
     members: readonly Extracted[],
     private readonly paths: PathAliases,
   ) {
     this.doubts = new Set(members.flatMap(({ drops }) => drops.flatMap(({ doubt }) => doubt)))
-    this.written = groupBy(
-      members.flatMap(({ detail }) => detail.changed.written),
-      ([target]) => target,
-    )
     for (const member of members) {
       for (const target of droppedTargets(member)) {
         const [name, alias] = [fileName(target), fileName(paths.of(target, member.header.cwd))]
@@ -73,28 +88,16 @@ export class EffectStubs {
       }
     }
     for (const { detail } of members) {
-      for (const { path, cwd, writes } of detail.changed.changes) {
-        this.changed.add(resolvedPath(path, cwd))
-        if (aliasesOf(this.dropped, writes).length > 0)
+      for (const [target, { path, cwd, writes }] of detail.changed.changes) {
+        this.changed.add(target)
+        if (aliasesOf(this.dropped, [...writes]).length > 0)
           add(this.generators, fileName(path), fileName(paths.of(path, cwd)))
       }
     }
   }
 
-  /** The filler for its main text. A rewrite is the start of a dropped text in the copy just when it was in the log. */
-  fill(action: Action, cwd: string | null, filler: Filler): string {
-    const text = action.payload ?? ''
-    const target = action.kind === 'write' && action.path !== null ? resolvedPath(action.path, cwd) : ''
-    const rewrites = this.doubts.has(pathKey(target)) ? (this.written.get(target) ?? []).map(([, one]) => one) : []
-    if (rewrites.some(({ payload }) => payload === text)) return filler.text(text, this.of(action, cwd), text && '.')
-    const start = rewrites.findLast(
-      ({ payload }) => payload !== null && payload.length < text.length && text.startsWith(payload.trimEnd()),
-    )
-    return filler.text(text, start ? this.fill(start, cwd, filler) : this.of(action, cwd))
-  }
-
-  /** How that filler must begin. */
-  private of(action: Action, cwd: string | null): string {
+  /** How the filler for the action's main text must begin. */
+  of(action: Action, cwd: string | null): string {
     const stub = this.stub(action, cwd)
     return stub.length > (action.payload ?? '').length ? stub.replace(/[; ]$/, '') : stub
   }

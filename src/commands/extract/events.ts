@@ -1,179 +1,216 @@
-// One DSH event to its copy, by allowlist. Text is kept only where a shape below says so, or when it is one of the
-// harness's own words. Everything else becomes filler: unknown types, unknown keys and all that they hold.
-import { SAYS_BAD_JSON } from '../../diagnoses/malformed-arguments.js'
-import { PATCH_STOPPED } from '../../harnesses/dsh/runs.js'
-import { BLOCK_LEFT_OPEN, STOP_REASON } from '../../session/cut.js'
+// One DSH event to its copy: which of its texts keep what.
 import { asArray, asObject, asString, isObject, parseObject, type JsonObject } from '../../session/json.js'
-import { soundsLikeOverflow } from '../../session/overflow.js'
-import { USUAL_TOOLS, kindOfTool } from '../../session/tools.js'
-import { COMMAND_NOT_DONE } from '../../harnesses/dsh/index.js'
-import { aboutResponse, tellsOfCut } from '../../session/notice.js'
+import type { BlockKind } from '../../session/reply.js'
 import { NEWS } from '../check/setbacks.js'
-import { publicModel, publicName } from '../sharing/allowlist.js'
-import {
-  ERROR_PHRASES,
-  EVENT_TYPES,
-  KEYS,
-  NOTICE_PHRASES,
-  NUMBER_KEYS,
-  WORDS,
-  WORD_KEYS,
-} from '../sharing/vocabulary.js'
-import { fillArguments, type Disguise } from './arguments.js'
+import type { WordKind } from '../sharing/stand-ins.js'
+import { EVENT_TYPES, WORDS } from '../sharing/vocabulary.js'
+import { fillArguments } from './arguments.js'
+import type { Disguise } from './disguise.js'
+import { noise, noiseFor } from './filler.js'
+import { fillAnswer, fillReasoning } from './prose.js'
+import { ShapeWriter, Whole, type Rule, type Shape } from './shape.js'
 import { FilledStream } from './streams.js'
+import type { Answered } from './texts.js'
 
-/** Gives the copy of a text, which is in `owner`. */
-type Rule = (text: string, owner: JsonObject) => string
-/** A list has the shape of its items. */
-type Shape = Rule | Choice | { readonly [key: string]: Shape }
+const { stringify } = JSON
 
-/** A shape that depends on the object. */
-class Choice {
-  constructor(readonly shapeOf: (value: JsonObject) => Shape) {}
+/** A call's arguments are logged four times, with those of its response's other calls between them. */
+const RECENT_CALLS = 8
+
+interface FilledCall {
+  name: string
+  text: string
+  filled: string
+  json: string
 }
 
-const everywhere = (...patterns: RegExp[]): RegExp[] =>
-  patterns.map(({ source, flags }) => new RegExp(source, `${flags}g`))
-const CUT_PHRASES = everywhere(STOP_REASON, BLOCK_LEFT_OPEN, SAYS_BAD_JSON)
-const PATCH_PHRASES = everywhere(PATCH_STOPPED, /\nOutcome unknown:\n/)
+const sized: Rule = (text) => `"${noiseFor(text)}"`
+
+const gaps: Rule = (list) => (/^\[[\d,]*\]$/.test(list) ? list : '[]')
 
 export class EventFiller {
+  private readonly writer: ShapeWriter
   private readonly shapes: ReadonlyMap<string, Shape>
   private stream: FilledStream | null = null
-  /** The ids of calls whose result is a child's report. */
-  private readonly delegations = new Set<unknown>()
+  private recent: FilledCall[] = []
+  private readonly latest: Partial<Record<BlockKind, { text: string; filled: string }>> = {}
+  /** The tool of each call of the latest response. */
+  private readonly tools = new Map<unknown, string>()
 
   constructor(
     private cwd: string | null,
     private readonly disguise: Disguise,
   ) {
-    const { filler, labels, ruled, paths } = disguise
-    const name: Rule = (text) => publicName(text) ?? filler.word(text)
-    const model: Rule = (text) => publicModel(text) ?? filler.word(text)
-    const label: Rule = (text) => labels.get(text) ?? filler.text(text)
-    const told: Rule = (text) => filler.keeping(aboutResponse(text), [...NOTICE_PHRASES, ...ruled])
-    const noticed: Rule = (text) => {
-      const mark = COMMAND_NOT_DONE.exec(text)
-      if (mark?.[0].startsWith('['))
-        return filler.text(text, '', `${text.length > mark[0].length + 1 ? '\n' : ''}${mark[0]}]`)
-      return mark ? filler.text(text, mark[0]) : filler.keeping(text, [...NOTICE_PHRASES, ...PATCH_PHRASES])
-    }
-    const message: Rule = (text) => this.errorMessage(text)
-    const args: Rule = (text, owner) => this.args(asString(owner.name) ?? '', text)
-    const piece: Rule = (text, owner) => this.stream?.next(owner.index, text) ?? filler.word(text)
-
-    // Of a source that we do not know, the rules ask only whether it is news from another session.
-    const origin: Rule = (text) => (WORDS.has(text) ? text : filler.keeping(text, everywhere(NEWS)))
-
-    const failure = { code: name, message }
-    const block = { id: name, name, arguments: args, text: (text: string): string => filler.prose(text) }
-    const chunk = { id: name, name, text: piece, argumentsDelta: piece, block, reason: { failure } }
-    const record = { id: name, name, texts: piece, args: piece, chunk }
-    const response = { message: { content: block, source: { model } }, stream: record }
-    const injected = {
-      content: { text: told },
-      source: { kind: origin, summary: told, senderSessionId: name, callId: name },
-    }
-    const input = new Choice(({ source }) => ((asObject(source).kind ?? 'user') === 'user' ? {} : injected))
-    const result = new Choice(({ source }) => {
-      const { callId } = asObject(source)
-      const answer: Rule = (said, owner) => (tellsOfCut(said) ? told : noticed)(said, owner)
-      const text = this.delegations.has(callId) ? told : disguise.cutCalls.has(callId) ? answer : noticed
-      return { source: { callId: name }, toolCallId: name, content: { toolCallId: name, text, content: { text } } }
-    })
-    const dispatch = { rootCallId: name, parentCallId: name, subCallId: name, name, content: { text: noticed } }
-    const sharing = (types: string, shape: Shape): [string, Shape][] => types.split(' ').map((type) => [type, shape])
-    this.shapes = new Map<string, Shape>([
-      ['session', { id: name, parentSession: name, cwd: (text): string => paths.of(text, null) }],
-      ['working-directory/change', { cwd: (text): string => paths.of((this.cwd = text), null) }],
-      ['request/header', { header: { config: { model }, tools: { name } } }],
-      ...sharing('request/context compaction/summary', { model }),
-      ...sharing('assistant/chunk text-chunks reasoning-chunks tool-call-chunks', record),
-      ...sharing('assistant/message assistant/attempt', response),
-      ['user/message', input],
-      ['agent/inbox/spliced', { inserted: input }],
-      ['tool/call', { callId: name, name, arguments: args }],
-      ['tool/result', { message: result, error: failure }],
-      ...sharing('tool/code-dispatch tool/code-dispatch-start tool/ptc-dispatch tool/ptc-dispatch-start', dispatch),
-      ['llm/retry', { failure }],
-      ['turn/end', { reason: { error: failure } }],
-      ['compaction/end', { error: message }],
-      ['subagent/descriptor', { label, agentModel: model }],
-      ['subagent/catalog', { label, childId: name }],
-    ])
+    const { standIns } = disguise.names
+    this.writer = new ShapeWriter((text) => stringify(standIns.of('other', text)))
+    this.shapes = this.eventShapes()
   }
 
-  header(header: JsonObject): JsonObject {
-    return { ...asObject(this.fill(header, this.shapes.get('session'), '', {})), type: 'session' }
+  header(header: JsonObject): string {
+    return this.writer.write(header, this.shapes.get('session'))
   }
 
   /** In v0, the events must be all those of one response, or of none. */
-  events(events: readonly JsonObject[]): JsonObject[] {
-    const records = events.flatMap(({ type, data }) => {
-      if (/^assistant\/chunk$|-chunks$/.test(String(type))) return { ...asObject(data), type }
-      return asArray(asObject(data).stream).map(asObject)
-    })
-    this.stream = new FilledStream(records, {
-      prose: (text): string => this.disguise.filler.prose(text),
-      args: (name, text): string => this.args(name, text),
-    })
+  events(events: readonly JsonObject[]): string[] {
+    const records: JsonObject[] = []
+    for (const { type, data } of events) {
+      if (/^assistant\/chunk$|-chunks$/.test(String(type))) records.push({ ...asObject(data), type })
+      else for (const record of asArray(asObject(data).stream)) records.push(asObject(record))
+    }
+    const fill = {
+      prose: this.prose.bind(this),
+      args: (name: string, text: string): string => this.args(name, text).filled,
+    }
+    this.stream = records.length > 0 ? new FilledStream(records, fill) : null
     return events.map((event) => this.event(event))
   }
 
-  private event(event: JsonObject): JsonObject {
+  private event(event: JsonObject): string {
     const type = asString(event.type) ?? ''
-    const known = EVENT_TYPES.has(type)
-    const shape = {
-      type: (): string => (known ? type : this.disguise.filler.word(type)),
-      data: this.shapes.get(type) ?? {},
-    }
-    const copy = { ...asObject(this.fill(known ? event : { ...event, data: null }, shape, '', {})) }
-    if (!known) copy.data = this.opaque(event.data)
-    const { name, callId, arguments: values } = asObject(event.data)
-    if (type === 'tool/call' && kindOfTool(asString(name) ?? '', USUAL_TOOLS) === 'delegate')
-      this.delegations.add(callId)
-    // A program's calls are logged with their arguments as an object.
-    if (known && type.includes('-dispatch') && isObject(values)) {
-      const filled = parseObject(this.args(asString(name) ?? '', JSON.stringify(values)))
-      copy.data = { ...asObject(copy.data), arguments: filled }
-    }
-    return copy
+    const { name, callId } = asObject(event.data)
+    if (type === 'assistant/message' && this.stream) this.tools.clear()
+    else if (type === 'tool/call') this.tools.set(callId, asString(name) ?? '')
+    const shape = this.shapes.get(type)
+    return shape ? this.writer.write(event, shape) : this.writer.write({ ...event, data: {} })
   }
 
-  private fill(value: unknown, shape: Shape | undefined, key: string, owner: JsonObject): unknown {
-    if (typeof value === 'string' && typeof shape === 'function') return shape(value, owner)
-    if (typeof value === 'string' && WORD_KEYS.has(key) && WORDS.has(value)) return value
-    if (typeof value === 'number' && NUMBER_KEYS.has(key)) return value
-    if (Array.isArray(value)) return value.map((item) => this.fill(item, shape, key, owner))
-    if (!isObject(value)) return this.opaque(value)
-    if (shape instanceof Choice) return this.fill(value, shape.shapeOf(value), key, owner)
-    const entries = Object.entries(value).map(([name, item]) => {
-      if (!KEYS.has(name)) return [this.disguise.filler.word(name), this.opaque(item)]
-      return [name, this.fill(item, typeof shape === 'object' ? shape[name] : undefined, name, value)]
+  private eventShapes(): Map<string, Shape> {
+    const { filler, labels, names, paths, texts } = this.disguise
+    const { writer } = this
+    const rule =
+      (copy: (text: string, owner: JsonObject) => string): Rule =>
+      (text, owner) =>
+        stringify(copy(text, owner))
+    const named = (kind: WordKind): Rule => rule((text) => names.of(kind, text))
+    const [session, id, name, model] = (['session', 'call', 'tool', 'model'] as const).map(named) as [
+      Rule,
+      Rule,
+      Rule,
+      Rule,
+    ]
+    const other = rule((text) => names.standIns.of('other', text))
+    const provider = rule((text) => (WORDS.has(text) ? text : names.of('provider', text)))
+    const label = rule((text) => labels.get(text) ?? filler.word(text))
+    const error = rule((text) => texts.error(text))
+    const failure = { code: named('code'), message: error }
+    const route = { model, provider }
+    const blocks = { text: sized }
+
+    const args: Rule = (text, owner) => this.args(asString(owner.name) ?? '', text).json
+    const prose = rule((text, { type }) => this.prose(type === 'reasoning' ? type : 'text', text))
+    const piece: Rule = (_, owner) => this.stream?.next(owner) || '""'
+    const pieces = new Whole((_, owner) => `[${this.stream?.next(owner) ?? ''}]`)
+    const block = { id, name, arguments: args, text: prose }
+    const chunk = {
+      id,
+      name,
+      text: piece,
+      argumentsDelta: piece,
+      block,
+      reason: { failure },
+      replayState: { response: route },
+    }
+    const record = { id, name, dt: gaps, texts: pieces, args: pieces, chunk }
+    const response = {
+      message: { content: block, source: { ...route, replayState: chunk.replayState } },
+      stream: record,
+    }
+
+    // Of a source that we do not know, the rules ask only whether it is news from another session.
+    const origin = rule((text) =>
+      WORDS.has(text) ? text : [NEWS.exec(text)?.[0] ?? [], names.standIns.of('other', text)].flat().join('-'),
+    )
+    const told = rule((text) => texts.notice(text))
+    const source = { kind: origin, summary: told, senderSessionId: session, callId: id }
+    const [prompt, injected] = [rule((text) => filler.word(text)), told].map((text) => ({
+      id: other,
+      content: { text },
+      source,
+    }))
+    const input = (value: unknown): string =>
+      writer.write(value, (asObject(asObject(value).source).kind ?? 'user') === 'user' ? prompt : injected)
+
+    // What a result keeps depends on its call, which is known further up than its text.
+    let call: Answered = { id: null, tool: '', failed: false }
+    const text: Rule = (output) => texts.result(call, output)
+    const output = { text }
+    const message = { source: { callId: id }, toolCallId: id, content: { toolCallId: id, text, content: output } }
+    const result = new Whole((value) => {
+      const { source: from, content, toolCallId, isError } = asObject(value)
+      const first = asObject(asArray(content)[0])
+      const callId = asObject(from).callId ?? toolCallId ?? first.toolCallId
+      call = { id: callId, tool: this.tools.get(callId) ?? '', failed: isError === true || first.isError === true }
+      return writer.write(value, message)
     })
-    return Object.fromEntries(entries)
+    const dispatch = {
+      rootCallId: id,
+      parentCallId: id,
+      subCallId: id,
+      name,
+      // A program's calls are logged with their arguments as an object.
+      arguments: new Whole((values, { name: tool }) =>
+        stringify(isObject(values) ? parseObject(this.args(asString(tool) ?? '', stringify(values)).filled) : null),
+      ),
+      content: new Whole((value, owner) => {
+        call = { id: null, tool: asString(owner.name) ?? '', failed: owner.isError === true }
+        return writer.write(value, output)
+      }),
+    }
+    // The model is charged for the size of each tool's schema.
+    const tools = new Whole((value) => {
+      const described = asArray(value).map((tool) => {
+        const bare = { name: names.of('tool', asString(asObject(tool).name) ?? ''), description: '' }
+        return { ...bare, description: noise(stringify(tool).length - stringify(bare).length) }
+      })
+      return stringify(Array.isArray(value) ? described : null)
+    })
+
+    const folder = rule((text) => paths.of(text, null))
+    const moved: Rule = (text, owner) => {
+      this.cwd = text
+      this.recent = []
+      return folder(text, owner)
+    }
+    const sharing = (types: string, shape: Shape): [string, Shape][] => types.split(' ').map((type) => [type, shape])
+    const data = new Map<string, Shape>([
+      ['working-directory/change', { cwd: moved }],
+      ['request/header', { header: { config: route, system: sized, tools } }],
+      ['request/context', route],
+      ...sharing('system/message developer/message', { message: { content: blocks }, content: blocks }),
+      ['compaction/summary', { ...route, summary: blocks }],
+      ...sharing('assistant/chunk text-chunks reasoning-chunks tool-call-chunks', record),
+      ...sharing('assistant/message assistant/attempt', response),
+      ['user/message', new Whole(input)],
+      ['agent/inbox/spliced', { inserted: new Whole((list) => `[${asArray(list).map(input).join(',')}]`) }],
+      ['tool/call', { callId: id, name, arguments: args }],
+      ['tool/result', { message: result, error: failure }],
+      ...sharing('tool/code-dispatch tool/code-dispatch-start tool/ptc-dispatch tool/ptc-dispatch-start', dispatch),
+      ['llm/retry', { provider, failure }],
+      ['turn/end', { reason: { error: failure } }],
+      ['compaction/end', { error }],
+      ['session/title', { title: label }],
+      ['subagent/descriptor', { label, agentModel: model, agentProvider: provider }],
+      ['subagent/catalog', { label, childId: session }],
+    ])
+    const type: Rule = (text) => stringify(text)
+    const events = [...EVENT_TYPES].map((known): [string, Shape] => [known, { type, data: data.get(known) ?? {} }])
+    return new Map([...events, ['session', { type, id: session, parentSession: session, cwd: folder }]])
   }
 
-  /** Keeps only the structure and the sizes. */
-  private opaque(value: unknown): unknown {
-    const { filler } = this.disguise
-    if (typeof value === 'string') return filler.text(value)
-    if (typeof value === 'number') return Number(filler.digits(String(value)))
-    if (Array.isArray(value)) return value.map((item) => this.opaque(item))
-    if (!isObject(value)) return value
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [filler.word(key), this.opaque(item)]))
+  private prose(type: BlockKind, text: string): string {
+    const known = this.latest[type]
+    if (known?.text === text) return known.filled
+    const filled = type === 'text' ? fillAnswer(text, this.cwd, this.disguise) : fillReasoning(text)
+    this.latest[type] = { text, filled }
+    return filled
   }
 
-  private args(name: string, text: string): string {
-    return fillArguments(name, text, this.cwd, this.disguise)
-  }
-
-  /** A provider's wording for an overflow is too free to keep, so the shortest one stands in for it. */
-  private errorMessage(text: string): string {
-    const filled = this.disguise.filler.keeping(text, [...ERROR_PHRASES, ...CUT_PHRASES])
-    if (!soundsLikeOverflow(text) || soundsLikeOverflow(filled)) return filled
-    const standIn = text.length < 'context size '.length ? '输入超' : 'context size '
-    const marked = filled.replace(new RegExp(`[x\\n]{${standIn.length}}`), standIn)
-    return marked === filled ? standIn + filled : marked
+  private args(name: string, text: string): FilledCall {
+    const known = this.recent.find((call) => call.text === text && call.name === name)
+    if (known) return known
+    const filled = fillArguments(name, text, this.cwd, this.disguise)
+    const call = { name, text, filled, json: stringify(filled) }
+    if (this.recent.unshift(call) > RECENT_CALLS) this.recent.pop()
+    return call
   }
 }

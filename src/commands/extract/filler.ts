@@ -1,93 +1,110 @@
-// Filler of a text's size. Equal texts get equal filler and others never do, since a call counts as made again
-// only when its arguments are the same. A serial number sees to that; a hash would let a guess be confirmed.
+// Filler of a text's size. It does not repeat itself, since repetition is a finding.
 import { hash } from 'node:crypto'
-import { textStopsShort } from '../../session/cut.js'
+import { inIdeographs } from '../sharing/stand-ins.js'
 
-const ESCAPED = /["\\\n\r\t\b\f]/g
+/** No word or command is made of these. */
+const LETTERS = 'jqxz'
+const POOL_CHARS = 1 << 20
 const LONGEST_KEY = 64
-const FIRST_IDEOGRAPH = 0x4e00
-const IDEOGRAPHS = 20_000
+/** For a serial number among all texts, and a letter after it. */
+const ROOMY_CHARS = 9
 
-const escapesIn = (text: string): number => text.length - text.replace(ESCAPED, '').length
+/** From a letter to its full-width form, which takes three bytes. */
+const TO_WIDE = 0xfee0
 
+const pools: string[] = []
+
+function fromPool(length: number, wide: boolean): string {
+  const pool = (pools[Number(wide)] ??= newPool(wide))
+  return length <= POOL_CHARS ? pool.slice(0, Math.max(0, length)) : ''.padEnd(length, pool)
+}
+
+function newPool(wide: boolean): string {
+  const units = wide ? new Uint16Array(POOL_CHARS) : new Uint8Array(POOL_CHARS)
+  for (let index = 0, state = 1; index < POOL_CHARS; index++) {
+    state = (Math.imul(state, 1_664_525) + 1_013_904_223) | 0
+    units[index] = LETTERS.charCodeAt(state >>> 30) + (wide ? TO_WIDE : 0)
+  }
+  return Buffer.from(units.buffer).toString(wide ? 'utf16le' : 'latin1')
+}
+
+/** Letters that are the same on every run, and take `moreBytes` more than ASCII would. None needs an escape in JSON. */
+export function noise(length: number, moreBytes: number = 0): string {
+  if (moreBytes === 0) return fromPool(length, false)
+  const wide = fromPool(Math.min(length, moreBytes >> 1), true)
+  const odd = moreBytes % 2 === 1 && wide.length < length ? 'ž' : ''
+  return wide + odd + fromPool(length - wide.length - odd.length, false)
+}
+
+const moreBytesIn = (text: string): number => Buffer.byteLength(text) - text.length
+
+/** As many characters, and as many bytes. */
+export const noiseFor = (text: string): string => noise(text.length, moreBytesIn(text))
+
+function escapesIn(text: string): number {
+  let count = 0
+  for (let index = 0; index < text.length; index++) {
+    const unit = text.charCodeAt(index)
+    if (unit < 0x20 || unit === 0x22 || unit === 0x5c) count++
+  }
+  return count
+}
+
+/** Noise with line breaks spread evenly through it. */
+function lines(length: number, breaks: number, moreBytes: number): string {
+  const letters = noise(length - breaks, moreBytes)
+  const width = Math.floor(letters.length / (breaks + 1))
+  let spread = ''
+  for (let line = 0; line < breaks; line++) spread += `${letters.slice(line * width, (line + 1) * width)}\n`
+  return spread + letters.slice(breaks * width)
+}
+
+export const isBlank = (text: string): boolean => !/\S/.test(text)
+
+/**
+ * Equal texts get equal filler and others never do, since a call counts as made again only when its arguments are the
+ * same. A serial number sees to that; a hash would let a guess be confirmed.
+ */
 export class Filler {
   private readonly serials = new Map<string, Map<string, number>>()
 
   /** On one line. */
   word(text: string): string {
-    return tag(this.serial('', text), text.length).padStart(text.length, 'x')
+    return this.text(text, '', '', 0)
   }
 
   /**
-   * Evenly spread line breaks stand for the characters that JSON escapes, so the size holds once it is encoded too.
+   * Line breaks stand for the characters that JSON escapes, so the size holds once it is encoded too.
    * The result is longer than the text only if `head` and `tail` do not fit.
    */
-  text(text: string, head: string = '', tail: string = ''): string {
+  text(text: string, head: string = '', tail: string = '', breaks: number = escapesIn(text) - escapesIn(head)): string {
     const room = Math.max(0, text.length - head.length - tail.length)
-    const end = tag(this.serial(head + tail, text), room)
-    const size = Math.max(0, room - end.length)
-    const breaks = Math.max(0, Math.min(escapesIn(text) - escapesIn(head), (size >> 1) - 1))
-    const line = 'x'.repeat(Math.max(0, Math.floor(size / (breaks + 1)) - 1))
-    return head + `${line}\n`.repeat(breaks).padEnd(size, 'x') + end + tail
-  }
-
-  /** An answer keeps only what shows whether it was cut: that it is blank, or ends in a fence or with a sentence. */
-  prose(text: string): string {
-    if (text.trim() === '') return ' '.repeat(text.length)
-    const sign = textStopsShort({ text, calls: [] })
-    return this.text(text, sign === 'text-in-open-fence' ? '```' : '', sign === null ? '.' : '').slice(0, text.length)
-  }
-
-  /** What each global pattern needs of its matches stays where it is, on the line that it was on. */
-  keeping(text: string, patterns: readonly RegExp[]): string {
-    const matches = patterns.flatMap((pattern) =>
-      [...text.matchAll(pattern)].map(({ 0: found, index }) => ({ index, kept: needed(found, pattern) })),
-    )
-    if (matches.length === 0) return this.text(text)
-    const units = this.word(text).split('')
-    for (const { kept, index } of matches) units.fill(' ', Math.max(0, index - 1), index + kept.length + 1)
-    let lineEnd = 0
-    for (const { kept, index } of matches.sort((a, b) => a.index - b.index)) {
-      units.splice(index, kept.length, ...kept.split(''))
-      if (lineEnd >= 0 && lineEnd <= index) lineEnd = text.indexOf('\n', index + kept.length)
-      if (lineEnd > 0) units[lineEnd] = '\n'
-    }
-    return units.join('')
+    const tag = room >= ROOMY_CHARS ? String(this.serial('', text)) : this.shortTag(text, room, head + tail)
+    const size = Math.max(0, room - tag.length)
+    return head + tag + lines(size, Math.max(0, Math.min(breaks, (size >> 1) - 1)), moreBytesIn(text)) + tail
   }
 
   /** A JSON number, as written, to another of its length. */
   digits(token: string): string {
     if (token.startsWith('-')) return `-${this.digits(token.slice(1))}`
     const rest = token.length - 1
-    return rest === 0 ? token : `1${String(this.serial('#', token)).padStart(rest, '0').slice(-rest)}`
+    return rest === 0
+      ? token
+      : `1${String(this.serial(`#${rest}`, token))
+          .padStart(rest, '0')
+          .slice(-rest)}`
   }
 
-  private serial(kind: string, text: string): number {
-    const group = `${text.length} ${kind}`
-    const seen = this.serials.get(group) ?? new Map<string, number>()
+  /** Among the texts of one size, of which the first needs none. Where digits do not fit, ideographs hold more. */
+  private shortTag(text: string, room: number, ends: string): string {
+    const serial = this.serial(`${text.length} ${ends}`, text)
+    return serial === 0 ? '' : String(serial).length <= room ? String(serial) : inIdeographs(serial)
+  }
+
+  private serial(series: string, text: string): number {
+    const seen = this.serials.get(series) ?? new Map<string, number>()
     const key = text.length > LONGEST_KEY ? hash('sha1', text, 'base64') : text
-    if (!seen.has(key)) this.serials.set(group, seen.set(key, seen.size))
+    if (!seen.has(key)) this.serials.set(series, seen.set(key, seen.size))
     return seen.get(key)!
   }
-}
-
-/** Nothing for the first text of a size. Where digits do not fit, ideographs hold more. */
-function tag(serial: number, room: number): string {
-  if (serial === 0) return ''
-  if (String(serial).length <= room) return String(serial)
-  let text = ''
-  for (let rest = serial; rest > 0; rest = Math.floor(rest / IDEOGRAPHS))
-    text += String.fromCharCode(FIRST_IDEOGRAPH + (rest % IDEOGRAPHS))
-  return text
-}
-
-/** The match without the characters for which any other would do. */
-function needed(match: string, { source, flags }: RegExp): string {
-  const whole = new RegExp(`^(?:${source})$`, flags.replace('g', ''))
-  let kept = match
-  for (let index = 0; index < kept.length; index++) {
-    const blanked = `${kept.slice(0, index)}x${kept.slice(index + 1)}`
-    if (whole.test(blanked)) kept = blanked
-  }
-  return kept
 }

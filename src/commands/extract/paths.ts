@@ -1,53 +1,76 @@
-// Hides each part of a path that is not inside a project, so that two spellings of one file still resolve alike.
+// Replaces a path part by part, so that two spellings of one file still resolve alike.
 import { posix, win32 } from 'node:path'
 import { fileName, resolvedPath } from '../../census/paths.js'
-import { isPathLike, withinProject } from '../sharing/allowlist.js'
-import type { Filler } from './filler.js'
+import { isPathLike, projectRoot, withinProject } from '../sharing/masking.js'
+import { realExtension } from '../sharing/public-names.js'
+import type { StandIns } from '../sharing/stand-ins.js'
 
 const isWindows = (path: string, cwd: string | null): boolean => /^(?:[a-z]:|\\)\\/.test(resolvedPath(path, cwd))
 
-/** Where the path has come to at the end of each part, and what to put for that part. */
-function mapParts(path: string, cwd: string | null, put: (part: string, place: string) => string): string {
-  const windows = isWindows(path, cwd)
+/** `put` is given each part, and the path as far as its end. */
+function mapParts(path: string, windows: boolean, put: (part: string, start: string) => string): string {
   return path.replace(windows ? /[^\\/]+/g : /[^/]+/g, (part, at: number) => {
     if (part === '.' || part === '..' || (windows && at === 0 && /^[a-z]:$/i.test(part))) return part
-    return put(part, resolvedPath(`${path.slice(0, at + part.length)}/`, cwd).replace(/[\\/]$/, ''))
+    return put(part, path.slice(0, at + part.length))
   })
 }
+
+const placeOf = (start: string, cwd: string | null): string => resolvedPath(`${start}/`, cwd).replace(/[\\/]$/, '')
 
 export class PathAliases {
   /** The projects' own folders and those above them. One session's folder may lie inside another's. */
   private readonly projectFolders = new Set<string>()
-  private readonly cwds: (string | null)[]
+  /** Each project, by how the paths in it start. */
+  private readonly projects = new Map<string, string | null>()
   /** The names and extensions of dropped files in a project. A command that names one bears on its namesakes too. */
   private readonly shownNames = new Set<string>()
 
+  /** What lies inside one of `projects` keeps its name. */
   constructor(
-    cwds: readonly (string | null)[],
+    projects: readonly (string | null)[],
     droppedTargets: readonly string[],
-    private readonly filler: Filler,
+    private readonly standIns: StandIns,
   ) {
-    this.cwds = [...new Set(cwds)]
-    for (const cwd of this.cwds)
-      if (cwd !== null && isPathLike(cwd)) mapParts(cwd, null, (part, place) => (this.projectFolders.add(place), part))
+    for (const cwd of new Set(projects)) {
+      this.projects.set(projectRoot(cwd), cwd)
+      if (cwd !== null && isPathLike(cwd))
+        mapParts(cwd, isWindows(cwd, null), (part, start) => (this.projectFolders.add(placeOf(start, null)), part))
+    }
     for (const name of droppedTargets.filter((target) => isPathLike(target) && this.isShown(target)).map(fileName))
       this.shownNames.add(name).add(posix.extname(name))
   }
 
-  /** Of the same length. A project's own folder is given with a `cwd` of null. */
+  /** It is no longer than the path. A project's own folder is given with a `cwd` of null. */
   of(path: string, cwd: string | null): string {
-    if (!isPathLike(path)) return this.filler.word(path)
-    const ignoresCase = isWindows(path, cwd)
-    return mapParts(path, cwd, (part, place) => {
-      if (this.isShown(place)) return part
-      const ends = this.projectFolders.has(place) ? [] : [win32.basename(part), posix.extname(part)]
-      const shown = ends.find((end) => this.shownNames.has(end.toLowerCase())) ?? ''
+    if (!isPathLike(path)) return this.word(path)
+    const windows = isWindows(path, cwd)
+    return mapParts(path, windows, (part, start) => {
+      const shown = this.projects.size > 0 ? this.shownEnd(part, placeOf(start, cwd)) : ''
       const rest = part.slice(0, part.length - shown.length)
-      return (ignoresCase ? rest.toLowerCase() : rest).replace(/[^.\\]+/g, (word) => this.filler.word(word)) + shown
+      return (windows ? rest.toLowerCase() : rest).replace(/[^\\]+/g, (name) => this.name(name)) + shown
     })
   }
 
+  private name(name: string): string {
+    const extension = posix.extname(name)
+    const stem = this.word(name.slice(0, name.length - extension.length))
+    return stem + (extension && (realExtension(name) || `.${this.word(extension.slice(1))}`))
+  }
+
+  private word(text: string): string {
+    return this.standIns.of('part', text, { room: text.length })
+  }
+
+  private shownEnd(part: string, place: string): string {
+    if (this.isShown(place)) return part
+    const ends = this.projectFolders.has(place) ? [] : [win32.basename(part), posix.extname(part)]
+    return ends.find((end) => this.shownNames.has(end.toLowerCase())) ?? ''
+  }
+
   private isShown(place: string): boolean {
-    return !this.projectFolders.has(place) && this.cwds.some((cwd) => withinProject(place, cwd) !== null)
+    const roots = ['', ...[...place.matchAll(/[\\/]/g)].map(({ index }) => place.slice(0, index + 1))]
+    const isInside = (root: string): boolean =>
+      this.projects.has(root) && withinProject(place, this.projects.get(root)!) !== null
+    return !this.projectFolders.has(place) && roots.some(isInside)
   }
 }

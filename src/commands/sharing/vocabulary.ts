@@ -1,5 +1,5 @@
 // The harness's own words. These lists are closed, so keeping a word that is in one tells nothing about a project.
-const setOf = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/))
+export const setOf = (words: string): ReadonlySet<string> => new Set(words.trim().split(/\s+/))
 
 export const EVENT_TYPES = setOf(`
   session session/end-seed session/title session/title-llm-request turn/start turn/end step/start step/end
@@ -50,13 +50,13 @@ export const WORDS: ReadonlySet<string> = new Set([
     create edit pause complete block clear active paused`),
 ])
 
-export const PATH_KEYS = setOf('file_path path notebook_path workdir')
+export const PATH_KEYS = setOf('file_path path notebook_path workdir directory')
 
 export const ARGUMENT_KEYS: ReadonlySet<string> = new Set([
   ...PATH_KEYS,
   ...setOf(`
     content append old_string new_string replace_all command file_text old_str new_str new_source insert_line input
-    code description prompt run_in_background timeout timeoutMs pattern offset limit`),
+    code description prompt run_in_background is_background timeout timeoutMs pattern offset limit`),
 ])
 
 export const EDITOR_COMMANDS = setOf('view create str_replace insert')
@@ -68,10 +68,5 @@ export const NOTICE_PHRASES = [
   /Background subagent|started (?:background )?subagent/g,
 ]
 
-/** The parts of an error message that a finding rests on. */
-export const ERROR_PHRASES = [
-  /stream idle timeout(?: after \d{1,9}ms)?/g,
-  /summarization truncated at the token cap/g,
-  /maximum context length (?:is|of) \d{1,12}|> \d{1,12} maximum/gi,
-  /you requested \d{1,12} tokens \(\d{1,12} in the messages, \d{1,12} in the completion\)/g,
-]
+/** The parts of an error's message that the reader or a command looks for. Each diagnosis lists its own. */
+export const ERROR_PHRASES = [/stream idle timeout after \d{1,9}ms/, /summarization truncated at the token cap/]

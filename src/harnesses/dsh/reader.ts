@@ -18,8 +18,7 @@ export interface RowListeners {
   onHeader?: (header: JsonObject, line: number) => void
   /** Gets every event after the header once, inherited ones included. */
   onRow?: (row: Row, seq: number) => void
-  /** Each row is parsed as it stands, so its deltas are not joined. */
-  verbatim?: boolean
+  drained?: LineReader<unknown>['drained']
 }
 
 export const dshFormat = (listeners: RowListeners = {}): LineFormat => ({
@@ -73,7 +72,7 @@ class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
     const { known } = this
     const row = new Row(slab, start, end, line, this.problems)
     if (!this.isPastHeader) return this.passHeader(row)
-    const maySkim = !this.listeners.verbatim && (checked || isCompactJson(slab, start, end))
+    const maySkim = checked || isCompactJson(slab, start, end)
     if (!(maySkim && row.skim()) && !row.parse()) return this.badLines.add(row.text(), line)
     this.badLines.passed()
     if (known.nextSeq === 0) this.checkUnit(row)
@@ -86,6 +85,10 @@ class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
     this.takeState(row)
     this.own?.turns.take(row)
     this.listeners.onRow?.(row, seq)
+  }
+
+  drained(): Promise<void> | undefined {
+    return this.listeners.drained?.()
   }
 
   skipGap(): void {

@@ -185,7 +185,7 @@ export class Row {
   get event(): JsonObject {
     const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt'
     this.parsed ??= parseObject(
-      hasStream || this.packed ? withJoinedDeltas(this.bytes(this.start), hasStream) : this.text(),
+      hasStream || this.packed ? withJoinedDeltas(this.bytes(this.start), hasStream ? 'sum' : 'list') : this.text(),
     )
     if (this.parsed) return this.parsed
     refusePastLimit(this.text(), this.line)

@@ -7,7 +7,7 @@ import { Row } from './row.js'
 export const argumentsOf = (row: Row): JsonObject | null => parseObject(asString(row.data.arguments) ?? '')
 
 export const PATCH_STOPPED = /^Patch stopped after (\d+) of \d+ operations/
-const PATCH_IN_DOUBT = /^Outcome unknown:$/m
+export const PATCH_IN_DOUBT = /^Outcome unknown:$/m
 
 /** Operations run in order, and are not rolled back. */
 export function stopOf(meta: unknown, content: unknown): ToolRun['stopped'] {

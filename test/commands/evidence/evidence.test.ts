@@ -7,12 +7,15 @@ import { zipSync } from 'fflate'
 import { parse } from 'shell-quote'
 import { describe, expect, test } from 'vitest'
 import { generatedFiles } from '../../../reports/build.js'
-import { census } from '../../../src/index.js'
+import { REASONS } from '../../../src/commands/check/result.js'
+import { DIAGNOSES } from '../../../src/diagnoses/index.js'
+import { InputError, census } from '../../../src/index.js'
 import { EN } from '../../../src/commands/evidence/documents/en.js'
-import { evidence, readEvidence, verifyEvidence } from '../../../src/commands/evidence/index.js'
+import { evidence, readEvidence } from '../../../src/commands/evidence/index.js'
+import { verifyEvidence } from '../../../src/commands/evidence/verify.js'
 import { evidenceFiles } from '../../../src/commands/evidence/documents/files.js'
 import { ZH } from '../../../src/commands/evidence/documents/zh.js'
-import { projectPath, publicLabel, publicModel, publicName } from '../../../src/commands/sharing/allowlist.js'
+import { projectPath, maskedLabel, maskedModel, plainName } from '../../../src/commands/sharing/masking.js'
 import { maskSecrets } from '../../../src/commands/sharing/secrets.js'
 import { CANARY, LEAKS, TOKEN, canaryFamily } from '../../support/canary.js'
 import { DONE, INCIDENT, ROOT, childOf, cli, code, cutWrite, edit, fileWith } from '../../support/helpers.js'
@@ -26,7 +29,7 @@ const filesOf = async (document, options) =>
   Object.fromEntries((await evidenceFiles(document, options)).map(({ path, content }) => [path, content]))
 
 describe('the incident', async () => {
-  const incident = await evidence([INCIDENT], { parent: '0d5e22a7' })
+  const incident = await evidence([INCIDENT], { parent: '0d5e22a7', keepNames: true })
   const clock = (time) => new Date(Date.parse(time) + 8 * 3_600_000).toISOString().slice(11, 19)
 
   test('validates, and the schema refuses a wrong figure', () => {
@@ -91,25 +94,27 @@ describe('the incident', async () => {
     const file = join(folder, 'evidence.json')
     expect(errorsOf(readJson(file))).toEqual([])
     expect((await filesOf(await readEvidence(file)))['issue.md']).toContain('1 deliverable lost')
-    const { sources, differences } = await verifyEvidence(file, [folder])
-    expect(sources.map(({ state }) => state)).toEqual(['same', 'same', 'same'])
-    // The replay is this program's model, and may improve. What the logs show may not change.
-    expect(differences.filter(({ at }) => !at.startsWith('replay'))).toEqual([])
+    // It holds real names, and the replay is this program's model, which may improve.
+    expect(await verifyEvidence(file, [folder])).toMatchObject({ intact: true, judgementChanges: [], standIns: [] })
   })
 })
 
 describe('privacy', () => {
-  test.each([0, 3, 4])('no canary in any field of a v%i log reaches a default file', async (version) => {
+  test.each([
+    [0, false],
+    [3, true],
+    [4, false],
+  ])('no canary in any field of a v%i log reaches a file (names kept: %s)', async (version, keepNames) => {
     const [home, out] = [await homeWith(...canaryFamily({ version })), scratch()]
     fileWith(`not a log of ${CANARY}`, `${CANARY}/session.jsonl`, home)
     const lang = version === 0 ? 'zh' : 'en'
-    expect(cli(['evidence', home, '--out', out, '--lang', lang]).status).toBe(3)
+    expect(cli(['evidence', home, '--out', out, '--lang', lang, ...(keepNames ? ['--keep-names'] : [])]).status).toBe(3)
     const names = readdirSync(out)
     expect(names).toHaveLength(7)
     expect(names.filter((name) => LEAKS.test(readFileSync(join(out, name), 'utf8')))).toEqual([])
     const document = readJson(out, 'evidence.json')
     expect(errorsOf(document)).toEqual([])
-    expect(document.findings.flatMap(({ calls }) => calls.map(({ path }) => path))).toContain('src/kept.ts')
+    expect(JSON.stringify(document).includes('src/kept.ts')).toBe(keepNames)
     expect(await verifyEvidence(join(out, 'evidence.json'), [home])).toMatchObject({ verified: true, unreadable: 1 })
   })
 
@@ -162,8 +167,8 @@ describe('privacy', () => {
 
   test('ordinary names and labels are left as they are', async () => {
     for (const label of ['Fix src/a.ts and I/O', 'W2建集群脚本与dry-run', '读/写 app', 'a / b'])
-      expect(await publicLabel(label, '/srv/app')).toBe(label)
-    expect(publicModel('deepseek-ai/DeepSeek-V3.2')).toBe('deepseek-ai/DeepSeek-V3.2')
+      expect(await maskedLabel(label, '/srv/app')).toBe(label)
+    expect(maskedModel('deepseek-ai/DeepSeek-V3.2')).toBe('deepseek-ai/DeepSeek-V3.2')
   })
 
   test('a name that holds arguments, prose, a path or a key is hidden', () => {
@@ -176,7 +181,7 @@ describe('privacy', () => {
       'write<arg_key>path',
       '余额不足',
     ]
-    expect([...leaky, key, `bad_key:${TOKEN}`].filter(publicName)).toEqual([])
+    expect([...leaky, key, `bad_key:${TOKEN}`].filter(plainName)).toEqual([])
     const usual = [
       'call_00_aB3daB3daB3daB3daB3daB3d|fc_1',
       'functions.write:0',
@@ -184,8 +189,8 @@ describe('privacy', () => {
       'fs/read',
       '{{sessionId}}',
     ]
-    expect(usual.map(publicName)).toEqual(usual)
-    expect(publicModel('https://host/v1/m?key=hunter2')).toBe('****************m?key=*******')
+    expect(usual.map(plainName)).toEqual(usual)
+    expect(maskedModel('https://host/v1/m?key=hunter2')).toBe('****************m?key=*******')
   })
 
   test.each([
@@ -194,12 +199,12 @@ describe('privacy', () => {
     ["Fix Alice's build, no malice", 'C:\\Users\\alice\\app', "Fix *****'s build, no malice"],
     ['Mail b@corp.example on zod@4.1', null, 'Mail ************** on zod@4.1'],
   ])('the label %j in %s names no project or person', async (label, cwd, shown) => {
-    expect(await publicLabel(label, cwd)).toBe(shown)
+    expect(await maskedLabel(label, cwd)).toBe(shown)
   })
 
   test('a label hides a working directory that has spaces, and a model its relative folders', async () => {
-    expect(await publicLabel('Read /home/me/Acme Merger/app/x', '/home/me/Acme Merger/app')).not.toContain('Merger')
-    expect(publicModel('../me/models/m.gguf')).toBe('*************m.gguf')
+    expect(await maskedLabel('Read /home/me/Acme Merger/app/x', '/home/me/Acme Merger/app')).not.toContain('Merger')
+    expect(maskedModel('../me/models/m.gguf')).toBe('*************m.gguf')
   })
 
   test('no path shows a folder at or above the project, or beside it', () => {
@@ -223,7 +228,7 @@ describe('privacy', () => {
 describe('the issue', () => {
   test('markup in a log stays text', async () => {
     const allowed = '<script>`|[a](b)\\|@me#1*_\u001b[2J'
-    const document = await evidence([await homeWith(...canaryFamily({ allowed }))])
+    const document = await evidence([await homeWith(...canaryFamily({ allowed }))], { keepNames: true })
     const issue = (await filesOf(document))['issue.md']
     expect(issue).toContain('<code>Audit&#60;script&#62;&#96;&#124;&#91;a&#93;')
     expect(issue).not.toMatch(/<script|\]\(b\)|@me/)
@@ -243,6 +248,12 @@ describe('the issue', () => {
     const log = started().respond({ text: 'a\n````\n# heading', finish: 'max-tokens' })
     const issue = (await filesOf(await evidence([await homeWith(log)], { includeContent: true })))['issue.md']
     expect(issue).toContain('`````text\na\n````\n# heading\n`````')
+  })
+
+  test('every kind of finding, and every reason of a criterion, has its words', () => {
+    const reasons = Object.keys(REASONS)
+    expect(reasons.slice(0, reasons.indexOf('no-setback')).filter((reason) => !EN.reasons[reason])).toEqual([])
+    expect(DIAGNOSES.map(({ kind }) => kind).filter((kind) => !EN.kinds[kind])).toEqual([])
   })
 
   test('Chinese has a word for every code that English has', () => {
@@ -310,7 +321,8 @@ describe('the control', () => {
   }
 
   test('is a relative with the same model and cap', async () => {
-    const controlOf = async (options) => (await evidence([await homeWith(...family(options))])).control
+    const controlOf = async (options) =>
+      (await evidence([await homeWith(...family(options))], { keepNames: true })).control
     expect(await controlOf()).toMatchObject({ session: 'good', write: { path: 'b.ts', edits: 1, finalBytes: 900 } })
     for (const options of [{ cap: 9000 }, { model: 'other' }, { parent: 'stranger' }])
       expect(await controlOf(options)).toBeNull()
@@ -364,7 +376,7 @@ describe('--verify', () => {
     writeFileSync(file, textOf(log).replace('"outputTokens":2000', '"outputTokens":2001').replace('Do the', 'Do one'))
     expect(verify(document, file).stdout).toMatch(/0 of 1 log start/)
     rmSync(file)
-    expect(verify(document, await homeWith(started())).stdout).toContain('one: no log of this session was found')
+    expect(verify(document, await homeWith(started())).stdout).toContain('session-1: no log of this session was found')
   })
 
   test("another release's replay may differ, and is said to; its other figures may not", async () => {
@@ -376,6 +388,47 @@ describe('--verify', () => {
     expect([status, stdout]).toEqual([3, expect.stringMatching(/Not verified[^]*replay\[1\]\.requests/)])
     document.totals.responses += 1
     expect((await verifyEvidence(saved(document), [file])).intact).toBe(false)
+  })
+
+  test('no field can be changed, removed or added, whichever release the file claims', async () => {
+    const parent = started({ id: 'one' })
+    const child = childOf(parent).respond(cutWrite('a.ts', 50)).endTurn()
+    parent.wait(1e6).respond({ calls: [write('a.ts', code(50))] })
+    const home = await homeWith(parent.respond(DONE).endTurn(), child)
+    const document = await evidence([home], { control: 'one' })
+    const placesIn = (value, path) =>
+      typeof value === 'object' && value !== null
+        ? Object.keys(value)
+            .slice(0, Array.isArray(value) ? 1 : undefined)
+            .flatMap((key) => placesIn(value[key], [...path, key]))
+        : [path]
+    const changed = (value) =>
+      typeof value === 'boolean' ? !value : typeof value === 'string' ? `0${value.slice(2)}0` : value + 1
+    const edits = placesIn(document, []).map((path) => [path, changed])
+    const outcome = ['replay', 0, 'outcomes', Object.keys(document.replay[0].outcomes)[0]]
+    edits.push([outcome, () => undefined], [['note'], () => 'added'], [['totals', 'more'], () => 1])
+    const accepted = []
+    for (const [index, [path, change]] of edits.entries()) {
+      const forged = structuredClone(document)
+      if (index % 2 === 0 || change !== changed) forged.tool.version = '0.0.1'
+      const owner = path.slice(0, -1).reduce((value, key) => value[key], forged)
+      owner[path.at(-1)] = change(owner[path.at(-1)])
+      const result = await verifyEvidence(saved(forged), [home]).catch((error) => {
+        if (!(error instanceof InputError)) throw error
+      })
+      if (result?.verified) accepted.push(path.join('.'))
+    }
+    expect([edits.length > 150, accepted]).toEqual([true, ['tool.version']])
+  })
+
+  test('unreadable logs that it counts must be found', async () => {
+    const home = await homeWith(started().respond(cutWrite()))
+    const broken = fileWith('not a log', 'x/session.jsonl', home)
+    const file = saved(await evidence([home]))
+    expect((await verifyEvidence(file, [home])).verified).toBe(true)
+    rmSync(broken)
+    const { status, stdout } = cli(['evidence', '--verify', file, home])
+    expect([status, stdout]).toEqual([3, expect.stringContaining('counts 1 unreadable log, and 0 were found')])
   })
 
   test('refuses a file of another kind, with its name', () => {

@@ -58,7 +58,16 @@ describe.skipIf(!executablePath)('in Chromium', () => {
   test('markup in a log stays text, in the page and in each chart', async () => {
     const allowed = `"><img src=x onerror=alert(1)></style></svg><script>alert(1)</script>{a|b}&amp;\uffff`
     const out = scratch()
-    cli(['evidence', await homeWith(...canaryFamily({ allowed })), '--out', out, '--include-content', '--lang', 'zh'])
+    cli([
+      'evidence',
+      await homeWith(...canaryFamily({ allowed })),
+      '--out',
+      out,
+      '--include-content',
+      '--keep-names',
+      '--lang',
+      'zh',
+    ])
     const { page, events } = await open(join(out, 'report.html'), { viewport: { width: 360, height: 800 } })
     expect(await page.locator('img, script, [onerror]').count()).toBe(0)
     expect(await page.locator('#impact table').textContent()).toContain(`Audit${allowed}`)

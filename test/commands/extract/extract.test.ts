@@ -2,48 +2,41 @@ import { existsSync, readFileSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
-import { census, steps } from '../../../src/index.js'
+import { census, context, evidence, steps } from '../../../src/index.js'
 import { compareExtract } from '../../../src/commands/extract/compare.js'
-import { extract } from '../../../src/commands/extract/index.js'
+import { compressBatches } from '../../../src/logs/compress.js'
 import { LEAKS, canaryFamily } from '../../support/canary.js'
+import { callsOf, copy } from '../../support/copy.js'
 import { CAP, DONE, INCIDENT, ROOT, bash, childOf, cli, cut, cutWrite, fileWith, code } from '../../support/helpers.js'
 import { homeWith, portable, scratch, started, textOf, unclosed, write } from '../../support/helpers.js'
-
-async function copy(source) {
-  const { files, original } = await extract(source, { plain: true })
-  const out = scratch()
-  const copies = files.map(({ file, content }) => fileWith(content, file, out))
-  // Joined, so that text which is split across deltas is seen too.
-  const text = files.map(({ file, content }) => file + String(content).replaceAll('","', '')).join('')
-  return { out, copies, text, original, differences: await compareExtract(original, copies) }
-}
-
-const callsOf = async (path) =>
-  (await census([path])).sessions.flatMap(({ findings }) => findings.flatMap(({ calls }) => calls))
 
 describe('privacy', () => {
   test.each([0, 3, 4])('no canary in any field of a v%i log reaches the extract', async (version) => {
     const family = canaryFamily({ version })
     expect(textOf(family[1])).toMatch(LEAKS)
-    const { text, out, differences } = await copy(await homeWith(...family))
-    expect(text).not.toMatch(LEAKS)
-    expect(JSON.stringify(portable(await census([out])))).not.toMatch(LEAKS)
-    expect(text).toContain('/src/kept.ts')
-    expect(text).toContain('label":"Audit ***')
-    expect(differences).toEqual([])
+    const home = await homeWith(...family)
+    for (const keepNames of [false, true]) {
+      const { text, out, differences } = await copy(home, { keepNames })
+      expect(text).not.toMatch(LEAKS)
+      expect(JSON.stringify(portable(await census([out])))).not.toMatch(LEAKS)
+      expect([text.includes('/src/kept.ts'), text.includes('label":"Audit ***')]).toEqual([keepNames, keepNames])
+      expect(differences).toEqual([])
+    }
   })
 
   test('the folder of a child inside its parent’s project is hidden, and paths still meet', async () => {
     const parent = started({ cwd: '/srv/app' })
     const child = childOf(parent, { cwd: '/srv/app/qzcanary' }).respond(cutWrite('a.ts')).endTurn()
     parent.wait(1e6).respond({ calls: [write('qzcanary/a.ts', code(5000))] })
-    const { text, out } = await copy(await homeWith(parent, child))
+    const { text, out } = await copy(await homeWith(parent, child), { keepNames: true })
     expect(text).not.toMatch(LEAKS)
     expect(await callsOf(out)).toMatchObject([{ path: 'a.ts', delivery: 'recovered' }])
   })
 
   test('a root folder is no project', async () => {
-    const { text } = await copy(await homeWith(started({ cwd: '/' }).respond(cutWrite('/home/qzcanary/a.ts'))))
+    const { text } = await copy(await homeWith(started({ cwd: '/' }).respond(cutWrite('/home/qzcanary/a.ts'))), {
+      keepNames: true,
+    })
     expect(text).not.toMatch(LEAKS)
   })
 })
@@ -102,17 +95,24 @@ describe('findings', () => {
       version: fc.constantFrom(0, 3, 4),
       cwd: fc.constantFrom('/srv/app', '/srv/app', 'C:\\Work\\App', undefined),
     })
-    const property = fc.asyncProperty(settings, responses, responses, async (options, first, second) => {
-      const parent = started(options)
-      const child = childOf(parent, options)
-      for (const one of first) child.respond(one)
-      parent.wait(child.now - parent.now + 1).settled(child.options.id, 'ran out of room before it finished')
-      for (const one of second) parent.respond(one)
-      const home = await homeWith(parent.endTurn(), child.endTurn())
-      const { out, differences } = await copy(home)
-      expect(differences).toEqual([])
-      expect(portable(await steps([out]))).toEqual(portable(await steps([home])))
-    })
+    const property = fc.asyncProperty(
+      settings,
+      responses,
+      responses,
+      fc.boolean(),
+      async (options, first, second, keepNames) => {
+        const parent = started(options)
+        const child = childOf(parent, options)
+        for (const one of first) child.respond(one)
+        parent.wait(child.now - parent.now + 1).settled(child.options.id, 'ran out of room before it finished')
+        for (const one of second) parent.respond(one)
+        const home = await homeWith(parent.endTurn(), child.endTurn())
+        const { out, differences } = await copy(home, { keepNames })
+        expect(differences).toEqual([])
+        const stepsIn = async (path) => portable(await steps([path]), ['file', 'label', 'tools'])
+        expect(await stepsIn(out)).toEqual(await stepsIn(home))
+      },
+    )
     await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 80) })
   })
 
@@ -184,6 +184,20 @@ describe('findings', () => {
     expect(await callsOf(out)).toMatchObject([{ delivery: 'lost' }])
   })
 
+  test('sizes in bytes hold too, in any script', async () => {
+    const text = `é😀${'汉字, 文本\n'.repeat(3)}${code(900)}`
+    const log = started({ id: 'one', system: text }).respond({
+      reasoning: text,
+      calls: [write('a.md', text, { result: text })],
+    })
+    const home = await homeWith(log.respond(DONE).endTurn())
+    const sizesIn = async (path, id) => {
+      const [{ control }, { requests }] = [await evidence([path], { control: id }), await context(path)]
+      return [control.write.finalBytes, requests]
+    }
+    expect(await sizesIn((await copy(home)).out, 'session-1')).toEqual(await sizesIn(home, 'one'))
+  })
+
   test('the comparison sees a changed figure', async () => {
     const { original, copies } = await copy(await homeWith(started().respond(cutWrite())))
     const changed = fileWith(readFileSync(copies[0], 'utf8').replace('"maxTokens":2000', '"maxTokens":1999'))
@@ -192,7 +206,16 @@ describe('findings', () => {
   })
 
   const CORPUS = join(ROOT, '../shared/corpus')
-  const groups = ['recorded', 'recorded-v3', 'recorded-v4', 'upstream/v0', 'upstream/v2', 'upstream/v3', 'upstream/v4']
+  const groups = [
+    'recorded',
+    'recorded-v3',
+    'recorded-v4',
+    'recorded-pi-ai',
+    'upstream/v0',
+    'upstream/v2',
+    'upstream/v3',
+    'upstream/v4',
+  ]
   test.skipIf(!existsSync(CORPUS)).each(groups)('equal the original’s in the shared corpus: %s', async (group) => {
     const folders = readdirSync(join(CORPUS, group), { withFileTypes: true }).filter((entry) => entry.isDirectory())
     expect(folders.length).toBeGreaterThan(0)
@@ -221,20 +244,24 @@ describe('the command', () => {
     expect([over.status, over.stderr]).toEqual([2, expect.stringContaining('already there')])
   })
 
-  test('refuses a line that is nested too deeply, and writes nothing', () => {
+  test('refuses a line that is nested too deeply, and writes nothing', async () => {
     const out = scratch()
     const log = textOf(started().event('plugin/x', { deep: 0 })).replace(
       '"deep":0',
       `"deep":${'['.repeat(1e5)}${']'.repeat(1e5)}`,
     )
-    const { status, stderr } = cli(['extract', fileWith(log, 'a.jsonl'), '--out', out])
+    const home = scratch()
+    // Under a checksum, it is first parsed while it is copied, after the other log has been.
+    fileWith(await compressBatches([log]), 'a.jsonl', home)
+    fileWith(textOf(started({ createdAt: 1e12 })), 'earlier.jsonl', home)
+    const { status, stderr } = cli(['extract', home, '--out', out])
     expect([status, stderr, readdirSync(out)]).toEqual([2, expect.stringMatching(/a.jsonl: line 4 is nested/), []])
   })
 
   test('says when part of the family is left out, and keeps any id inside the folder', () => {
     const out = scratch()
     const log = textOf(started({ id: '..', parent: 'absent' }).respond(cutWrite()))
-    const { status, stdout } = cli(['extract', '-', '--out', out], { input: log })
+    const { status, stdout } = cli(['extract', '-', '--out', out, '--keep-names'], { input: log })
     expect([status, stdout]).toEqual([0, expect.stringContaining('Part of the family is not in it (absent)')])
     expect(readdirSync(out)).toEqual(['~002E.'])
   })

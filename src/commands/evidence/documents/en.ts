@@ -90,6 +90,9 @@ export const EN = {
     'server-cap': 'the server stopped the response below the cap, with room in the window.',
     'masked-truncation': 'the provider reported a normal finish, yet the response reached the cap and stops short.',
     'malformed-arguments': 'the model sent arguments that are not valid JSON.',
+    'call-as-text': "the server passed a call's markup on as text, so nothing ran.",
+    'nameless-call': 'a call reached the harness with no name.',
+    'compaction-loop': 'compaction ran again and again, and made no room.',
     stall: 'the stream went silent, which ended the attempt.',
     pause: 'the stream went silent for a minute or more, and then finished.',
     'context-window-exceeded': 'the request overflowed the context window.',
@@ -161,6 +164,7 @@ export const EN = {
     'complete-call-dropped': 'a complete call never ran',
     'cut-call-unrecorded': 'the model was told nothing of the cut call',
     'cut-call-ran': 'a cut call was reported as a success',
+    'message-not-logged': 'the log does not hold what the model was told',
     continued: 'continued automatically',
     'not-continued': 'no request followed the cut',
     'continued-by-person': 'went on only with a new prompt',
@@ -223,6 +227,8 @@ export const EN = {
     t`Made by ${version} from ${plural(logs, 'log')}, with LOGS set to their folder. evidence.json gives the length and SHA-256 of each, and the second command checks every figure against them.`,
   privacy:
     'From the logs, this holds only ids, model and tool names, error codes, subagent labels and project-relative paths.',
+  standIns:
+    'From the logs, this holds only generated ids and public names. Labels, paths and other names are numbered stand-ins.',
   withContent: 'This holds excerpts from the logs. Known forms of secret are masked: read it before you post it.',
 
   charts: {

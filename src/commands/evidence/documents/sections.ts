@@ -181,12 +181,12 @@ export function replayOf(view: View): DocumentBlock[] {
 export const captioned = (caption: Text, text: string | null | undefined): DocumentBlock[] =>
   text ? [paragraph(caption), listing(text)] : []
 
-export function reproduceOf({ evidence, words }: View): DocumentBlock[] {
+export function reproduceOf({ evidence, words, privacy }: View): DocumentBlock[] {
   const { tool, sources, command, verdict, options } = evidence
   return [
     paragraph(words.reproduce(code(`${tool.name} ${tool.version}`), sources.length)),
     listing(`${command}\ncutoff evidence --verify evidence/evidence.json "$LOGS"`),
     listing(verdict.join('\n')),
-    options.includeContent ? note(words.withContent) : paragraph(words.privacy),
+    options.includeContent ? note(words.withContent) : paragraph(privacy),
   ]
 }

@@ -51,6 +51,11 @@ export class View {
     this.findings = groupBy(evidence.findings, ({ session }) => session)
   }
 
+  /** What it holds of the logs' text. */
+  get privacy(): string {
+    return this.evidence.options.keepNames === false ? this.words.standIns : this.words.privacy
+  }
+
   worstCuts(most: number): EvidenceFinding[] {
     return worst(this.cuts, most, weightOf)
   }

@@ -80,6 +80,9 @@ export const ZH: Words = {
     'server-cap': '响应未到上限、窗口也有余量，却被服务端截断。',
     'masked-truncation': '服务商报告正常结束，但响应已达上限且内容不完整。',
     'malformed-arguments': '模型给出的参数不是合法的 JSON。',
+    'call-as-text': '服务端把调用标记当作文本返回，调用未执行。',
+    'nameless-call': '调用到达框架时没有名称。',
+    'compaction-loop': '压缩反复进行，却未腾出空间。',
     stall: '流长时间没有数据，请求因此终止。',
     pause: '流静默一分钟以上，随后正常结束。',
     'context-window-exceeded': '请求超出了上下文窗口。',
@@ -148,6 +151,7 @@ export const ZH: Words = {
     'complete-call-dropped': '完整的调用没有执行',
     'cut-call-unrecorded': '模型对被截断的调用一无所知',
     'cut-call-ran': '被截断的调用被报告为成功',
+    'message-not-logged': '日志未记录告知模型的内容',
     continued: '已自动续写',
     'not-continued': '截断后没有再发请求',
     'continued-by-person': '收到新的提示后才继续',
@@ -208,6 +212,7 @@ export const ZH: Words = {
   reproduce: (version, logs) =>
     t`由 ${version} 根据 ${figure(logs)} 份日志生成，LOGS 为日志所在目录。evidence.json 记有每份日志的长度和 SHA-256，第二条命令据此核对全部数字。`,
   privacy: '取自日志的文本仅限：ID、模型名与工具名、错误码、子代理标签、项目内的相对路径。',
+  standIns: '取自日志的文本仅限自动生成的 ID 与公开名称；标签、路径及其他名称均已换成带编号的代称。',
   withContent: '本文含有日志内容摘录。已知形式的密钥已遮盖，发布前请通读一遍。',
 
   charts: {

@@ -1,4 +1,4 @@
-// The text that may leave a log by default: ids, names, codes, subagent labels and project-relative paths.
+// What is hidden even of the text that a user chooses to keep: secrets, and whatever lies outside the project.
 // A field's name is no promise of what a model or a user put in it, so each kind is checked for its form too.
 import { win32 } from 'node:path'
 import { resolvedPath } from '../../census/paths.js'
@@ -22,11 +22,11 @@ const withoutAbsolutePaths = (text: string): string =>
 const NAME = /^(?!~)(?!.*[:=|]\/)(?:[\w.:|@+=#~{}-]+\/?)?[\w.:|@+=#~{}-]*$/
 
 /** An id, a tool's name or an error code. Null for anything that reads as prose, as a path or as a key. */
-export const publicName = (text: string): string | null =>
+export const plainName = (text: string): string | null =>
   text.length <= LONGEST_NAME && NAME.test(text) && maskKeys(text) === text ? text : null
 
 /** A model that is served from a file is often named by that file's path. Its folders are hidden. */
-export function publicModel(name: string): string | null {
+export function maskedModel(name: string): string | null {
   if (name.length > LONGEST_NAME || /\p{Cc}/u.test(name)) return null
   const folders = name.slice(0, name.length - win32.basename(name).length)
   const isPath = withoutAbsolutePaths(name) !== name || name.startsWith('.')
@@ -59,14 +59,14 @@ export async function masked(text: string, cwd: string | null): Promise<string> 
 }
 
 /** A model writes the label, and may put into it whatever it has seen. */
-export async function publicLabel(label: string, cwd: string | null): Promise<string> {
+export async function maskedLabel(label: string, cwd: string | null): Promise<string> {
   const text = await masked(label, cwd)
   return text.slice(0, LONGEST_NAME) + hidden(text.slice(LONGEST_NAME))
 }
 
-/** Matches each of the texts where it stands as a whole word. */
+/** Matches each of the texts where it stands as a whole word, in any case. */
 export const wordsPattern = (words: readonly string[]): RegExp =>
-  new RegExp(`(?<!\\w)(?:${words.map(literal).join('|') || '(?!)'})(?!\\w)`, 'g')
+  new RegExp(`(?<!\\w)(?:${words.map(literal).join('|') || '(?!)'})(?!\\w)`, 'gi')
 
 const literal = (text: string): string =>
   text.replace(/\W/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`)
@@ -80,9 +80,12 @@ const LEADS_ELSEWHERE = /^(?:[/\\~%]|\$\{?[A-Z_]+\}?[\\/]|[^/\\]*:)|(?:^|[\\/])\
 /** What lies in a root, in a home or in the folder of homes is named after users and their projects. */
 const NO_PROJECT = /^(?:\/mnt\/[a-z]|[a-z]:)?[\\/]+(?:(?:home|users)[\\/](?:[^\\/]+[\\/])?|root\/)?$/i
 
+/** How a resolved path starts if it is in the project. */
+export const projectRoot = (cwd: string | null): string => (cwd === null ? '' : resolvedPath(`${cwd}/`, cwd))
+
 /** What follows the project's folder in a resolved path, or null if it is not inside or holds a key. */
 export function withinProject(resolved: string, cwd: string | null): string | null {
-  const root = cwd === null ? '' : resolvedPath(`${cwd}/`, cwd)
+  const root = projectRoot(cwd)
   if (NO_PROJECT.test(root) || !resolved.startsWith(root)) return null
   const rest = resolved.slice(root.length)
   return rest === '' || LEADS_ELSEWHERE.test(rest) || maskKeys(rest) !== rest ? null : rest
