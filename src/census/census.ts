@@ -1,10 +1,11 @@
 import type { Finding } from '../session/finding.js'
 import type { Problem, SessionHeader } from '../session/session.js'
 import { isoTime } from '../session/time.js'
-import { responsesWithCuts } from './cost.js'
+import { isFailed, responsesWithCuts } from './cost.js'
 import { familiesOf } from './family.js'
 import { incidentsOf, type Incident } from './incidents.js'
 import { load, type LoadOptions, type Loaded } from './load.js'
+import { lossesOf, type Loss } from './losses.js'
 import type { Member } from './member.js'
 import { noticesOf, type ParentNotice } from './notices.js'
 import { settleFamilies } from './relatives.js'
@@ -48,6 +49,8 @@ export interface SessionReport {
 export interface Census {
   schema: 'cutoff.census/1'
   totals: Totals
+  /** The work that is still missing, the worst first. */
+  losses: Loss[]
   sessions: SessionReport[]
   incidents: Incident[]
   notices: ParentNotice[]
@@ -59,10 +62,10 @@ export async function census(paths: readonly string[] = [], options: LoadOptions
   return censusOf(await load(paths, options))
 }
 
-/** Settles the deliveries of what was loaded. `alsoFollowed` picks other findings whose calls are to be followed up. */
+/** Settles the deliveries of what was loaded. `alsoFollowed` picks the findings, besides cuts, whose calls are followed up. */
 export async function censusOf(
   { selected, problems }: Loaded,
-  alsoFollowed?: (finding: Finding) => boolean,
+  alsoFollowed: (finding: Finding) => boolean = isFailed,
 ): Promise<Census> {
   const allProblems = [...problems, ...(await settleFamilies(selected, alsoFollowed))]
   const owing = selected.filter(({ drops }) => drops.some(({ call }) => call.delivery !== null))
@@ -72,6 +75,7 @@ export async function censusOf(
   return {
     schema: 'cutoff.census/1',
     totals: totalsOf(sessions, allProblems),
+    losses: lossesOf(selected),
     sessions,
     incidents: incidentsOf(selected),
     notices: noticesOf(selected),

@@ -3,6 +3,7 @@ import type { CallFinding, Delivery, Finding } from '../session/finding.js'
 import { groupBy } from '../session/group.js'
 import { isCut, isFailed } from './cost.js'
 import { pathKey, type Interest } from './delivery-keys.js'
+import type { Stake } from './stake.js'
 import { Timeline, type Moment } from './timeline.js'
 import type { TextDigest, Touch, Touches } from './watchlist.js'
 
@@ -17,6 +18,7 @@ export interface PlacedDrop extends Interest {
   changesFile: boolean
   /** How much text it had streamed for its file, as far as the log shows. */
   leastChars: number
+  stake: Stake
   time: number | null
   /** The last line of its response, or of that response's own tool calls, which are not "later". */
   lastLine: number

@@ -12,4 +12,6 @@ export function resolvedPath(path: string, cwd: string | null): string {
   return posix.isAbsolute(path) || path.startsWith(`${base}/`) ? posix.normalize(path) : posix.join(base, path)
 }
 
+export const isAbsolute = (path: string): boolean => WINDOWS_ROOT.test(path) || posix.isAbsolute(path)
+
 export const fileName = (path: string): string => win32.basename(path).toLowerCase()

@@ -9,10 +9,12 @@ import type { Attempt, Compaction, Input, LimitNotice, Problem } from '../sessio
 import type { SessionHeader, SessionSink, TurnEnd } from '../session/session.js'
 import { elapsed } from '../session/time.js'
 import { leastChars } from './changes.js'
+import { cutAnswerOf } from './content.js'
 import { isCut } from './cost.js'
 import type { PlacedDrop } from './delivery.js'
 import { WatchedKeys, interestOf } from './delivery-keys.js'
 import { findingOf, judgeCalls, lastLineOf, type JudgedCall } from './findings.js'
+import { stakeOf } from './stake.js'
 import { taskDigest } from './task.js'
 import { Watchlist, type Touches } from './watchlist.js'
 
@@ -38,6 +40,8 @@ interface Tally {
   task: string | null
   /** The lines on which a turn ended `max-tokens` although none of its responses shows a cut. */
   unseenCuts: number[]
+  /** Its last response, if that is an answer which was cut. */
+  cutAnswer: { line: number; chars: number } | null
 }
 
 /** Plain JSON. */
@@ -80,6 +84,7 @@ const firstState = (): State => ({
     lastLine: 1,
     task: null,
     unseenCuts: [],
+    cutAnswer: null,
   },
   progress: { accepted: null, compactions: [], turnStartedAt: null, endsOnFinding: false, turnWasCut: false },
   children: [],
@@ -113,6 +118,8 @@ export class SummaryFold implements SessionSink {
     const calls = verdict ? judgeCalls(attempt) : []
     const finding = verdict && findingOf(verdict, attempt, calls, this.file, this.header.harness, past)
     this.count(attempt)
+    const answer = attempt.isAside ? null : cutAnswerOf(attempt, finding)
+    if (answer !== null) tally.cutAnswer = { line: attempt.line, chars: answer.length }
     this.watchlist.observe(attempt, finding)
     past.endsOnFinding = finding !== null
     past.turnWasCut ||= attempt.finish === 'max-tokens' || (finding !== null && isCut(finding))
@@ -203,6 +210,7 @@ export class SummaryFold implements SessionSink {
     if (usage) tally.outputTokens += usage.outputTokens
     else tally.responsesWithoutUsage++
     if (attempt.isAside) return
+    tally.cutAnswer = null
     past.accepted = { line, promptTokens, resultSize: attempt.resultSize() }
     // An attempt arrives only after its results, and so can arrive after the compaction that followed it.
     for (
@@ -218,7 +226,8 @@ export class SummaryFold implements SessionSink {
 
   /** Of every finding: a review may yet make it a cut, and `check` and `salvage` follow up failed attempts too. */
   private addDrops(attempt: Attempt, finding: number, calls: readonly JudgedCall[]): void {
-    for (const [index, { call, args, action, run, ranInPart }] of calls.entries()) {
+    for (const [index, judged] of calls.entries()) {
+      const { call, args, action, run, ranInPart } = judged
       if ((run?.result === 'succeeded' && !ranInPart) || action.kind === 'note') continue
       const interest = interestOf(call.name, action, call.complete ? args.values : null, run?.cwd ?? attempt.cwd)
       const when = { time: attempt.endedAt, lastLine: lastLineOf(attempt) }
@@ -227,7 +236,7 @@ export class SummaryFold implements SessionSink {
         changesFile: action.kind === 'write' || action.kind === 'edit',
         leastChars: leastChars(call, args, action),
       }
-      this.tally.drops.push({ ...interest, ...when, ...text, finding, index })
+      this.tally.drops.push({ ...interest, ...when, ...text, stake: stakeOf(judged), finding, index })
       this.watchlist.keys.add(interest)
     }
   }

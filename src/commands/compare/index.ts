@@ -41,7 +41,8 @@ interface Sessions {
 }
 
 /** A log is JSON too, but its first line is a whole record with other keys. */
-const RESULT_START = /^\s*\{\s*"(?:schema|totals|sessions|incidents|notices|problems|harness|passed|from|scenarios)"/
+const RESULT_START =
+  /^\s*\{\s*"(?:schema|totals|losses|sessions|incidents|notices|problems|harness|passed|from|scenarios)"/
 
 export function isSavedResult(given: string): boolean {
   const path = onDisk(given)

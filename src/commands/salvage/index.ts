@@ -2,7 +2,8 @@
 import { hash } from 'node:crypto'
 import { censusOf } from '../../census/census.js'
 import type { Collector } from '../../census/collector.js'
-import { judgeCalls, type JudgedCall } from '../../census/findings.js'
+import { contentOf, type Content, type SalvageForm } from '../../census/content.js'
+import { judgeCalls } from '../../census/findings.js'
 import { load, type LoadOptions } from '../../census/load.js'
 import type { Member } from '../../census/member.js'
 import { isUnlogged } from '../../diagnoses/cut-unlogged.js'
@@ -11,17 +12,10 @@ import { harnessNamed } from '../../harnesses/index.js'
 import { isCutKind } from '../../session/cut.js'
 import type { CallFinding, Finding, FindingKind } from '../../session/finding.js'
 import { groupBy } from '../../session/group.js'
-import type { JsonObject } from '../../session/json.js'
 import { streamedToEnd } from '../../session/reply.js'
 import type { Attempt, Locator, Problem, SessionHeader } from '../../session/session.js'
 import { cutPointOf, type CutPoint } from '../cut-point.js'
 import { promptName, sessionFolder, textName } from './names.js'
-
-/**
- * What a saved text is. `file` is a file's content from its start; `edit` is text to put into one; `text` is any
- * other tool's main argument; `arguments` is the raw JSON, for a call with no single text to decode.
- */
-export type SalvageForm = 'file' | 'edit' | 'command' | 'text' | 'arguments'
 
 interface StoppedCall extends Pick<CallFinding, 'complete' | 'path' | 'delivery' | 'shrunk'> {
   session: string
@@ -38,19 +32,6 @@ interface StoppedCall extends Pick<CallFinding, 'complete' | 'path' | 'delivery'
   /** The harness ran it to success on arguments that an adapter had closed, so the target may hold this part. */
   ranRepaired: boolean
   at: Locator
-}
-
-interface Content {
-  form: SalvageForm
-  /** The argument that the text comes from; null for raw arguments. */
-  argument: string | null
-  text: string
-  /** The text had closed, even if the call had not. */
-  wholeText: boolean
-  /** The harness logged only a repaired or shortened copy, so this is not exactly what streamed. */
-  abridged: boolean
-  /** The arguments beside it that arrived whole. */
-  otherArguments: JsonObject
 }
 
 export interface SalvagedFile extends StoppedCall, Content {
@@ -92,7 +73,7 @@ class TextCollector implements Collector {
   attempt(attempt: Attempt, finding: Finding | null): void {
     if (!finding?.calls.length) return
     const isCut = isCutKind(finding.kind)
-    if (!isCut && streamedToEnd(attempt.finish)) return
+    const wasStopped = isCut || !streamedToEnd(attempt.finish)
     const calls = judgeCalls(attempt)
     const limit = finding.kind === 'server-cap' ? finding.outputTokens : (finding.cap ?? finding.outputTokens)
     const measured = calls.some(({ call }) => call.abridged)
@@ -101,43 +82,10 @@ class TextCollector implements Collector {
     const piece = isCut && limit ? pieceChars(limit, measured) : null
     for (const [index, judged] of calls.entries()) {
       const { action, finding: call } = judged
-      if (action.kind === 'note' || (call.succeeded && call.complete)) continue
+      if (action.kind === 'note' || (call.succeeded ? call.complete : !wasStopped)) continue
       this.kept.push({ finding, index, content: contentOf(judged), pieceChars: piece })
     }
   }
-}
-
-function contentOf(judged: JudgedCall): Content | null {
-  const { call, args, action } = judged
-  const abridged = call.abridged === true
-  // After invalid JSON the stream went on, so decoding would lose the rest.
-  const [argument, text] = args.state === 'invalid' ? [] : mainText(judged)
-  if (argument !== undefined && text !== undefined) {
-    const { [argument]: closed, ...otherArguments } = args.values
-    // Arguments that parse although the call is not complete were closed by the harness.
-    const wholeText = call.complete || (!abridged && args.state === 'open' && closed !== undefined)
-    if (text !== '' || wholeText) return { form: formOf(judged), argument, text, wholeText, abridged, otherArguments }
-  }
-  const holdsMore = action.kind === 'unknown' || action.kind === 'edit'
-  const begun = Object.keys(args.values).length + Number(args.open !== null) > Number(action.path !== null)
-  if (args.state !== 'invalid' && !(holdsMore && begun)) return null
-  const raw = call.arguments.replace(/[\ud800-\udbff]$/, '')
-  return { form: 'arguments', argument: null, text: raw, wholeText: call.complete, abridged, otherArguments: {} }
-}
-
-/** For a tool that we do not know, the string that makes up most of the call. */
-function mainText({ call, args, action }: JudgedCall): [argument: string, text: string] | [] {
-  const { kind, payloadKey, payload } = action
-  if (kind !== 'unknown') return payloadKey !== null && payload !== null ? [payloadKey, payload] : []
-  for (const [key, value] of [...Object.entries(args.values), [args.open?.key ?? '', args.open?.text] as const])
-    if (typeof value === 'string' && JSON.stringify(value).length > call.arguments.length / 2) return [key, value]
-  return []
-}
-
-function formOf({ action: { kind }, args }: JudgedCall): SalvageForm {
-  const { append, piece } = args.values
-  if (kind === 'write') return append === true || piece === 'next' || piece === 'last' ? 'edit' : 'file'
-  return kind === 'edit' ? 'edit' : kind === 'command' || kind === 'program' ? 'command' : 'text'
 }
 
 const SUFFIXES: Record<SalvageForm, string> = {
