@@ -7,13 +7,14 @@ import type { JudgedCall } from './findings.js'
 
 /**
  * What a saved text is. `file` is a file's content from its start; `edit` is text to put into one; `text` is any
- * other tool's main argument; `arguments` is the raw JSON, for a call with no single text to decode.
+ * other tool's main argument; `arguments` is the raw JSON, for a call with no single text to decode; `answer` is a
+ * response's own text.
  */
-export type SalvageForm = 'file' | 'edit' | 'command' | 'text' | 'arguments'
+export type SalvageForm = 'file' | 'edit' | 'command' | 'text' | 'arguments' | 'answer'
 
 export interface Content {
   form: SalvageForm
-  /** The argument that the text comes from; null for raw arguments. */
+  /** The argument that the text comes from; null for raw arguments and for an answer. */
   argument: string | null
   text: string
   /** The text had closed, even if the call had not. */
@@ -26,11 +27,15 @@ export interface Content {
 
 const HALF_CHARACTER = /[\ud800-\udbff]$/
 
-/** Null unless a cut stopped the response in its text, with no call begun. */
-export const cutAnswerOf = (attempt: Attempt, finding: Finding | null): string | null =>
-  finding && isCut(finding) && finding.calls.length === 0 && finding.endedIn === 'text' && finding.textChars
-    ? attempt.reply().text.replace(HALF_CHARACTER, '')
-    : null
+/** A cut stopped the response in its text, with no call begun. */
+export const isCutAnswer = (finding: Finding): boolean =>
+  isCut(finding) && finding.calls.length === 0 && finding.endedIn === 'text' && Boolean(finding.textChars)
+
+export function cutAnswerOf(attempt: Attempt, finding: Finding | null): Content | null {
+  if (!finding || attempt.isAside || !isCutAnswer(finding)) return null
+  const text = attempt.reply().text.replace(HALF_CHARACTER, '')
+  return { form: 'answer', argument: null, text, wholeText: false, abridged: false, otherArguments: {} }
+}
 
 export function contentOf(judged: JudgedCall): Content | null {
   const { call, args, action } = judged

@@ -118,8 +118,8 @@ export class SummaryFold implements SessionSink {
     const calls = verdict ? judgeCalls(attempt) : []
     const finding = verdict && findingOf(verdict, attempt, calls, this.file, this.header.harness, past)
     this.count(attempt)
-    const answer = attempt.isAside ? null : cutAnswerOf(attempt, finding)
-    if (answer !== null) tally.cutAnswer = { line: attempt.line, chars: answer.length }
+    const answer = cutAnswerOf(attempt, finding)
+    if (answer) tally.cutAnswer = { line: attempt.line, chars: answer.text.length }
     this.watchlist.observe(attempt, finding)
     past.endsOnFinding = finding !== null
     past.turnWasCut ||= attempt.finish === 'max-tokens' || (finding !== null && isCut(finding))

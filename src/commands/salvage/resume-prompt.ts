@@ -1,4 +1,5 @@
-// The prompt that has an agent finish a salvaged call. Text from the log is always quoted or fenced.
+// The prompt that has an agent finish salvaged work. Text from the log is always quoted or fenced.
+import { dirname, join } from 'node:path'
 import { json } from '../../output/text.js'
 import { isCutKind } from '../../session/cut.js'
 import { number, plural, safe } from '../../session/format.js'
@@ -25,10 +26,34 @@ function whatHappened({ tool, path, cwd, cause, causeInferred, ranRepaired }: Sa
       ? 'the context window filled up'
       : `its response reached the output limit for one response${causeInferred ? '' : '. The context window was not the cause'}`
   const result = ranRepaired ? 'ran on only a part of its arguments' : 'did not take effect'
-  return `An earlier call to ${quoted(tool)}${target} ${result}, ${causeInferred ? 'probably ' : ''}because ${why}.${where}`
+  const what = tool === null ? 'answer stopped short' : `call to ${quoted(tool)}${target} ${result}`
+  return `An earlier ${what}, ${causeInferred ? 'probably ' : ''}because ${why}.${where}`
 }
 
-function task({ form, path, complete, wholeText }: Salvaged): string {
+function taskGiven([first, ...later]: readonly string[]): string {
+  if (first === undefined) return 'The log does not hold the task. If this work is not clear without it, ask.'
+  const shown = (text: string): string => fenced(text.trim().split(/\r?\n/))
+  return [
+    `This was the task. Some of it may be done already; if it does not say enough, ask.\n\n${shown(first)}`,
+    ...later.map((text) => `Then came this message:\n\n${shown(text)}`),
+  ].join('\n\n')
+}
+
+const MOST_RELATED = 10
+
+function relatedFiles({ related, form }: Salvaged, savedAt: string): string {
+  const folder = dirname(dirname(savedAt))
+  const shown = related.slice(-MOST_RELATED).map((file) => `- ${quoted(join(folder, file))}`)
+  const rest = related.length > shown.length ? [`- and ${number(related.length - shown.length)} before those`] : []
+  const lead =
+    form === 'answer'
+      ? 'It went on from these earlier parts, which were cut too:'
+      : 'Other attempts are saved too. Take from them only what this one lacks, such as another edit:'
+  return `${lead}\n\n${[...shown, ...rest].join('\n')}`
+}
+
+function instruction({ form, path, complete, wholeText }: Salvaged): string {
+  if (form === 'answer') return 'Read it, and do not repeat it. Give the rest, from the exact point of the cut.'
   const target =
     path === null ? 'its target, which the call had not named yet: work that out from the task' : 'the target'
   if (form === 'file')
@@ -43,20 +68,25 @@ function task({ form, path, complete, wholeText }: Salvaged): string {
 /** `savedAt` is where the agent will find the text. */
 export function resumePrompt(file: Salvaged, savedAt: string): string {
   const { stoppedAt, pieceChars, delivery } = file
-  const what = file.argument === null ? 'raw JSON arguments' : `argument ${quoted(file.argument)}`
+  const unnamed = file.form === 'answer' ? 'text' : 'raw JSON arguments'
+  const what = file.argument === null ? unnamed : `argument ${quoted(file.argument)}`
   const size = plural(file.chars, 'character')
   const others = Object.keys(file.otherArguments).some((key) => file.otherArguments[key] !== file.path)
   const paragraphs = [
     file.simulated && 'This comes from a simulated session: no model wrote the text.',
     whatHappened(file),
+    taskGiven(file.task),
     `${file.wholeText ? `All of its ${what} (${size})` : `The start of its ${what} (${size})`} is saved in ${quoted(savedAt)}.`,
     file.abridged && 'The harness kept only a repaired or shortened copy, so read it before you build on it.',
+    file.repetitive && 'The response fell into repeating itself. Keep only what came before that began.',
     stoppedAt &&
       `It stops at line ${number(stoppedAt.line)}, column ${number(stoppedAt.column)}. Its last lines:\n\n${fenced(stoppedAt.lastLines)}`,
     others && `Its other arguments:\n\n${fenced(json(file.otherArguments, 2).split('\n'))}`,
     file.shrunk && 'The target was written later, at under half this size. Compare the two before you replace it.',
     delivery === 'unknown' && 'A later call may have done this work already. Check that first.',
-    task(file),
+    file.related.length > 0 && relatedFiles(file, savedAt),
+    instruction(file),
+    file.form === 'file' && 'If the target has been written since, do not replace it unread: compare the two.',
     pieceChars !== null && `Put at most ${plural(pieceChars, 'character')} in the calls of one response.`,
   ]
   return `${paragraphs.filter(Boolean).join('\n\n')}\n`

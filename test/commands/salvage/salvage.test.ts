@@ -94,8 +94,11 @@ test('no target path leads outside the folder, or to a name that another file ha
   expect(status).toBe(0)
   expect(stdout).not.toContain('\x1b')
   const written = tree(root)
+  const { prompts } = JSON.parse(readFileSync(join(out, 'manifest.json'), 'utf8'))
   expect(written.filter((file) => !file.startsWith(`${out}/`))).toEqual([])
-  expect(new Set(written.map((file) => file.toLowerCase().normalize())).size).toBe(paths.length * 4 + 1)
+  expect(new Set(written.map((file) => file.toLowerCase().normalize())).size).toBe(
+    paths.length * 2 + prompts.length + 1,
+  )
   expect(written.filter((file) => file.endsWith('.partial'))).toHaveLength(paths.length)
 })
 
