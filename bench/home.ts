@@ -111,7 +111,7 @@ class HomeWriter {
 
   private workStep(session: SessionBuilder): void {
     const { random } = this
-    if (random.next() < 0.005) session.respond({ finish: { code: 'RATE_LIMIT', message: 'Too many requests' } })
+    if (random.next() < 0.005) session.respond({ finish: { message: 'Too many requests', code: 'RATE_LIMIT' } })
     const calls = Array.from({ length: random.next() < 0.2 ? 2 : 1 }, () => this.call())
     const reasoning = this.text(60, random.next() < 0.05 ? 8000 : 700)
     const chars = reasoning.length + JSON.stringify(calls.map((call) => call.args)).length
