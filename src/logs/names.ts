@@ -18,3 +18,7 @@ export const isStrayLike = (path: string): boolean =>
 
 /** Several harnesses name a log after its session. */
 export const isNamedAfterSession = (path: string): boolean => SESSION_ID.test(basename(path))
+
+/** Where a subagent's log may have its label and its parent. */
+export const metaFileOf = (log: string): string | null =>
+  log.endsWith('.jsonl') ? log.replace(/jsonl$/, 'meta.json') : null

@@ -6,12 +6,12 @@ import type { Piece } from './decode.js'
 import { endsOf } from './ends.js'
 import { LineSplitter } from './lines.js'
 import { opensLikeLog, refuseWrapped } from './lookalikes.js'
-import { isLogLike } from './names.js'
+import { isLogLike, metaFileOf } from './names.js'
 import { onDisk } from './pipes.js'
 import { NotALog, ProblemList, systemErrorMessage } from './problems.js'
 import { Recogniser, type Formats } from './recognise.js'
 import type { Glance, LineFormat, NewSink, ReadOptions, Reading, SessionSource } from './source.js'
-import { stampOf } from './stamp.js'
+import { stampWith } from './stamp.js'
 import { openLog, storedBytes, type StoredLog } from './stored.js'
 
 const LF = 0x0a
@@ -28,7 +28,7 @@ export const fileSource = (file: string, certain: boolean, formats: Formats): Se
       ...options,
       isStray: !certain && !isLogLike(file),
     }),
-  stamp: () => stampOf(file),
+  stamp: () => stampWith(file, metaFileOf(file)),
   glance: () => glanceAt(file, formats),
   bytes: (to) => storedBytes(file, to),
 })

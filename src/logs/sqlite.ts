@@ -11,6 +11,7 @@ import { InputError } from '../session/session.js'
 import { withCleanup } from './cleanup.js'
 import { LogFile } from './file.js'
 import { onDisk } from './pipes.js'
+import { stampWith } from './stamp.js'
 
 export type Row = Readonly<Record<string, unknown>>
 
@@ -61,6 +62,8 @@ export class Snapshot {
     }
   }
 }
+
+export const stampOfDatabase = (path: string): string | null => stampWith(path, `${realpathSync(onDisk(path))}-wal`)
 
 const asInputError = (error: unknown): unknown =>
   error instanceof sqlite.SQLite3Error ? new InputError(`a damaged SQLite database (${error.message})`) : error

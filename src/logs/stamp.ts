@@ -1,5 +1,5 @@
 // Tells, without opening it, whether a file is as it was.
-import { statSync, type Stats } from 'node:fs'
+import { existsSync, statSync, type Stats } from 'node:fs'
 import { onDisk } from './pipes.js'
 import { splitAtFile } from './stored.js'
 
@@ -28,4 +28,10 @@ function statsOf(path: string): Stats | null {
   } catch {
     return null
   }
+}
+
+/** Of a file that is read with a `companion`, if that exists. */
+export function stampWith(path: string, companion: string | null): string | null {
+  const stamps = (companion && existsSync(companion) ? [path, companion] : [path]).map(stampOf)
+  return stamps.includes(null) ? null : stamps.join()
 }

@@ -99,6 +99,17 @@ describe('the index', () => {
     expect((await census([zip], { cache })).sessions).toMatchObject([{ id: 'healthy' }])
   })
 
+  test("it sees a change to the file that holds a subagent's label", async () => {
+    const message = { role: 'user', content: 'Go.' }
+    const record = { type: 'user', sessionId: 'main', uuid: 'u', isSidechain: true, agentId: 'a', message }
+    const [file, cache] = [fileWith(`${JSON.stringify(record)}\n`, 'agent-a.jsonl'), scratch()]
+    for (const description of [null, 'First', 'Second']) {
+      if (description) fileWith(JSON.stringify({ description }), 'agent-a.meta.json', dirname(file))
+      await settled()
+      expect((await census([file], { cache })).sessions).toMatchObject([{ label: description }])
+    }
+  })
+
   test('a large log that grew is read from where it ended, and afresh if its start changed', async () => {
     const long = started()
     while (textOf(long).length < 5e6) long.respond({ calls: [bash('ls', { result: code(200_000) })] })

@@ -5,7 +5,7 @@ import { setImmediate } from 'node:timers/promises'
 import { ProblemList } from '../../logs/problems.js'
 import { unreadable } from '../../logs/read.js'
 import type { Database, NewSink, ReadOptions, Reading, SessionSource } from '../../logs/source.js'
-import { Snapshot, type Row } from '../../logs/sqlite.js'
+import { Snapshot, stampOfDatabase, type Row } from '../../logs/sqlite.js'
 import { asString, asTime } from '../../session/json.js'
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
 import { Timeline } from '../transcript/timeline.js'
@@ -20,9 +20,14 @@ const LINES_AT_A_TIME = 1000
 
 export const database: Database = {
   async sources(file) {
+    // Taken first, so that the snapshot is never the older of the two.
+    const stamp = stampOfDatabase(file)
     const snapshot = await Snapshot.of(file)
     if ([...snapshot.rows(TABLES)].length < 3) return null
-    return Array.from(snapshot.rows(SESSIONS), (row) => new StoredSession(snapshot, row, `${file}/${String(row.id)}`))
+    return Array.from(
+      snapshot.rows(SESSIONS),
+      (row) => new StoredSession(snapshot, row, `${file}/${String(row.id)}`, () => stamp),
+    )
   },
 }
 
@@ -36,6 +41,7 @@ class StoredSession implements SessionSource {
     private readonly snapshot: Snapshot,
     private readonly row: Row,
     readonly file: string,
+    readonly stamp: () => string | null,
   ) {
     this.id = String(row.id)
   }

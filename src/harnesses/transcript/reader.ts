@@ -2,6 +2,7 @@
 // subagent with a `.meta.json` beside it, and forks that start with a copy of their parent's records.
 import { BadLines } from '../../logs/bad-lines.js'
 import type { Slab } from '../../logs/lines.js'
+import { metaFileOf } from '../../logs/names.js'
 import { systemErrorMessage } from '../../logs/problems.js'
 import type { LineReader, ReaderContext, SessionFacts } from '../../logs/source.js'
 import { storedBytes } from '../../logs/stored.js'
@@ -34,8 +35,8 @@ export async function openTranscript<Sink extends SessionSink>(
   dialect: Dialect,
   context: ReaderContext<Sink>,
 ): Promise<LineReader<Sink>> {
-  const hasMeta = agentIdOf(context.first) !== null && context.path.endsWith('.jsonl')
-  const meta = hasMeta ? await readMeta(context.path.replace(/jsonl$/, 'meta.json')) : {}
+  const metaFile = agentIdOf(context.first) !== null && metaFileOf(context.path)
+  const meta = metaFile ? await readMeta(metaFile) : {}
   return new TranscriptReader(dialect, context, meta)
 }
 
