@@ -152,6 +152,18 @@ const corrected: Policy = {
   nudgeShare: 0.9,
 }
 
+/** For a step with tools that have no `piece`, and a window that is not known. Only its requests bound it. */
+export const CHECKED: Readonly<Policy> = {
+  ...corrected,
+  joins: 'checked',
+  clampsToWindow: false,
+  maxRequests: 20,
+  maxFruitlessRequests: 6,
+  maxCallCuts: Infinity,
+  maxTextCuts: Infinity,
+  maxPieces: Infinity,
+}
+
 export type PolicyName = 'dsh' | 'qwen-code' | 'corrected'
 
 export const POLICIES: Readonly<Record<PolicyName, Readonly<Policy>>> = { dsh, 'qwen-code': qwenCode, corrected }

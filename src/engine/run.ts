@@ -19,6 +19,8 @@ export interface TurnInput extends TurnLimits {
   subagent?: boolean
   /** What each tool does. A write tool that is not listed is told by its name and arguments. */
   tools?: ToolTable
+  /** The files that the last message left `unfinished` are owed from the start. */
+  resumes?: boolean
   signal?: AbortSignal
 }
 

@@ -27,7 +27,7 @@ export type PieceOutcome =
 const SAY_APPEND = 'Set "append" to true or false: it is not clear whether this text is to replace the file.'
 
 /** Whole lines, unless there is none or the last is long. */
-const wholeLines = (text: string): number => lineStart(text, text.length) || text.length
+export const wholeLines = (text: string): number => lineStart(text, text.length) || text.length
 
 export class Staging {
   private files: Entry[]
@@ -35,7 +35,7 @@ export class Staging {
 
   constructor(private readonly run: Run) {
     const left = run.messages.findLast(({ role, unfinished }) => role !== 'user' || unfinished)?.unfinished ?? []
-    this.files = left.map((file) => ({ ...file, id: '', spends: [], dormant: true, needsPieces: false }))
+    this.files = left.map((file) => ({ ...file, id: '', spends: [], dormant: !run.input.resumes, needsPieces: false }))
     this.byMark = run.policy.joins !== 'checked'
   }
 

@@ -2,7 +2,7 @@
 import { guessTool } from '../engine/aim.js'
 import { DEFAULT_CEILING } from '../engine/limits.js'
 import { modelRowOf } from '../engine/model-table.js'
-import { POLICIES, type Policy } from '../engine/policy.js'
+import { CHECKED, type Policy } from '../engine/policy.js'
 import type { TurnInput } from '../engine/run.js'
 import { readArguments } from '../session/arguments.js'
 import { isUnclosed, mayHaveStoppedEarly } from '../session/cut.js'
@@ -16,16 +16,9 @@ import type { Settings } from './options.js'
 export type RequestFacts = Omit<WireRequest, 'history' | 'messages'>
 
 const RELAY: Policy = {
-  ...POLICIES.corrected,
-  joins: 'checked',
-  clampsToWindow: false,
+  ...CHECKED,
   // The model port reports a masked cut as a cut: see `isMaskedCut`.
   maskedCuts: 'none',
-  maxRequests: 20,
-  maxFruitlessRequests: 6,
-  maxCallCuts: Infinity,
-  maxTextCuts: Infinity,
-  maxPieces: Infinity,
   // The harness has retries of its own, so only a first request that stalls or drops is tried again, and only once.
   retryDelaysMs: { transport: [0], unclosed: [], invalid: [], 'leaked-tags': [], 'rate-limit': [], server: [] },
   stallContinuationDelaysMs: [0],

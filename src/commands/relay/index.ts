@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { recoveringFetch, type RelayOptions } from '../../relay/index.js'
-import { InputError } from '../../session/session.js'
+import { baseOf } from './base-url.js'
 import { headersOf, httpFetch } from './http-fetch.js'
 
 export interface RelayServerOptions extends Omit<RelayOptions, 'fetch'> {
@@ -22,17 +22,8 @@ export interface RelayServer {
 
 const LOCAL_HOST = /^(?:127\.0\.0\.1|localhost)(?::\d+)?$/i
 
-/** It is never shown, since it may hold a key. */
-function baseOf(upstream: string): URL {
-  const url = URL.parse(upstream)
-  if (!url || !/^https?:$/.test(url.protocol))
-    throw new InputError('--upstream: give a URL that starts with http:// or https://')
-  if (url.search || url.hash) throw new InputError('--upstream: give the base URL, with no query')
-  return url
-}
-
 export async function startRelay(options: RelayServerOptions): Promise<RelayServer> {
-  const base = baseOf(options.upstream).href.replace(/\/*$/, '')
+  const base = baseOf(options.upstream)
   const send = recoveringFetch({ ...options, fetch: httpFetch })
   let requests = 0
   const server = createServer({ requestTimeout: 0, keepAliveTimeout: 120_000 }, (request, response) => {

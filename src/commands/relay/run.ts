@@ -8,6 +8,7 @@ import { SIGNALS } from '../../logs/cleanup.js'
 import { OWNER_ONLY } from '../../output/atomic.js'
 import type { Recovery } from '../../relay/index.js'
 import { InputError } from '../../session/session.js'
+import { versionFor } from './base-url.js'
 import { startRelay, type RelayServerOptions } from './index.js'
 import { recoveryLine } from './render.js'
 
@@ -61,9 +62,8 @@ export async function run(command: readonly string[], flags: RelayFlags): Promis
   }
 }
 
-/** OpenAI's clients want a base URL that ends in the version, and Anthropic's one that does not. */
 function variablesFor(url: string, upstream: string): Record<string, string> {
-  const openai = new URL(upstream).pathname === '/' ? `${url}/v1` : url
+  const openai = url + versionFor(upstream)
   return { OPENAI_BASE_URL: openai, OPENAI_API_BASE: openai, ANTHROPIC_BASE_URL: url, DEEPSEEK_BASE_URL: url }
 }
 

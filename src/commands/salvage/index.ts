@@ -59,9 +59,11 @@ export interface SalvagedFile extends StoppedCall, Content {
   pieceChars: number | null
 }
 
-export interface Salvage {
+export type ListedFile = Omit<SalvagedFile, 'text'>
+
+export interface Salvage<File = SalvagedFile> {
   schema: 'cutoff.salvage/1'
-  files: SalvagedFile[]
+  files: File[]
   /** The `prompt` of each file that has one, in the order of the census's `losses`. */
   prompts: string[]
   /** Calls of which the log holds no text. */
@@ -199,7 +201,13 @@ const showsNoText = (finding: Finding): boolean =>
   (isCutKind(finding.kind) && finding.calls.length === 0 && !harnessNamed(finding.harness)?.logsCutText)
 
 /** Gives the text of each dropped call and cut answer under `paths`, and a safe name for it. It writes nothing. */
-export async function salvage(paths: readonly string[] = [], options: LoadOptions = {}): Promise<Salvage> {
+export const salvage = async (paths: readonly string[] = [], options: LoadOptions = {}): Promise<Salvage> =>
+  (await listSalvage(paths, options)).listing
+
+export async function listSalvage(
+  paths: readonly string[],
+  options: LoadOptions,
+): Promise<{ listing: Salvage; saved: Saved<ListedFile>[] }> {
   const loaded = await load(paths, options, {
     newCollector: (_, header) => new TextCollector(header),
     needsLog: ({ findings }) => findings.some((finding) => finding.calls.length > 0 || isCutAnswer(finding)),
@@ -215,7 +223,7 @@ export async function salvage(paths: readonly string[] = [], options: LoadOption
   )
   const saved = [...withText.values()].flatMap((own) => filesOf(own, folders))
   const prompts = assignPrompts(selected, saved)
-  return {
+  const listing: Salvage = {
     schema: 'cutoff.salvage/1',
     files: saved.map(({ file }) => file),
     prompts,
@@ -223,4 +231,5 @@ export async function salvage(paths: readonly string[] = [], options: LoadOption
     unloggedCuts: selected.flatMap(({ findings }) => findings.filter(showsNoText)).length,
     problems,
   }
+  return { listing, saved }
 }

@@ -4,12 +4,12 @@ import { harnessNamed } from '../../harnesses/index.js'
 import type { Page } from '../../output/page.js'
 import { pathArgument } from '../../output/text.js'
 import { number, place, plural, safe, shortId } from '../../session/format.js'
-import type { Salvage, SalvagedFile } from './index.js'
+import type { ListedFile, Salvage } from './index.js'
 
 const MOST_LISTED = 10
 
 /** `fresh` is false when the folder held all of it already. */
-export function addSalvage(page: Page, result: Salvage, folder: string, fresh: boolean): void {
+export function addSalvage(page: Page, result: Salvage<ListedFile>, folder: string, fresh: boolean): void {
   const { files, prompts, empty, unloggedCuts } = result
   if (files.length === 0) page.text('The logs hold no lost text to salvage, so nothing was written.')
   else addFiles(page, result, folder, fresh)
@@ -32,7 +32,7 @@ export function addSalvage(page: Page, result: Salvage, folder: string, fresh: b
   page.next(prompts[0] ? quote(['cat', safe(pathArgument(join(folder, prompts[0])))]) : null)
 }
 
-function addFiles(page: Page, { files, prompts }: Salvage, folder: string, fresh: boolean): void {
+function addFiles(page: Page, { files, prompts }: Salvage<ListedFile>, folder: string, fresh: boolean): void {
   const byPrompt = new Map(files.map((file) => [file.prompt, file]))
   const needed = prompts.map((prompt) => byPrompt.get(prompt)!)
   const related = new Set(needed.flatMap((file) => file.related))
@@ -62,12 +62,12 @@ function addFiles(page: Page, { files, prompts }: Salvage, folder: string, fresh
   page.text(advice.filter(Boolean).join(' '))
 }
 
-function nameOf({ form, path, tool, session }: SalvagedFile): string {
+function nameOf({ form, path, tool, session }: ListedFile): string {
   if (path !== null) return `${form === 'file' ? '' : `${safe(tool ?? '')} `}${safe(path)}`
   return `${form === 'answer' ? 'The answer' : form === 'file' ? 'An unnamed file' : `A call to ${safe(tool ?? '')}`} of ${shortId(session)}`
 }
 
-function stateOf({ chars, stoppedAt, delivery, simulated, cause, causeInferred }: SalvagedFile): string {
+function stateOf({ chars, stoppedAt, delivery, simulated, cause, causeInferred }: ListedFile): string {
   const end = stoppedAt ? `up to line ${number(stoppedAt.line)}` : 'whole'
   const doubt = delivery === 'unknown' ? '; it may have been redone' : ''
   return `${plural(chars, 'character')}, ${end} (${causeInferred ? 'inferred ' : ''}${cause})${doubt}${simulated ? ' (simulated)' : ''}`

@@ -6,13 +6,12 @@ import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
 import { json } from '../../output/text.js'
 import { filtersOf, type FilterFlags } from '../flags.js'
-import { salvage } from './index.js'
+import type { FinishFlags } from './finish/run.js'
+import { listSalvage } from './index.js'
 import { addSalvage } from './render.js'
 import { resumePrompt } from './resume-prompt.js'
 
-interface SalvageFlags extends FilterFlags {
-  out: string
-}
+type SalvageFlags = FilterFlags & FinishFlags
 
 /** So that the same command can be run again, after an interrupt too. Any other file in the way stops it. */
 function isThere(folder: string, { path, content }: OutputFile): boolean {
@@ -26,7 +25,8 @@ export async function run(paths: string[], flags: SalvageFlags): Promise<void> {
   const filters = filtersOf(flags)
   const { out } = flags
   checkOutputFolder(out)
-  const result = await withProgress((onProgress) => salvage(paths, { ...filters, onProgress }))
+  const finish = (flags.finish || flags.apply) && (await import('./finish/run.js')).finisherFor(flags, page)
+  const { listing: result, saved } = await withProgress((onProgress) => listSalvage(paths, { ...filters, onProgress }))
   reportProblems(result.problems)
   const manifest = { ...result, files: result.files.map(({ text: _, ...file }) => file) }
   const outputs: OutputFile[] = result.files.flatMap((file) => [
@@ -36,6 +36,7 @@ export async function run(paths: string[], flags: SalvageFlags): Promise<void> {
   if (outputs.length > 0) outputs.push({ path: 'manifest.json', content: `${json(manifest, 2)}\n` })
   const missing = outputs.filter((output) => !isThere(out, output))
   if (missing.length > 0) await writeFiles(out, missing)
+  if (finish) return finish(manifest, saved, missing.length > 0)
   if (flags.json) return printJson(manifest)
   addSalvage(page, result, out, missing.length > 0)
   return print(page)
