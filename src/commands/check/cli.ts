@@ -11,18 +11,22 @@ function share(text: string): number {
 }
 
 export function checkCommand(cutoff: Command): void {
-  const check = example(cutoff.command('check'), 'check recordings --rules default,AC --junit cutoff.xml')
+  const check = example(cutoff.command('check'), 'check recordings --rules default,calls-kept --junit cutoff.xml')
     .description('fail when recorded sessions lost work')
     .argument('[paths...]', PATHS)
     .option(
       '--rules <names>',
-      'any of AC1 to AC5, survived, closed, stalls, overflows, or the sets AC, all and default (AC5, survived, closed)',
+      'any of calls-kept, continued, settled, parent-told, delivered (also AC1 to AC5, or AC for the five), survived, closed, stalls, overflows, all, default (delivered, survived, closed)',
       addNames,
     )
     .option('--allow-open', 'a session that is still open does not fail')
     .option('--allow-unknown', 'what the logs cannot show does not fail')
     .option('--allow-simulated', 'accept logs written by replay --emit')
-    .option('--max-continuations <n>', "AC2's bound on continuations in a row (default: 4)", integerFrom(1))
+    .option(
+      '--max-continuations <n>',
+      'the most continuations in a row that the rule continued allows (default: 4)',
+      integerFrom(1),
+    )
     .option('--max-cut-rate <share>', 'fail when more of the responses are cut, such as 2%', share)
     .option('--max-wasted-tokens <n>', 'fail when more output tokens are wasted', integerFrom(0))
     .option('--baseline <file>', 'fail only on what this file does not list')

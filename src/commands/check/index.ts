@@ -34,7 +34,7 @@ export interface CheckSettings {
   allowOpen?: boolean
   allowUnknown?: boolean
   allowSimulated?: boolean
-  /** AC2's bound on automatic continuations in a row. */
+  /** The most automatic continuations in a row that the rule `continued` allows. */
   maxContinuations?: number
   /** Cuts for each response, from 0 to 1. Setting a ceiling turns its rule on. */
   maxCutRate?: number

@@ -5,7 +5,7 @@ import type { GateReport } from '../../output/reporters/report.js'
 import { command, pathArgument } from '../../output/text.js'
 import { number, place, plural, safe, sessionName, shortId } from '../../session/format.js'
 import type { Check } from './index.js'
-import type { CheckResult, Reason, Rule } from './result.js'
+import { PLAIN_NAMES, type CheckResult, type Reason, type Rule } from './result.js'
 
 export const RULE_TITLES: Record<Rule, string> = {
   AC1: 'complete calls ran, cut ones left a record',
@@ -153,6 +153,7 @@ export function checkReport(check: Check, notes: readonly string[] = []): GateRe
   return {
     name: 'check',
     titles: RULE_TITLES,
+    names: PLAIN_NAMES,
     results: check.results.map((result) => {
       const { rule, status, excused, locator, session: id, label } = result
       const subject = id === null ? 'All sessions' : sessionName({ id, label, simulated: result.simulated })

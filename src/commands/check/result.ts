@@ -11,8 +11,19 @@ export const DEFAULT_RULES = ['AC5', 'survived', 'closed'] as const
 export type Rule = (typeof RULES)[number]
 export type SessionRule = (typeof SESSION_RULES)[number]
 
+/** What people read and type. JSON, JUnit and baselines have the ids. */
+export const PLAIN_NAMES: Readonly<Partial<Record<Rule, string>>> = {
+  AC1: 'calls-kept',
+  AC2: 'continued',
+  AC3: 'settled',
+  AC4: 'parent-told',
+  AC5: 'delivered',
+}
+
+const plainName = (rule: Rule): string => PLAIN_NAMES[rule] ?? rule
+
 const RULE_NAMES = new Map<string, readonly Rule[]>([
-  ...RULES.map((rule): [string, Rule[]] => [rule.toLowerCase(), [rule]]),
+  ...RULES.flatMap((rule) => [rule.toLowerCase(), plainName(rule)].map((name): [string, Rule[]] => [name, [rule]])),
   ['default', DEFAULT_RULES],
   ['ac', CRITERIA],
   ['all', SESSION_RULES],
@@ -20,7 +31,7 @@ const RULE_NAMES = new Map<string, readonly Rule[]>([
 
 /** The rules that these names of rules and sets stand for. */
 export function rulesNamed(names: readonly string[]): Rule[] {
-  const choices = `choose from ${RULES.join(', ')}, or the sets default, AC and all`
+  const choices = `choose from ${RULES.map(plainName).join(', ')}, the aliases AC1 to AC5, or the sets default, AC and all`
   if (names.length === 0) throw new InputError(`no rule was chosen: ${choices}`)
   return names.flatMap((name) => {
     const rules = RULE_NAMES.get(name.trim().toLowerCase())

@@ -2,7 +2,7 @@
 import { number, safe } from '../../session/format.js'
 import type { Problem } from '../../session/session.js'
 import { failsGate } from '../gate.js'
-import { headlineOf, openQuestions, placeOf, rulesOf, statusOf, unreadOf } from './report.js'
+import { fullRuleName, headlineOf, openQuestions, placeOf, ruleName, rulesOf, statusOf, unreadOf } from './report.js'
 import type { GateReport, GateResult } from './report.js'
 
 /** Of each level, in one step. GitHub drops the others without a word. */
@@ -32,7 +32,7 @@ export function annotationsOf(report: GateReport, inRepository: (file: string) =
   const ofResult = (result: GateResult): Annotation => {
     const { locator, rule, subject, sentence } = result
     const where = locator && { file: inRepository(locator.file), line: locator.line }
-    return [{ ...where, title: `${title}: ${rule} ${statusOf(result)}` }, `${subject}: ${sentence}`]
+    return [{ ...where, title: `${title}: ${ruleName(report, rule)} ${statusOf(result)}` }, `${subject}: ${sentence}`]
   }
   const ofProblem = ({ file, severity, message }: Problem): Annotation => [
     { file: inRepository(file), title: `${title}: ${severity} log` },
@@ -69,13 +69,19 @@ function table(titles: readonly string[], rows: readonly (readonly string[])[]):
 export function summaryOf(report: GateReport): string {
   const listed = openQuestions(report)
   const rules = rulesOf(report).map(({ rule, word, pass, fail, unknown, notApplicable, excused }) => [
-    [rule, report.titles?.[rule]].filter(Boolean).join(': '),
+    [fullRuleName(report, rule), report.titles?.[rule]].filter(Boolean).join(': '),
     word,
     ...[pass, fail, unknown, notApplicable, excused].map((count) => number(count)),
   ])
   const results = listed
     .slice(0, MOST_LISTED)
-    .map((result) => [result.rule, statusOf(result), result.subject, result.sentence, placeOf(result)])
+    .map((result) => [
+      ruleName(report, result.rule),
+      statusOf(result),
+      result.subject,
+      result.sentence,
+      placeOf(result),
+    ])
   const problems = unreadOf(report)
   const firstOf = ({ length }: readonly unknown[]): string[] =>
     length > MOST_LISTED ? [`The first ${MOST_LISTED} of ${number(length)}.`] : []

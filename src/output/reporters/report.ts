@@ -18,6 +18,8 @@ export interface GateReport {
   results: readonly GateResult[]
   /** What each rule asks, in a few words. */
   titles?: Readonly<Record<string, string>>
+  /** What people call a rule, where that is not its id. */
+  names?: Readonly<Record<string, string | undefined>>
   /** Sentences that every format shows. */
   notes?: readonly string[]
   problems?: readonly Problem[]
@@ -36,6 +38,12 @@ export const STATUS_WORDS: Record<Status, string> = {
   unknown: 'cannot judge',
   'not-applicable': 'does not apply',
 }
+
+export const ruleName = ({ names }: GateReport, rule: string): string => names?.[rule] ?? rule
+
+/** With its id, where that differs. */
+export const fullRuleName = ({ names }: GateReport, rule: string): string =>
+  names?.[rule] ? `${names[rule]} (${rule})` : rule
 
 export const unreadOf = ({ problems = [] }: GateReport): Problem[] =>
   problems.filter(({ severity }) => severity !== 'note')

@@ -5,9 +5,11 @@ import type { Page } from '../page.js'
 import { addTable } from '../table.js'
 import {
   countsOf,
+  fullRuleName,
   headlineOf,
   openQuestions,
   placeOf,
+  ruleName,
   rulesOf,
   statusOf,
   verdictOf,
@@ -28,7 +30,7 @@ export function addGate(page: Page, report: GateReport, all: boolean): void {
     page.heading(safe(subject))
     for (const [index, result] of results.entries()) {
       const status = painted(page, result.excused ? 'not-applicable' : result.status, statusOf(result))
-      page.text(`${safe(result.rule)} ${status}: ${safe(result.sentence)}`, 2, 2)
+      page.text(`${safe(ruleName(report, result.rule))} ${status}: ${safe(result.sentence)}`, 2, 2)
       const next = results[index + 1]
       if (result.locator && (!next || placeOf(next) !== placeOf(result)))
         page.line(page.style.dim(`    ${placeOf(result)}`))
@@ -60,7 +62,7 @@ function addRules(page: Page, report: GateReport): void {
     page,
     [{ title: 'Rule' }, { title: 'Result' }, ...counts, ...(titles ? [{ title: 'Asks', least: 20, spare: 1 }] : [])],
     rules.map(({ rule, word, status, pass, fail, unknown, notApplicable, excused }) => [
-      safe(rule),
+      safe(fullRuleName(report, rule)),
       word === 'excused' ? word : painted(page, status, word),
       ...[pass, fail, unknown, notApplicable, excused].slice(0, columns.length).map((count) => number(count)),
       safe(titles?.[rule] ?? ''),
