@@ -72,12 +72,13 @@ export function select<One extends Relative>(
   )
 }
 
-/** The ids of the sessions that may pass the filters, and of all that are related to them. */
-export function wantedIds(sessions: readonly Glance[], filters: Filters): Set<string> {
+/** The ids of the sessions that are `named`, or else may pass the filters, and of all that are related to them. */
+export function wantedIds(sessions: readonly Glance[], filters: Filters, named?: Iterable<string>): Set<string> {
   const wanted = new Set(
-    filters.parent === undefined
-      ? sessions.filter((one) => passesAtAGlance(one, filters)).map(({ header }) => header.id)
-      : [parentId(sessions, filters.parent)],
+    named ??
+      (filters.parent === undefined
+        ? sessions.filter((one) => passesAtAGlance(one, filters)).map(({ header }) => header.id)
+        : [parentId(sessions, filters.parent)]),
   )
   const byId = groupBy(sessions, ({ header }) => header.id)
   const byParent = groupBy(sessions, ({ header }) => header.parent)

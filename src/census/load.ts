@@ -3,19 +3,24 @@ import { join, resolve, sep } from 'node:path'
 import { HARNESSES } from '../harnesses/index.js'
 import { readEach } from '../logs/read.js'
 import type { Glance, SessionSource } from '../logs/source.js'
-import { InputError, type Problem } from '../session/session.js'
+import type { Problem } from '../session/session.js'
 import type { Collector, Gathering, NewCollector } from './collector.js'
 import { sharedHistories, withoutCopies } from './copies.js'
 import { familiesOf, linkFamilies } from './family.js'
 import { select, wantedIds, type Filters } from './filters.js'
+import type { Named } from './ids.js'
 import { Index } from './index/index.js'
-import { memberOf, summarise, type Member } from './member.js'
+import type { Member } from './member.js'
 import { MemberReader, type Read } from './reading.js'
-import { defaultLogFolders, findSources, otherHomes } from './sources.js'
+import { NothingReadError, defaultLogFolders, findSources, mayBeId, otherHomes } from './sources.js'
 
 export interface LoadOptions extends Filters {
   /** Keep an index, so that unchanged logs are not read again: in the user's cache folder, or in this one. */
   cache?: boolean | string
+  /** Where to look for a session id that stands in place of a path. By default, the harnesses' homes. */
+  in?: readonly string[]
+  /** @internal An id selects its session's whole family. */
+  wholeFamilies?: boolean
   onProgress?: (logsRead: number, logsToRead: number) => void
 }
 
@@ -26,16 +31,9 @@ export interface Loaded<Detail = unknown> {
   problems: Problem[]
 }
 
-/** No log could be read. The message has one line for each problem. */
-export class NothingReadError extends InputError {
-  constructor(readonly problems: readonly Problem[]) {
-    super(problems.map(({ file, message }) => `${file}: ${message}`).join('\n'))
-  }
-}
-
 /**
- * With no paths, reads the default home of `options.harness`, or of the first harness. `lengths` pins logs to how they
- * stood when they were that long.
+ * With no paths, reads the default home of `options.harness`, or of the first harness. An id selects its session and
+ * that one's descendants, and their whole family is read. `lengths` pins logs to how they stood when they were that long.
  */
 export async function load<Detail extends Collector | undefined = undefined>(
   givenPaths: readonly string[],
@@ -43,8 +41,13 @@ export async function load<Detail extends Collector | undefined = undefined>(
   gather?: Gathering<Detail> | NewCollector<Detail>,
   lengths?: ReadonlyMap<string, number>,
 ): Promise<Loaded<Detail>> {
-  const paths = givenPaths.length > 0 ? givenPaths : defaultLogFolders(options.harness)
+  const named = givenPaths.some(mayBeId)
+    ? await (await import('./ids.js')).Named.by(givenPaths, options.in, options.harness)
+    : undefined
+  const asked = named?.paths ?? (givenPaths.length > 0 ? givenPaths : options.in?.length ? options.in : undefined)
+  const paths = asked ?? defaultLogFolders(options.harness)
   const { sources, problems, emptyPaths } = await findSources(paths)
+  problems.push(...(named?.problems ?? []))
   const index = new Index(sources, !lengths && options.cache)
   const gathering = typeof gather === 'function' ? { newCollector: gather, needsLog: (): boolean => true } : gather
   const reader = new MemberReader(index, gathering, problems)
@@ -59,13 +62,13 @@ export async function load<Detail extends Collector | undefined = undefined>(
     for (const [place, source] of some.entries()) reads.set(source, results[place]!)
     return results.flatMap((read) => (Array.isArray(read) ? [] : read))
   }
-  const glances = lengths ? new Map() : await glancesAt(sources, options, index)
+  const glances = lengths || !(named || mayRuleOut(options)) ? new Map() : await glancesAt(sources, index)
   const read = await readAll(sources.filter((source) => !glances.has(source)))
-  await readAll(notRuledOut(glances, read, options))
+  await readAll(notRuledOut(glances, read, options, named))
   const all = sources.map((source) => reads.get(source)).filter(isMember)
   problems.push(...[...emptyPaths, ...withOnlyOtherFiles(paths, sources, reader.passedOver)].map(noLogs))
   if (all.length === 0 && reads.size === sources.length) {
-    const hints = givenPaths.length === 0 ? homeHints(paths[0]!, options.harness) : []
+    const hints = asked ? [] : homeHints(paths[0]!, options.harness)
     throw new NothingReadError([...(problems.length > 0 ? problems : paths.map(noLogs)), ...hints])
   }
 
@@ -78,9 +81,11 @@ export async function load<Detail extends Collector | undefined = undefined>(
   index.save()
   members.sort(byCreation)
   linkFamilies(members)
+  const isAsked = named?.selector(members, options.wholeFamilies) ?? ((): boolean => true)
+  if (named && problems.length > 0 && !members.some(isAsked)) throw new NothingReadError(problems)
   // A log cannot be left out for lacking a name that it never gives, if that would hide a finding.
-  const selected = select(members, options, ({ findings, damaged }) => damaged || findings.length > 0)
-  const reported = new Set([...familiesOf(selected).flat(), ...perhapsSelected(members, options)])
+  const selected = select(members, options, ({ findings, damaged }) => damaged || findings.length > 0).filter(isAsked)
+  const reported = new Set([...familiesOf(selected).flat(), ...perhapsSelected(members, options).filter(isAsked)])
   return { selected, problems: problems.concat([...reported].flatMap((one) => one.problems)) }
 }
 
@@ -102,13 +107,10 @@ function withOnlyOtherFiles(paths: readonly string[], all: SessionSource[], othe
   })
 }
 
-/** Empty unless a filter could rule a log out by its ends. */
-async function glancesAt(
-  sources: readonly SessionSource[],
-  { since, until, parent }: Filters,
-  index: Index,
-): Promise<Map<SessionSource, Glance>> {
-  if (!since && !until && parent === undefined) return new Map()
+/** Whether a filter could rule a log out by its ends. */
+const mayRuleOut = ({ since, until, parent }: Filters): boolean => Boolean(since ?? until) || parent !== undefined
+
+async function glancesAt(sources: readonly SessionSource[], index: Index): Promise<Map<SessionSource, Glance>> {
   const glances = await readEach(sources, (source) =>
     index.recall('glance', source, '', async () => (await source.glance?.()) ?? null),
   )
@@ -116,24 +118,20 @@ async function glancesAt(
 }
 
 /** Only whole families are left out, since any relative may hold a recovery. */
-function notRuledOut(glances: Map<SessionSource, Glance>, read: readonly Member[], filters: Filters): SessionSource[] {
+function notRuledOut(
+  glances: Map<SessionSource, Glance>,
+  read: readonly Member[],
+  filters: Filters,
+  named?: Named,
+): SessionSource[] {
   const hasUnknownParent = ({ header, copiedOpenings }: Member): boolean =>
     header.parent === null && Boolean(copiedOpenings?.length)
   if (glances.size === 0 || read.some(hasUnknownParent)) return [...glances.keys()]
-  const wanted = wantedIds([...glances.values(), ...read], filters)
-  return [...glances].flatMap(([source, { header }]) => (wanted.has(header.id) ? source : []))
+  const wanted = wantedIds([...glances.values(), ...read], filters, named?.ids)
+  return [...glances].flatMap(([source, { header }]) =>
+    wanted.has(header.id) || named?.files.has(source.file) ? source : [],
+  )
 }
-
-/** The sessions under `paths`, not yet linked, with only their starts read. */
-export async function loadHeaders(sources: readonly SessionSource[]): Promise<(Member | null)[]> {
-  return readEach(sources, async (source) => {
-    const { session } = await summarise(source, { headerOnly: true })
-    return session && memberOf(session.summary, { source, index: new Index([]), detail: undefined })
-  })
-}
-
-export const headersUnder = async (paths: readonly string[]): Promise<Member[]> =>
-  (await loadHeaders((await findSources(paths)).sources)).filter((member) => member !== null)
 
 const note = (file: string, message: string): Problem => ({ file, severity: 'note', message })
 

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs'
 import { HARNESSES, harnessNamed } from '../harnesses/index.js'
 import { findLogs } from '../logs/find.js'
+import { isPipe } from '../logs/pipes.js'
 import { fileSource, unreadable } from '../logs/read.js'
 import type { SessionSource } from '../logs/source.js'
 import { groupBy } from '../session/group.js'
@@ -13,6 +14,17 @@ export interface FoundSources {
   /** Given paths that hold nothing that could be a log. */
   emptyPaths: string[]
 }
+
+/** No log could be read. The message has one line for each problem. */
+export class NothingReadError extends InputError {
+  constructor(readonly problems: readonly Problem[]) {
+    super(problems.map(({ file, message }) => `${file}: ${message}`).join('\n'))
+  }
+}
+
+/** An argument that names no file, and does not look as if it were meant to. */
+export const mayBeId = (argument: string): boolean =>
+  !(argument === '' || isPipe(argument) || /[\\/]|\.jsonl|\.zstd?$|\.zip$/.test(argument) || existsSync(argument))
 
 const FORMATS = HARNESSES.flatMap(({ lines }) => lines ?? [])
 
@@ -65,8 +77,16 @@ export function defaultLogFolders(name: string = HARNESSES[0]!.name): string[] {
   return present.length > 0 ? present : homes.slice(0, 1)
 }
 
-/** The log folders that this machine has, of the harnesses that are not read by default. */
-export const otherHomes = (): { harness: string; folder: string }[] =>
-  HARNESSES.slice(1)
-    .flatMap(({ name }) => defaultLogFolders(name).map((folder) => ({ harness: name, folder })))
-    .filter(({ folder }) => existsSync(folder))
+export interface Home {
+  harness: string
+  folder: string
+}
+
+/** The log folders that this machine has. */
+export const presentHomes = (): Home[] =>
+  HARNESSES.flatMap(({ name, homes }) => homes().map((folder) => ({ harness: name, folder }))).filter(({ folder }) =>
+    existsSync(folder),
+  )
+
+/** Those of the harnesses that are not read by default. */
+export const otherHomes = (): Home[] => presentHomes().filter(({ harness }) => harness !== HARNESSES[0]!.name)

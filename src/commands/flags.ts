@@ -10,6 +10,7 @@ export interface FilterFlags extends OutputFlags {
   until?: string
   model?: string
   harness?: string
+  in?: string
   cache?: boolean
 }
 
@@ -35,12 +36,22 @@ function timeOf(flag: 'since' | 'until', flags: FilterFlags): Date | undefined {
 
 export function filtersOf(flags: FilterFlags): LoadOptions {
   const { parent, model, harness, cache } = flags
-  return { parent, model, harness, cache, since: timeOf('since', flags), until: timeOf('until', flags) }
+  return {
+    parent,
+    model,
+    harness,
+    cache,
+    in: within(flags),
+    since: timeOf('since', flags),
+    until: timeOf('until', flags),
+  }
 }
 
 /** The filters again as words, for a suggested command. */
-export const filterWords = (flags: FilterFlags): string[] =>
-  (['parent', 'since', 'until', 'model', 'harness', 'tz'] as const).flatMap((name) => {
+export const filterWords = (flags: FilterFlags): string[] => [
+  ...(['in', 'parent', 'since', 'until', 'model', 'harness', 'tz'] as const).flatMap((name) => {
     const value = flags[name]
     return value === undefined ? [] : [`--${name}`, value]
-  })
+  }),
+  ...(flags.cache === false ? ['--no-cache'] : []),
+]

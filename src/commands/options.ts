@@ -11,7 +11,7 @@ export const integerFrom =
   }
 
 export const PATHS =
-  'logs, folders, homes or export ZIPs, or - for standard input (default: $DSH_HOME/sessions, else ~/.dsh/sessions)'
+  'logs, folders, homes, export ZIPs or starts of session ids, or - for standard input (default: $DSH_HOME/sessions, else ~/.dsh/sessions)'
 export const SESSION = "a log, a session's folder, or the start of a session id"
 
 export const withOutput = (command: Command): Command =>
@@ -32,6 +32,7 @@ export const withFilters = (command: Command): Command =>
     .option('--until <time>', 'only sessions created by then')
     .option('--model <name>', 'only sessions that used a model whose name contains this')
     .addOption(harnessOption())
+    .addOption(lookIn())
     .option('--no-cache', 'read every log afresh, and keep no index')
 
 export const lookIn = (): Option =>

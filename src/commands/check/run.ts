@@ -5,7 +5,7 @@ import { withProgress } from '../../output/progress.js'
 import { checkReporters, reportGate, type ReporterFlags } from '../../output/report-gate.js'
 import { plural } from '../../session/format.js'
 import { InputError } from '../../session/session.js'
-import { filtersOf, type FilterFlags } from '../flags.js'
+import { filtersOf, within, type FilterFlags } from '../flags.js'
 import { baselineText } from './baseline.js'
 import { check, type CheckSettings } from './index.js'
 import { checkReport, explainedCheck } from './render.js'
@@ -23,7 +23,7 @@ export async function run(paths: string[], flags: CheckFlags): Promise<void> {
   const config = flags.config ?? (existsSync(DEFAULT_CONFIG) && DEFAULT_CONFIG)
   const stored = config === false ? {} : (await import('./stored.js')).readConfig(config)
   const { since, until } = filtersOf(flags)
-  const settings = { ...stored, ...flags, since, until }
+  const settings = { ...stored, ...flags, since, until, in: within(flags) }
   const { baseline, updateBaseline } = settings
   if (updateBaseline && !baseline) throw new InputError('--update-baseline needs --baseline FILE')
   if (baseline !== undefined && flags.junit !== undefined && resolve(baseline) === resolve(flags.junit))

@@ -30,7 +30,8 @@ export async function collect(
   options: EvidenceOptions,
   lengths?: ReadonlyMap<string, number>,
 ): Promise<Figures> {
-  const loaded = await load(paths, options, FOR_EVIDENCE, lengths)
+  // Verifying selects by the stored filters alone, and they cannot pick a part of a family.
+  const loaded = await load(paths, { ...options, wholeFamilies: true }, FOR_EVIDENCE, lengths)
   const { selected } = loaded
   if (selected.length === 0) throw new InputError('no session passes the filters, so there is no evidence')
   const read = familiesOf(selected).flat()

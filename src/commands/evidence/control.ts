@@ -4,6 +4,7 @@ import type { Collector } from '../../census/collector.js'
 import { isCut } from '../../census/cost.js'
 import { familiesOf } from '../../census/family.js'
 import { resolveId } from '../../census/filters.js'
+import { placesOf } from '../../census/ids.js'
 import { load, type LoadOptions } from '../../census/load.js'
 import { locate } from '../../census/locate.js'
 import { reread, type Member } from '../../census/member.js'
@@ -147,7 +148,7 @@ export async function namedControl(
     return members.find(({ header }) => header.id === id)
   }
   const elsewhere = async (): Promise<Member[]> => {
-    const files = await locate(prefix, paths, options.harness)
+    const files = await locate(prefix, await placesOf(paths, options.in), options.harness)
     return (await load(files, {}, undefined, lengths)).selected
   }
   const member = find(familiesOf(selected).flat()) ?? find(await elsewhere().catch(noneIfAbsent))

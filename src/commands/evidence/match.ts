@@ -1,6 +1,6 @@
 // Finds the logs that stored evidence was made from. It does not name their files, so they may have been moved.
 import { createHash } from 'node:crypto'
-import { headersUnder } from '../../census/load.js'
+import { headersUnder } from '../../census/headers.js'
 import type { Member } from '../../census/member.js'
 import type { SessionSource } from '../../logs/source.js'
 import { groupBy } from '../../session/group.js'

@@ -1,11 +1,12 @@
 import { existsSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
+import { placesOf } from '../../census/ids.js'
 import { EXIT, reportProblems } from '../../output/exit.js'
 import { checkOutputFolder, writeFiles } from '../../output/files.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson, zoneOf } from '../../output/terminal.js'
 import { InputError, type Problem } from '../../session/session.js'
-import { filtersOf, type FilterFlags } from '../flags.js'
+import { filtersOf, within, type FilterFlags } from '../flags.js'
 import { addStandIns } from '../sharing/render.js'
 import type { NameOptions, StandIn } from '../sharing/stand-ins.js'
 import { evidence } from './index.js'
@@ -49,7 +50,7 @@ export async function run(paths: string[], flags: EvidenceFlags): Promise<void> 
     // A chart that could not be drawn this time must not be left over from other evidence.
     const stale = CHART_NAMES.map((name) => `${name}.svg`).filter((name) => !files.some(({ path }) => path === name))
     if (force) for (const name of stale) rmSync(join(out, name), { force: true })
-    if (!flags.json) addEvidence(page, document, files, { out, paths })
+    if (!flags.json) addEvidence(page, document, files, { out, paths: await placesOf(paths, within(flags)) })
   }
   if (!flags.json) return print(page)
   // Standard output is the evidence itself, so the stand-ins are shown only where a person is looking.
@@ -59,7 +60,7 @@ export async function run(paths: string[], flags: EvidenceFlags): Promise<void> 
 
 async function verify(file: string, paths: string[], flags: EvidenceFlags): Promise<void> {
   const page = newPage(flags)
-  const result = await verifyEvidence(file, paths)
+  const result = await verifyEvidence(file, await placesOf(paths, within(flags)))
   reportProblems(result.problems)
   if (!result.verified) process.exitCode = result.intact ? EXIT.partlyRead : EXIT.gateFailed
   if (flags.json) return printJson(result)

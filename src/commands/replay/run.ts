@@ -3,7 +3,7 @@ import { checkOutputFolder, writeFiles } from '../../output/files.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
 import { InputError } from '../../session/session.js'
-import { filtersOf, type FilterFlags } from '../flags.js'
+import { filtersOf, within, type FilterFlags } from '../flags.js'
 import { censusAndReplay, type ReplayOptions } from './index.js'
 import { addReplay, nextAfterReplay } from './render.js'
 
@@ -17,7 +17,7 @@ interface ReplayFlags extends FilterFlags, Omit<ReplayOptions, keyof FilterFlags
 export async function run(paths: string[], flags: ReplayFlags): Promise<void> {
   const page = newPage(flags)
   const { emit: folder, idleTimeout: idleMs, maxLifetime: lifetimeMs, since: _since, until: _until, ...tuning } = flags
-  const options = { ...tuning, ...filtersOf(flags), idleMs, lifetimeMs }
+  const options = { ...tuning, ...filtersOf(flags), in: within(flags), idleMs, lifetimeMs }
   if (folder !== undefined) {
     if ((flags.policy ?? 'corrected') !== 'corrected') throw new InputError('--emit writes only the corrected policy')
     checkOutputFolder(folder)

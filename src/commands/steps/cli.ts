@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander'
-import { SESSION, example, lookIn, withFilters } from '../options.js'
+import { SESSION, example, withFilters } from '../options.js'
 
 export function stepsCommand(cutoff: Command): void {
   withFilters(example(cutoff.command('steps'), 'steps ~/.dsh --format csv > steps.csv'))
@@ -8,6 +8,5 @@ export function stepsCommand(cutoff: Command): void {
     .addOption(
       new Option('--format <format>', 'flat records, one per attempt').choices(['csv', 'ndjson']).conflicts('json'),
     )
-    .addOption(lookIn())
     .action(async (sessions, flags) => (await import('./run.js')).run(sessions, flags))
 }

@@ -9,7 +9,6 @@ import { addSteps, nextAfterSteps } from './render.js'
 
 interface StepsFlags extends FilterFlags {
   format?: 'csv' | 'ndjson'
-  in?: string
 }
 
 export async function run(sessions: string[], flags: StepsFlags): Promise<void> {
@@ -19,7 +18,7 @@ export async function run(sessions: string[], flags: StepsFlags): Promise<void> 
     throw new InputError(
       'name a session (`cutoff census` lists the affected ones), or use --format csv for all of them',
     )
-  const paths = sessions.length === 0 ? within(flags) : []
+  const paths: string[] = []
   for (const session of sessions) paths.push(...(await locate(session, within(flags), flags.harness)))
   const ledger = await withProgress((onProgress) => steps(paths, { ...filters, onProgress }))
   reportProblems(ledger.problems)
