@@ -3,15 +3,18 @@ import { readFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { decompress } from '@mongodb-js/zstd'
 import { compressBatches } from '../src/logs/compress.js'
-import { writeHome, type HomeSpec, type HomeTruth } from './home.js'
+import { writeHome, type HomeSpec } from './home.js'
+import { writeTranscripts, type TranscriptSpec } from './transcripts/home.js'
+import type { HomeTruth } from './work.js'
 
-export interface Input extends Omit<HomeSpec, 'seed'> {
+export type Input = (Omit<HomeSpec, 'seed'> | Omit<TranscriptSpec, 'seed'>) & {
   about: string
   /** How each log is stored, if not as DSH writes it. */
   stored?: 'plain' | 'one-frame'
 }
 
-const USUAL = { version: 3, adapter: 'chat', sessions: 400, decodedBytes: 500e6, cutShare: 0.05 } as const
+const WORK = { sessions: 400, decodedBytes: 500e6, cutShare: 0.05 }
+const USUAL = { ...WORK, version: 3, adapter: 'chat' } as const
 const HUGE = { version: 3, adapter: 'chat', sessions: 1, decodedBytes: 720e6, cutShare: 1 } as const
 
 export const INPUTS = {
@@ -22,6 +25,11 @@ export const INPUTS = {
   v0: { ...USUAL, version: 0, about: 'the same in v0, with its tiny frames' },
   plain: { ...USUAL, stored: 'plain', about: 'the same as plain JSONL' },
   cuts: { ...USUAL, cutShare: 1, about: 'a cut in every session' },
+  pi: { ...WORK, harness: 'pi', about: 'a pi home' },
+  codex: { ...WORK, harness: 'codex', about: 'a Codex home' },
+  'qwen-code': { ...WORK, harness: 'qwen-code', about: 'a qwen-code home' },
+  'claude-code': { ...WORK, harness: 'claude-code', about: 'a Claude Code home' },
+  thousand: { ...USUAL, sessions: 1000, decodedBytes: 500e6, cutShare: 1, about: '1,000 cuts' },
   tenfold: { ...USUAL, sessions: 4000, decodedBytes: 5e9, about: 'ten times the usual home' },
   huge: { ...HUGE, about: 'one huge log' },
   'one-frame': { ...HUGE, stored: 'one-frame', about: 'the huge log as one frame' },
@@ -43,7 +51,8 @@ const logsIn = (folder: string): string[] =>
 
 export async function makeHome(name: InputName, folder: string, seed: number): Promise<Home> {
   const input: Input = INPUTS[name]
-  const truth = await writeHome(folder, { ...input, seed })
+  const spec = { ...input, seed }
+  const truth = 'harness' in spec ? writeTranscripts(folder, spec) : await writeHome(folder, spec)
   if (input.stored) {
     Object.assign(truth, { compressedBytes: 0, frames: input.stored === 'plain' ? 0 : truth.sessions })
     for (const log of logsIn(folder)) {
