@@ -62,7 +62,7 @@ export class Recogniser<Sink extends SessionSink> {
       const text = slab.bytes.toString('utf8', start, end)
       if (text.trim() === '') continue
       const first = parseObject(text)
-      const refusals: InputError[] = []
+      const others: LineFormat[] = []
       for (const [index, load] of this.formats.entries()) {
         const format = await load()
         if (first && format.recognises(first, tried.records)) {
@@ -71,9 +71,9 @@ export class Recogniser<Sink extends SessionSink> {
           for (const record of waiting.splice(0)) this.current.record(...record)
           return
         }
-        const refusal = tried.records === 0 && format.refusal?.(text, line)
-        if (refusal) refusals.push(refusal)
+        others.push(format)
       }
+      const refusals = tried.records === 0 ? others.flatMap((format) => format.refusal?.(text, line) ?? []) : []
       // A format that knows the log for its own, though it cannot read it, has the last word.
       this.refusal ??=
         refusals.find((one) => !(one instanceof NotALog)) ?? refusals[0] ?? new NotALog('not a session log')

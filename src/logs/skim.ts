@@ -8,7 +8,7 @@ import { stringEnd, valueEnd } from './syntax.js'
 /** `word`: a value that recurs, such as a type. `time`: one for `asTime`. `later`: one that is left as an `Unread`. */
 type How = 'value' | 'word' | 'time' | 'later'
 
-/** Nested fields apply to an object, or to each item of an array. Any other value in their place is left unread. */
+/** Nested fields apply to an object, or to each item of an array. A string in their place is left unread. */
 export interface Fields {
   readonly [key: string]: How | Fields
 }
@@ -20,6 +20,9 @@ interface Field {
 
 /** By the length of their keys. */
 export type Shape = readonly (readonly Field[] | undefined)[]
+
+/** The same `how` for each of the space-separated keys. */
+export const each = (how: How, keys: string): Fields => Object.fromEntries(keys.split(/\s+/).map((key) => [key, how]))
 
 export function shapeOf(fields: Fields): Shape {
   const shape: Field[][] = Array.from({ length: 64 }, () => [])
@@ -39,6 +42,9 @@ export class Unread {
 
 export const read = (value: unknown): unknown =>
   value instanceof Unread ? JSON.parse(value.bytes.toString('utf8', value.start, value.end)) : value
+
+export const isText = (value: unknown): boolean =>
+  value instanceof Unread ? value.bytes[value.start] === QUOTE : typeof value === 'string'
 
 /** The start of a value as JSON, with its escapes, for a pattern in ASCII to look at. */
 export const peek = (value: unknown, chars: number): string =>
@@ -138,7 +144,7 @@ const LONGEST_WHOLE_NUMBER = 15
 function valueAt(bytes: Buffer, start: number, end: number, how: Field['how']): unknown {
   if (how === 'word') return wordAt(bytes, start, end)
   if (how === 'time') return timeAt(bytes, start, end) ?? valueAt(bytes, start, end, 'value')
-  if (how !== 'value') return new Unread(bytes, start, end)
+  if (how === 'later' || (how !== 'value' && bytes[start] === QUOTE)) return new Unread(bytes, start, end)
   let at = start
   if (bytes[at] === QUOTE) {
     while (++at < end && bytes[at]! < 0x80 && bytes[at] !== BACKSLASH);

@@ -8,15 +8,16 @@ import type { Failure, Finish } from '../../session/session.js'
 import { USUAL_TOOLS } from '../../session/tools.js'
 import { TranscriptAttempt } from '../transcript/attempt.js'
 import { signsOf, timedOut } from '../transcript/errors.js'
-import { openTranscript, type Dialect, type RecordFold } from '../transcript/reader.js'
+import { openTranscript, shapeWith, type Dialect, type RecordFold } from '../transcript/reader.js'
+import { SkimmedResult, proseOf, textOf } from '../transcript/skimmed.js'
 import type { Timeline } from '../transcript/timeline.js'
 import {
+  FIELDS,
   blocksOf,
   callOf,
   isSameCall,
   isSynthetic,
   sourceOf,
-  textOf,
   unrepair,
   usageOf,
   wasInvalid,
@@ -25,6 +26,7 @@ import {
 const dialect: Dialect = {
   harness: 'claude-code',
   tools: USUAL_TOOLS,
+  shape: shapeWith(FIELDS),
   newFold: (timeline, first) => new ClaudeFold(timeline, first.isSidechain === true),
   opensHistory: (record) =>
     record.type === 'assistant' ? !isSynthetic(record) : record.type === 'user' && sourceOf(record) === 'user',
@@ -143,8 +145,8 @@ class ClaudeFold implements RecordFold {
     if (response.stopReason === 'model_context_window_exceeded')
       attempt.signs = { kind: 'window-filled', inferredFrom: [] }
     for (const block of blocksOf(message.content)) {
-      if (block.type === 'text') attempt.addProse('text', asString(block.text) ?? '')
-      else if (block.type === 'thinking') attempt.addProse('reasoning', asString(block.thinking) ?? '')
+      if (block.type === 'text') attempt.addProse('text', proseOf(block.text))
+      else if (block.type === 'thinking') attempt.addProse('reasoning', proseOf(block.thinking))
       else if (block.type === 'tool_use') {
         const call = callOf(block, line, time)
         if (!attempt.calls.some((other) => isSameCall(other, call))) attempt.addCall(call)
@@ -173,7 +175,7 @@ class ClaudeFold implements RecordFold {
   private results(record: JsonObject, blocks: readonly JsonObject[], line: number): void {
     for (const block of blocks.filter(({ type }) => type === 'tool_result')) {
       const outcome = block.is_error === true ? 'failed' : 'succeeded'
-      const found = this.timeline.result(asString(block.tool_use_id), { outcome, text: textOf(block.content), line })
+      const found = this.timeline.result(asString(block.tool_use_id), new SkimmedResult(outcome, block.content, line))
       const childId = asString(asObject(record.toolUseResult).agentId)
       if (childId !== null) this.timeline.child(childId, asString(found?.call.input.description))
       const mayBeCut = this.latest?.attempt.finish === 'max-tokens' || (found && wasInvalid(found.call))

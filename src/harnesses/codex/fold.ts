@@ -1,5 +1,5 @@
 // Turns a rollout's own records into a timeline.
-import { read, type Fields } from '../../logs/skim.js'
+import { each, isText, read, type Fields } from '../../logs/skim.js'
 import { asNumber, asObject, asString, isObject, type JsonObject } from '../../session/json.js'
 import type { TranscriptAttempt } from '../transcript/attempt.js'
 import { textOf } from '../transcript/skimmed.js'
@@ -23,14 +23,13 @@ export const PAYLOAD_FIELDS: Fields = {
     type: 'word',
     status: 'word',
     exit_code: 'value',
-    ...later('id changes command agent_thread_id agent_path'),
+    ...each('later', 'id changes command agent_thread_id agent_path'),
   },
-  ...later(`id turn_id content summary arguments input action info error codex_error_info message last_agent_message author
-    success changes internal_chat_message_metadata_passthrough`),
-}
-
-function later(keys: string): Fields {
-  return Object.fromEntries(keys.split(/\s+/).map((key) => [key, 'later']))
+  ...each(
+    'later',
+    `id turn_id content summary arguments input action info error codex_error_info message last_agent_message author
+    success changes internal_chat_message_metadata_passthrough`,
+  ),
 }
 
 const CALLS = new Set<unknown>(['function_call', 'custom_tool_call', 'local_shell_call', 'tool_search_call'])
@@ -138,7 +137,7 @@ export class CodexFold {
       case 'task_complete':
       case 'turn_complete': {
         const error = read(event.error) ?? this.error
-        const hasAnswer = typeof read(event.last_agent_message) === 'string'
+        const hasAnswer = isText(event.last_agent_message)
         return this.endTurn(
           isObject(error) ? requests.fail(error, line, time) : requests.complete(hasAnswer),
           line,

@@ -1,12 +1,12 @@
 // One assistant message of a pi log.
-import { read, type Fields } from '../../logs/skim.js'
+import type { Fields } from '../../logs/skim.js'
 import { readArguments } from '../../session/arguments.js'
 import { asArray, asNumber, asObject, asString, asTime, type JsonObject } from '../../session/json.js'
 import type { Failure, Finish } from '../../session/session.js'
 import { TranscriptAttempt, type Unrepair } from '../transcript/attempt.js'
 import { failWith } from '../transcript/errors.js'
 import { reopened } from '../transcript/repairs.js'
-import { SkimmedCall } from '../transcript/skimmed.js'
+import { SkimmedCall, proseOf } from '../transcript/skimmed.js'
 import { usageFrom } from '../transcript/usage.js'
 import { TOOLS } from './tools.js'
 
@@ -63,8 +63,8 @@ export function attemptOf(message: JsonObject, line: number, time: number | null
     const block = asObject(item)
     last = block.type === 'toolCall' ? callOf(block, line, time) : null
     if (last) attempt.addCall(last)
-    else if (block.type === 'text') attempt.addProse('text', () => asString(read(block.text)) ?? '')
-    else if (block.type === 'thinking') attempt.addProse('reasoning', () => asString(read(block.thinking)) ?? '')
+    else if (block.type === 'text') attempt.addProse('text', proseOf(block.text))
+    else if (block.type === 'thinking') attempt.addProse('reasoning', proseOf(block.thinking))
   }
   if (stopReason === 'error') failWith(attempt, failureOf(asString(message.errorMessage) ?? ''))
   if (stopReason === 'length' && message.rawStopReason === 'model_context_window_exceeded')

@@ -1,4 +1,5 @@
 // qwen-code logs no finish reason and no cap, so each cut is worked out from what the harness did next.
+import { each, isText, read } from '../../logs/skim.js'
 import type { LineFormat } from '../../logs/source.js'
 import { textStopsShort, type Inference } from '../../session/cut.js'
 import { asArray, asNumber, asObject, asString, isObject, type JsonObject } from '../../session/json.js'
@@ -6,13 +7,37 @@ import type { Usage } from '../../session/reply.js'
 import { USUAL_TOOLS, kindOfTool } from '../../session/tools.js'
 import { TranscriptAttempt, type Unrepair } from '../transcript/attempt.js'
 import { signsOf } from '../transcript/errors.js'
-import { openTranscript, type Dialect, type RecordFold } from '../transcript/reader.js'
+import { openTranscript, shapeWith, type Dialect, type RecordFold } from '../transcript/reader.js'
 import { reopened } from '../transcript/repairs.js'
+import { SkimmedCall, SkimmedResult, proseOf } from '../transcript/skimmed.js'
 import type { Timeline } from '../transcript/timeline.js'
 
 const dialect: Dialect = {
   harness: 'qwen-code',
   tools: USUAL_TOOLS,
+  shape: shapeWith({
+    model: 'word',
+    contextWindowSize: 'value',
+    usageMetadata: each('value', 'promptTokenCount candidatesTokenCount thoughtsTokenCount'),
+    toolCallResult: { ...each('word', 'errorType status executionStatus'), callId: 'later' },
+    message: {
+      parts: {
+        text: 'later',
+        thought: 'word',
+        functionCall: { id: 'value', name: 'word', args: 'later' },
+        functionResponse: { id: 'value', response: each('later', 'error output') },
+      },
+    },
+    systemPayload: {
+      customTitle: 'value',
+      uiEvent: {
+        ...each('word', 'event.name model prompt_id subagent_id subagent_name subagent_task_name error_type'),
+        ...each('value', 'duration_ms ttft_ms status_code error_message'),
+        ...each('value', 'input_token_count output_token_count thoughts_token_count'),
+        response_text: 'later',
+      },
+    },
+  }),
   newFold: (timeline, first, meta) => new QwenFold(timeline, first.isSidechain === true, meta),
   opensHistory: ({ type }) => type === 'user' || type === 'assistant',
 }
@@ -59,7 +84,7 @@ const isResend = (earlier: TranscriptAttempt, { usage }: TranscriptAttempt): boo
 
 class QwenFold implements RecordFold {
   /** A response's event, which comes first. Its message follows, unless the harness rejected the response. */
-  private announced: { attempt: TranscriptAttempt; text: string; isOwn: boolean } | null = null
+  private announced: { attempt: TranscriptAttempt; text: unknown; isOwn: boolean } | null = null
   /** The latest response that entered the history, until a message, a result or another request follows it. */
   private unanswered: TranscriptAttempt | null = null
   /** Each subagent's latest response. Its own log holds only the last one of each round. */
@@ -102,7 +127,7 @@ class QwenFold implements RecordFold {
 
   private message(record: JsonObject, parts: readonly JsonObject[], line: number, time: number | null): void {
     this.end()
-    const text = parts.map((part) => asString(part.text) ?? '').join('\n')
+    const text = parts.map((part) => proseOf(part.text)()).join('\n')
     const subtype = asString(record.subtype)
     if (subtype === null) this.timeline.prompt(text, line, time)
     else if (subtype === 'mid_turn_user_message') this.timeline.input(text, { source: 'user', line, time })
@@ -115,11 +140,11 @@ class QwenFold implements RecordFold {
     for (const { id, response } of parts.flatMap(({ functionResponse: one }) => (isObject(one) ? [one] : []))) {
       const { error, output } = asObject(response)
       const failed = error !== undefined || status === 'error' || status === 'cancelled'
-      const text = asString(error) ?? asString(output) ?? ''
-      // A failed command's output can quote anything, so the words count only for a call that changes a file.
-      const saysCut = failed && REFUSED_AS_CUT.test(text)
       const outcome = executionStatus === 'not_started' ? 'refused' : failed ? 'failed' : 'succeeded'
-      const { attempt, call } = this.timeline.result(asString(id ?? callId), { outcome, text, line }) ?? {}
+      const result = new SkimmedResult(outcome, [error, output].find(isText), line)
+      // A failed command's output can quote anything, so the words count only for a call that changes a file.
+      const saysCut = failed && REFUSED_AS_CUT.test(result.text)
+      const { attempt, call } = this.timeline.result(asString(id ?? read(callId)), result) ?? {}
       if (!attempt || !call?.result) continue
       const kind = kindOfTool(call.name, attempt.tools)
       const changesFile = kind === 'write' || kind === 'edit'
@@ -143,15 +168,9 @@ class QwenFold implements RecordFold {
     const joins = last && quiet && isRest && !usage && parts.some((part) => part.functionCall)
     const attempt = joins ? last : this.claim(usage, line, time)
     for (const { text, thought, functionCall: call } of parts) {
-      if (typeof text === 'string') attempt.addProse(thought === true ? 'reasoning' : 'text', text)
-      if (!isObject(call)) continue
-      attempt.addCall({
-        id: asString(call.id) ?? '',
-        name: asString(call.name) ?? '',
-        input: asObject(call.args),
-        line,
-        time,
-      })
+      if (isText(text)) attempt.addProse(thought === true ? 'reasoning' : 'text', proseOf(text))
+      if (isObject(call) && !isText(call))
+        attempt.addCall(new SkimmedCall(asString(call.id) ?? '', asString(call.name) ?? '', call.args, line, time))
     }
     if (joins) return
     attempt.model = asString(record.model) ?? attempt.model ?? this.model
@@ -175,7 +194,8 @@ class QwenFold implements RecordFold {
     const { announced } = this
     this.announced = null
     if (!announced?.isOwn) return
-    const { attempt, text } = announced
+    const { attempt } = announced
+    const text = proseOf(announced.text)()
     if (text !== '') attempt.addProse('text', text)
     attempt.limits.contextWindow = this.contextWindow
     this.add(attempt)
@@ -214,7 +234,7 @@ class QwenFold implements RecordFold {
     if (!isOwn && (this.announced?.isOwn || attempt.failure)) return
     this.takeRejected()
     if (attempt.failure) this.add(attempt)
-    else this.announced = { attempt, text: asString(event.response_text) ?? '', isOwn }
+    else this.announced = { attempt, text: event.response_text, isOwn }
   }
 
   private subagentEvent(id: string, event: JsonObject, attempt: TranscriptAttempt): void {
@@ -227,7 +247,7 @@ class QwenFold implements RecordFold {
     }
     this.rounds.delete(id)
     if (attempt.failure) return this.timeline.aside(attempt)
-    const text = asString(event.response_text)
+    const text = proseOf(event.response_text)()
     if (text) attempt.addProse('text', text)
     this.rounds.set(id, { round: event.prompt_id, attempt })
   }

@@ -4,6 +4,7 @@ import { BadLines } from '../../logs/bad-lines.js'
 import type { Slab } from '../../logs/lines.js'
 import { metaFileOf } from '../../logs/names.js'
 import { systemErrorMessage } from '../../logs/problems.js'
+import { each, read, recordAt, shapeOf, type Fields, type Shape } from '../../logs/skim.js'
 import type { LineReader, ReaderContext, SessionFacts } from '../../logs/source.js'
 import { storedBytes } from '../../logs/stored.js'
 import { asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
@@ -23,11 +24,23 @@ export interface RecordFold {
 export interface Dialect {
   harness: string
   tools: ToolTable
+  /** All that is read of a record, from `shapeWith`. */
+  shape: Shape
   /** `meta` is a subagent's `.meta.json`, or empty. */
   newFold(timeline: Timeline, first: JsonObject, meta: JsonObject): RecordFold
   /** A prompt or a response: where a fork's own history can begin. */
   opensHistory(record: JsonObject): boolean
 }
+
+export const shapeWith = (fields: Fields): Shape =>
+  shapeOf({
+    ...each('word', 'type subtype sessionId requestSessionId cwd version isSidechain'),
+    uuid: 'value',
+    parentUuid: 'later',
+    timestamp: 'time',
+    forkedFrom: { sessionId: 'word' },
+    ...fields,
+  })
 
 const LONGEST_META = 2 ** 20
 
@@ -82,10 +95,8 @@ class TranscriptReader<Sink extends SessionSink> implements LineReader<Sink> {
   }
 
   record(slab: Slab, start: number, end: number, line: number): void {
-    const text = slab.bytes.toString('utf8', start, end)
-    const record = parseObject(text)
-    if (!record) return this.badLines.add(text, line)
-    this.badLines.passed()
+    const record = recordAt(slab, start, end, line, this.dialect.shape, this.badLines)
+    if (!record) return
     const time = asTime(record.timestamp)
     const uuid = asString(record.uuid)
     if (uuid !== null) {
@@ -121,7 +132,7 @@ class TranscriptReader<Sink extends SessionSink> implements LineReader<Sink> {
   private follow(record: JsonObject, line: number): void {
     const sessionId = asString(record.sessionId) ?? this.sessionId
     if (sessionId === this.sessionId) return
-    if (record.parentUuid === null && this.own?.timeline.last)
+    if (read(record.parentUuid) === null && this.own?.timeline.last)
       throw new InputError(`line ${line} starts a second session: keep one log in each file`)
     this.sessionId = sessionId
     if (this.own && this.own.header.origin !== 'subagent') this.own.header.id = sessionId

@@ -12,6 +12,9 @@ export const textOf = (content: unknown): string =>
     .flatMap((text) => asString(read(text)) ?? [])
     .join('\n')
 
+/** Makes the text when it is asked for. */
+export const proseOf = (text: unknown) => (): string => asString(read(text)) ?? ''
+
 export class SkimmedResult implements CallResult {
   constructor(
     public outcome: CallResult['outcome'],
