@@ -2,16 +2,19 @@
 import { statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import type { HomeTruth } from './home.js'
-import type { Home } from './inputs.js'
+import { INPUTS, type Home } from './inputs.js'
 import { duckdb, tokscale } from './peers.js'
 import { TOTALS } from './totals.mjs'
+import type { TranscriptSpec } from './transcripts/home.js'
+import type { HomeTruth } from './work.js'
 
 export interface Contender {
   name: string
   /** `{out}` stands for a new folder. */
   command: string[]
   env?: Record<string, string>
+  /** It keeps its HOME, and so its cache, from an untimed first run. */
+  isWarm?: boolean
   /** The totals in its output, to be checked against what the generator wrote. */
   totals(stdout: string): Partial<HomeTruth>
 }
@@ -28,9 +31,10 @@ function verdictTotals(stdout: string): Partial<HomeTruth> {
 }
 
 /** Each command through the CLI and through the library. `compare` has the home on both sides. */
-function commands({ folder, logs }: Home): Contender[] {
+function commands({ folder, logs, name: home }: Home): Contender[] {
   const forHomes = ['census', 'steps', 'replay', 'salvage', 'tune', 'check', 'evidence', 'compare']
-  const names = logs.length === 1 ? [...forHomes, 'inspect', 'context', 'extract'] : forHomes
+  const all = logs.length === 1 ? [...forHomes, 'inspect', 'context', 'extract'] : forHomes
+  const names = 'everyCommand' in INPUTS[home] ? all : ['census']
   return names.flatMap((name): Contender[] => {
     const paths = name === 'compare' ? [folder, folder] : forHomes.includes(name) ? [folder] : logs
     const out = ['salvage', 'evidence', 'extract'].includes(name) ? ['--out', '{out}'] : []
@@ -48,30 +52,58 @@ function commands({ folder, logs }: Home): Contender[] {
   })
 }
 
+/** Each sums the output tokens. Claude Code repeats a response's usage on each of its lines. */
+const USAGE_QUERIES: Record<TranscriptSpec['harness'], (logs: string) => string> = {
+  pi: (logs) => `SELECT sum((message->>'$.usage.output')::BIGINT) FROM read_ndjson(${logs}, columns={message:'JSON'})`,
+  codex: (logs) => `SELECT sum((payload->>'$.usage.output_tokens')::BIGINT) FILTER (type='token_usage_record')
+    FROM read_ndjson(${logs}, columns={type:'VARCHAR',payload:'JSON'})`,
+  'qwen-code': (logs) => `SELECT sum((usageMetadata->>'$.candidatesTokenCount')::BIGINT)
+    FROM read_ndjson(${logs}, columns={usageMetadata:'JSON'})`,
+  'claude-code': (logs) => `SELECT sum(tokens) FROM (SELECT max((message->>'$.usage.output_tokens')::BIGINT) tokens
+    FROM read_ndjson(${logs}, columns={type:'VARCHAR',message:'JSON'}) WHERE type='assistant' GROUP BY message->>'$.id')`,
+}
+
+const dshQuery = (logs: string, isPlain: boolean): string =>
+  `SELECT sum((data->>'$.usage.outputTokens')::BIGINT) FILTER (type='assistant/message'),
+    count(*) FILTER (type='turn/end' AND (data->>'$.reason.kind')='max-tokens')
+  FROM read_ndjson(${logs}, compression='${isPlain ? 'uncompressed' : 'zstd'}', columns={type:'VARCHAR',data:'JSON'})`
+
+const warm = (contender: Contender): Contender => ({ ...contender, name: `${contender.name}, repeat`, isWarm: true })
+
 function peers(home: Home, cache: string): Contender[] {
-  const isPlain = home.frames === 0
-  const query = `SET autoinstall_known_extensions=false;
-    SELECT sum((data->>'$.usage.outputTokens')::BIGINT) FILTER (type='assistant/message'),
-      count(*) FILTER (type='turn/end' AND (data->>'$.reason.kind')='max-tokens')
-    FROM read_ndjson('${home.folder.replaceAll("'", "''")}/sessions/*/*/session*.jsonl*',
-      compression='${isPlain ? 'uncompressed' : 'zstd'}', columns={type:'VARCHAR',data:'JSON'})`
-  const all: Contender[] = [
-    {
-      name: 'DuckDB',
-      command: [duckdb(cache), '-csv', '-noheader', '-c', query],
-      totals: (stdout) => ({ outputTokens: Number(stdout.split(',')[0]), cuts: Number(stdout.split(',')[1]) }),
+  const input = INPUTS[home.name]
+  const logs = `'${home.folder.replaceAll("'", "''")}/**/*.jsonl*'`
+  const query = 'harness' in input ? USAGE_QUERIES[input.harness](logs) : dshQuery(logs, home.frames === 0)
+  const duck: Contender = {
+    name: 'DuckDB',
+    command: [duckdb(cache), '-csv', '-noheader', '-c', `SET autoinstall_known_extensions=false; ${query}`],
+    totals: (stdout) => {
+      const [outputTokens, cuts] = stdout.split(',').map(Number)
+      return { outputTokens, ...('harness' in input ? {} : { cuts }) }
     },
-    {
-      name: 'tokscale',
-      command: [tokscale(cache), 'models', '-c', 'dsh', '--json', '--no-spinner'],
-      env: { DSH_HOME: home.folder, TOKSCALE_PRICING_CACHE_ONLY: '1' },
-      totals: (stdout): Partial<HomeTruth> => {
-        const { entries } = JSON.parse(stdout) as { entries: { output: number; reasoning: number }[] }
-        return { outputTokens: entries.reduce((sum, { output, reasoning }) => sum + output + reasoning, 0) }
-      },
+  }
+  if ('harness' in input || home.decodedBytes / home.sessions > TOKSCALE_LIMIT) return [duck]
+  const tok: Contender = {
+    name: 'tokscale',
+    command: [tokscale(cache), 'models', '-c', 'dsh', '--json', '--no-spinner'],
+    env: { DSH_HOME: home.folder, TOKSCALE_PRICING_CACHE_ONLY: '1' },
+    totals: (stdout): Partial<HomeTruth> => {
+      const { entries } = JSON.parse(stdout) as { entries: { output: number; reasoning: number }[] }
+      return { outputTokens: entries.reduce((sum, { output, reasoning }) => sum + output + reasoning, 0) }
     },
-  ]
-  return all.slice(0, home.decodedBytes / home.sessions > TOKSCALE_LIMIT ? 1 : 2)
+  }
+  return home.name === 'usual' ? [duck, tok, warm(tok)] : [duck, tok]
+}
+
+/** From the time that leaves a fiftieth of the sessions. */
+function lately({ folder, lastEvents }: Home): Contender {
+  const since = lastEvents.toSorted((a, b) => b - a)[Math.ceil(lastEvents.length / 50) - 1]!
+  const selected = lastEvents.filter((time) => time >= since).length
+  return {
+    name: 'census --since',
+    command: [...CUTOFF, 'census', folder, '--since', new Date(since).toISOString()],
+    totals: (stdout) => (verdictTotals(stdout).sessions === selected ? {} : { sessions: 0 }),
+  }
 }
 
 /** What a start costs: the least that Node can do, the help, and the smallest log found by its id. */
@@ -89,9 +121,12 @@ function starts({ folder, logs }: Home): Contender[] {
   ]
 }
 
-export const contenders = (home: Home, cache: string): Contender[] => [
-  ...commands(home),
-  ...peers(home, cache),
-  { name: 'decompression', command: [...script('decompress.mjs'), home.folder], totals: JSON.parse },
-  ...(home.name === 'usual' ? starts(home) : []),
-]
+export function contenders(home: Home, cache: string): Contender[] {
+  const own = commands(home)
+  return [
+    ...own,
+    ...(home.name === 'usual' ? [warm(own[0]!), lately(home), ...starts(home)] : []),
+    ...peers(home, cache),
+    { name: 'decompression', command: [...script('decompress.mjs'), home.folder], totals: JSON.parse },
+  ]
+}

@@ -2,7 +2,7 @@
 import { load } from '../src/census/load.js'
 import { Row } from '../src/harnesses/dsh/row.js'
 
-/** Of their bytes, from 0 to 1. */
+/** In DSH logs: of their bytes, from 0 to 1. */
 export async function slowShare(paths: readonly string[]): Promise<number> {
   const bytes = { all: 0, parsed: 0 }
   const collector = {
@@ -17,4 +17,21 @@ export async function slowShare(paths: readonly string[]): Promise<number> {
   }
   await load(paths, {}, () => collector)
   return bytes.parsed / bytes.all
+}
+
+/** In plain logs of any harness, healthy attempts or not: how many characters a census parses, over their `bytes`. */
+export async function parsedShare(paths: readonly string[], bytes: number): Promise<number> {
+  const { parse } = JSON
+  let parsed = 0
+  JSON.parse = (text: string): unknown => {
+    parsed += text.length
+    return parse(text)
+  }
+  try {
+    // A collector keeps the work on this thread.
+    await load(paths, {}, () => ({ attempt(): void {} }))
+  } finally {
+    JSON.parse = parse
+  }
+  return parsed / bytes
 }

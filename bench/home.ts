@@ -34,6 +34,7 @@ class HomeWriter {
     writeFileSync(join(home, session.path), stored)
     truth.compressedBytes += stored.length
     truth.sessions++
+    truth.lastEvents.push(JSON.parse(this.batches.at(-1)!.trimEnd().split('\n').at(-1)!).time)
     truth.frames += this.batches.length
     for (const batch of this.batches) truth.decodedBytes += Buffer.byteLength(batch)
   }

@@ -11,6 +11,8 @@ export type Input = (Omit<HomeSpec, 'seed'> | Omit<TranscriptSpec, 'seed'>) & {
   about: string
   /** How each log is stored, if not as DSH writes it. */
   stored?: 'plain' | 'one-frame'
+  /** The others get only a census. */
+  everyCommand?: true
 }
 
 const WORK = { sessions: 400, decodedBytes: 500e6, cutShare: 0.05 }
@@ -18,8 +20,8 @@ const USUAL = { ...WORK, version: 3, adapter: 'chat' } as const
 const HUGE = { version: 3, adapter: 'chat', sessions: 1, decodedBytes: 720e6, cutShare: 1 } as const
 
 export const INPUTS = {
-  small: { ...HUGE, decodedBytes: 1e6, about: 'one small log' },
-  usual: { ...USUAL, about: 'a usual v3 home' },
+  small: { ...HUGE, decodedBytes: 1e6, about: 'one small log', everyCommand: true },
+  usual: { ...USUAL, about: 'a usual v3 home', everyCommand: true },
   v4: { ...USUAL, version: 4, adapter: 'messages', about: 'the same in v4' },
   'pi-ai': { ...USUAL, version: 4, adapter: 'pi-ai', about: 'v4 through pi-ai, which repairs arguments' },
   v0: { ...USUAL, version: 0, about: 'the same in v0, with its tiny frames' },
@@ -29,9 +31,9 @@ export const INPUTS = {
   codex: { ...WORK, harness: 'codex', about: 'a Codex home' },
   'qwen-code': { ...WORK, harness: 'qwen-code', about: 'a qwen-code home' },
   'claude-code': { ...WORK, harness: 'claude-code', about: 'a Claude Code home' },
-  thousand: { ...USUAL, sessions: 1000, decodedBytes: 500e6, cutShare: 1, about: '1,000 cuts' },
+  thousand: { ...USUAL, sessions: 1000, cutShare: 1, about: '1,000 cuts', everyCommand: true },
   tenfold: { ...USUAL, sessions: 4000, decodedBytes: 5e9, about: 'ten times the usual home' },
-  huge: { ...HUGE, about: 'one huge log' },
+  huge: { ...HUGE, about: 'one huge log', everyCommand: true },
   'one-frame': { ...HUGE, stored: 'one-frame', about: 'the huge log as one frame' },
 } as const satisfies Record<string, Input>
 
@@ -43,7 +45,7 @@ export interface Home extends HomeTruth {
   logs: string[]
 }
 
-const logsIn = (folder: string): string[] =>
+export const logsIn = (folder: string): string[] =>
   readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .filter((name) => name.includes('.jsonl'))
     .map((name) => join(folder, name))

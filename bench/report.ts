@@ -46,24 +46,40 @@ type Goal = [measure: string, value: number, must: number, aim: number, unit: st
 export function goalReport(results: Results): string {
   const time = (home: InputName, name: string): number => results.get(home)?.get(name)?.seconds ?? NaN
   const speed = (home: InputName, must: number, aim: number): Goal => {
-    const peer = Math.min(time(home, 'DuckDB'), time(home, 'tokscale'))
-    return [`census, ${home}: speed against the faster peer`, peer / time(home, 'census'), must, aim, 'x']
+    const peer = Math.min(time(home, 'DuckDB'), time(home, 'tokscale') || Infinity)
+    return [`Cold census, ${home}: speed against the faster peer`, peer / time(home, 'census'), must, aim, 'x']
   }
-  const cost = (name: string, base: string, must: number, aim: number): Goal => {
-    return [`${name}: time against ${base}`, time('usual', name) / time('usual', base), must, aim, 'x']
+  const repeat = (peer: string, must: number, aim: number): Goal => {
+    return [
+      `Repeat census: speed against ${peer}`,
+      time('usual', peer) / time('usual', 'census, repeat'),
+      must,
+      aim,
+      'x',
+    ]
+  }
+  const cost = (home: InputName, name: string, base: string, must: number, aim: number): Goal => {
+    return [`${name}, ${home}: time against ${base}`, time(home, name) / time(home, base), must, aim, 'x']
   }
   const memory = (home: InputName): Goal => {
-    return [`census, ${home}: peak memory`, results.get(home)?.get('census')?.megabytes ?? NaN, 256, 160, ' MB']
+    const own = [...(results.get(home) ?? [])].filter(
+      ([name, { megabytes }]) => megabytes > 0 && !/\(\)|^decomp/.test(name),
+    )
+    const [name, most] = own.toSorted(([, a], [, b]) => b.megabytes - a.megabytes)[0] ?? []
+    return [`Peak memory of any command, ${home}: ${name}`, most?.megabytes ?? NaN, 300, 200, ' MB']
   }
   const goals: Goal[] = [
-    speed('usual', 2, 3),
-    speed('v4', 2, 3),
-    speed('v0', 1.5, 2),
-    cost('census', 'decompression', 1.6, 1.25),
-    ...['check', 'evidence', 'replay', 'salvage', 'tune'].map((name) => cost(name, 'census', 2, 1.3)),
-    ...['--help', 'steps ID'].map((name) => cost(name, 'node -e 0', 4, 2.5)),
+    repeat('DuckDB', 8, 12),
+    repeat('tokscale, repeat', 1, 2),
+    ...(['usual', 'v4', 'pi-ai'] as const).map((home) => speed(home, 2, 2.5)),
+    speed('v0', 1.2, 1.5),
+    ...(['plain', 'cuts', 'pi', 'codex', 'qwen-code', 'claude-code'] as const).map((home) => speed(home, 1.2, 2)),
+    cost('usual', 'census --since', 'census', 0.25, 0.15),
+    cost('huge', 'extract', 'census', 8, 4),
+    memory('huge'),
+    memory('thousand'),
+    cost('usual', 'census', 'decompression', 1.6, 1.25),
     ['census, tenfold: time against usual', time('tenfold', 'census') / time('usual', 'census'), 11, 10, 'x'],
-    ...(['usual', 'huge', 'one-frame'] as const).map(memory),
   ]
   const rows = goals
     .filter(([, value]) => Number.isFinite(value))

@@ -9,6 +9,7 @@ import { fileURLToPath } from 'node:url'
 import { Command, Option } from 'commander'
 import { median } from 'simple-statistics'
 import { contenders, type Contender } from './contenders.js'
+import { shareReport, shareRow } from './shares.js'
 import { INPUTS, makeHome, type Home, type InputName } from './inputs.js'
 import { goalReport, homeReport, type Measured, type Results } from './report.js'
 
@@ -23,18 +24,19 @@ const options = new Command('npm run bench --')
   .opts<{ seed?: number; homes?: InputName[]; only?: string; runs: number }>()
 
 /** A program that has run for this long is not run again. Those behind the goals get more time. */
-const budgetSeconds = ({ name }: Contender, home: Home): number =>
-  /^(?:census|DuckDB|tokscale|decompression)$/.test(name) || (home.name === 'usual' && !name.endsWith('()')) ? 10 : 2
+const budgetSeconds = ({ name }: Contender): number =>
+  /^(?:census|DuckDB|tokscale|decompression)(?!\(\))/.test(name) ? 8 : 2
 
 const scratch = mkdtempSync(join(tmpdir(), 'cutoff-bench-'))
+const warmHome = mkdtempSync(join(scratch, 'warm-'))
 const memoryHook = join(scratch, 'peak-memory.cjs')
 
-/** Each run gets the same bare environment and a new HOME, which empties tokscale's cache. */
-function timed({ name, command: [program = '', ...args], env, totals }: Contender, home: Home): Measured {
+/** Each run gets the same bare environment. A cold one gets a new HOME, so that its cache starts empty. */
+function timed({ name, command: [program = '', ...args], env, totals, isWarm }: Contender, home: Home): Measured {
   const folder = mkdtempSync(join(scratch, 'run-'))
   const hook = program === process.execPath ? ['--require', memoryHook] : []
   const words = [...hook, ...args.map((word) => (word === '{out}' ? join(folder, 'out') : word))]
-  const settings = { PATH: process.env.PATH, HOME: folder, ...env }
+  const settings = { PATH: process.env.PATH, HOME: isWarm ? warmHome : folder, ...env }
   const startedAt = performance.now()
   const result = spawnSync(program, words, { env: settings, maxBuffer: 2 ** 30 })
   const seconds = (performance.now() - startedAt) / 1000
@@ -56,9 +58,10 @@ function timed({ name, command: [program = '', ...args], env, totals }: Contende
 function measure(home: Home, cache: string): Map<string, Measured> {
   const chosen = contenders(home, cache).filter(({ name }) => new RegExp(options.only ?? '').test(name))
   const runs = new Map(chosen.map((contender): [Contender, Measured[]] => [contender, []]))
+  for (const contender of chosen) if (contender.isWarm) timed(contender, home)
   for (let round = 0; round < options.runs; round++)
     for (const [contender, done] of runs)
-      if (done.reduce((sum, { seconds }) => sum + seconds, 0) < budgetSeconds(contender, home))
+      if (done.reduce((sum, { seconds }) => sum + seconds, 0) < budgetSeconds(contender))
         done.push(timed(contender, home))
   return new Map(
     [...runs].map(([{ name }, done]) => [
@@ -77,15 +80,17 @@ try {
   const { seed = randomInt(1e6), homes = NAMES } = options
   console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}, seed ${seed}\n`)
   const results: Results = new Map()
+  const shares: string[][] = []
   for (const name of homes) {
     const home = await makeHome(name, join(scratch, name), seed)
     // Writing the new files out would otherwise compete with the first runs.
     spawnSync('sync')
     results.set(name, measure(home, cache))
     process.stdout.write(homeReport(home, results.get(name)!))
+    shares.push(await shareRow(home))
     rmSync(home.folder, { recursive: true })
   }
-  process.stdout.write(`${goalReport(results)}Totals agree in every run.\n`)
+  process.stdout.write(`${shareReport(shares)}${goalReport(results)}Totals agree in every run.\n`)
 } finally {
   rmSync(scratch, { recursive: true, force: true })
 }

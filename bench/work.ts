@@ -27,6 +27,8 @@ export interface HomeTruth {
   decodedBytes: number
   compressedBytes: number
   frames: number
+  /** The time of each DSH session's last event. */
+  lastEvents: number[]
 }
 
 export interface WorkSpec {
@@ -57,7 +59,15 @@ function sourceText(): string {
 }
 
 export class Work {
-  readonly truth: HomeTruth = { sessions: 0, cuts: 0, outputTokens: 0, decodedBytes: 0, compressedBytes: 0, frames: 0 }
+  readonly truth: HomeTruth = {
+    sessions: 0,
+    cuts: 0,
+    outputTokens: 0,
+    decodedBytes: 0,
+    compressedBytes: 0,
+    frames: 0,
+    lastEvents: [],
+  }
   private readonly source = sourceText()
 
   constructor(
