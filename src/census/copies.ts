@@ -83,18 +83,43 @@ async function copiesIn<Log extends Member>(group: readonly Log[]): Promise<Log[
       b.digests.length - a.digests.length ||
       b.log.header.formatVersion - a.log.header.formatVersion,
   )
-  const kept: Digested<Log>[] = []
-  return histories.flatMap((history) => {
-    if (kept.some((other) => isSameHistory(history, other))) return [history.log]
-    kept.push(history)
+  const kept = { all: [] as string[][], damaged: [] as string[][], whole: new HistoryTree() }
+  return histories.flatMap(({ log, digests }) => {
+    const isCopy =
+      (log.damaged ? kept.all : kept.damaged).some((other) => mostlyOverlap(digests, other)) ||
+      (!log.damaged && !kept.whole.add(digests))
+    if (isCopy) return [log]
+    kept.all.push(digests)
+    if (log.damaged) kept.damaged.push(digests)
     return []
   })
 }
 
-/** One starts with the other. Damage leaves holes, so there it is enough that most of the shorter is in the longer. */
-function isSameHistory(a: Digested<Member>, b: Digested<Member>): boolean {
-  const [short, long] = a.digests.length < b.digests.length ? [a.digests, b.digests] : [b.digests, a.digests]
-  if (!a.log.damaged && !b.log.damaged) return short.every((digest, index) => digest === long[index])
+/** Histories, merged as far as they start alike. */
+class HistoryTree {
+  /** By the number of a node and the next digest. The root is 0. */
+  private readonly nodes = new Map<string, number>()
+  private readonly ends = new Set<number>()
+
+  /** False, and nothing is added, if it starts with one that is there, or one of those starts with it. */
+  add(digests: readonly string[]): boolean {
+    const before = this.nodes.size
+    let node = 0
+    for (const digest of digests) {
+      if (this.ends.has(node)) return false
+      const key = `${node} ${digest}`
+      if (!this.nodes.has(key)) this.nodes.set(key, this.nodes.size + 1)
+      node = this.nodes.get(key)!
+    }
+    if (this.nodes.size === before && this.ends.size > 0) return false
+    this.ends.add(node)
+    return true
+  }
+}
+
+/** Damage leaves holes, so there it is enough that most of the shorter is in the longer. */
+function mostlyOverlap(a: readonly string[], b: readonly string[]): boolean {
+  const [short, long] = a.length < b.length ? [a, b] : [b, a]
   const entries = new Set(long)
   return short.filter((digest) => entries.has(digest)).length >= short.length * 0.75
 }

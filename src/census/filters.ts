@@ -2,7 +2,7 @@ import { distance } from 'fastest-levenshtein'
 import type { Glance } from '../logs/source.js'
 import { groupBy } from '../session/group.js'
 import { InputError } from '../session/session.js'
-import { ancestorsOf, type Relative } from './family.js'
+import { subtreesOf, type Relative } from './family.js'
 
 /** Filters choose whole sessions. They narrow what is reported, not where recovery is looked for. */
 export interface Filters {
@@ -62,10 +62,10 @@ export function select<One extends Relative>(
 ): One[] {
   const model = filters.model?.toLowerCase()
   const parent = filters.parent === undefined ? undefined : parentId(members, filters.parent)
-  return members.filter(
+  const within = parent ? subtreesOf(members, ({ header }) => header.parent === parent) : members
+  return within.filter(
     (member) =>
       passesAtAGlance(member, filters) &&
-      (!parent || [member, ...ancestorsOf(member)].some(({ header }) => header.parent === parent)) &&
       (model === undefined ||
         member.models.some((name) => name.toLowerCase().includes(model)) ||
         (member.models.length === 0 && isKeptUnnamed?.(member) === true)),

@@ -1,7 +1,7 @@
 // Finds the sessions that ids stand for, where paths could have been given.
 import { basename, dirname } from 'node:path'
 import type { Problem } from '../session/session.js'
-import { ancestorsOf, familiesOf } from './family.js'
+import { familiesOf, subtreesOf } from './family.js'
 import { didYouMean, idStartsWith, resolveId } from './filters.js'
 import { loadHeaders } from './headers.js'
 import type { Member } from './member.js'
@@ -93,10 +93,8 @@ export class Named {
   /** An id selects its session and that one's descendants, or else all its family. */
   selector(members: readonly Member[], wholeFamilies: boolean = false): (member: Member) => boolean {
     const isNamed = ({ header }: Member): boolean => this.ids.has(header.id)
-    const families = new Set(familiesOf(members.filter(isNamed)))
-    return (member) =>
-      this.files.has(member.file) ||
-      (families.has(member.family) && (wholeFamilies || [member, ...ancestorsOf(member)].some(isNamed)))
+    const chosen = new Set(wholeFamilies ? familiesOf(members.filter(isNamed)).flat() : subtreesOf(members, isNamed))
+    return (member) => this.files.has(member.file) || chosen.has(member)
   }
 
   private add(prefix: string, found: Found | Problem): void {

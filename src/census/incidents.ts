@@ -1,6 +1,6 @@
 // Repeated cuts aimed at one file, re-dispatched children included, are one incident.
 import type { Delivery, Finding, FindingKind } from '../session/finding.js'
-import { groupBy } from '../session/group.js'
+import { firstIndex, groupBy } from '../session/group.js'
 import type { Locator } from '../session/session.js'
 import { costOf, isCut, type Cost } from './cost.js'
 import type { Drop } from './delivery.js'
@@ -57,12 +57,12 @@ function aimedCuts(member: Member): AimedCut[] {
 
 function incidentOf(cuts: readonly AimedCut[]): Incident {
   const subagentCuts = cuts.filter(({ member }) => member.header.origin === 'subagent')
+  const timed = subagentCuts.filter(({ time }) => !Number.isNaN(time))
   const predecessors = new Map(
     [...new Set(subagentCuts.map(({ member }) => member))].map((member) => {
-      const earlier = subagentCuts.findLast(
-        (cut) => cut.time <= (member.header.createdAt ?? NaN) && cut.member !== member,
-      )
-      return [member, earlier?.member.header.id]
+      let index = firstIndex(timed, ({ time }) => time > (member.header.createdAt ?? -Infinity)) - 1
+      while (timed[index]?.member === member) index--
+      return [member, timed[index]?.member.header.id]
     }),
   )
   const named = cuts.flatMap(({ drop }) => drop?.call ?? [])

@@ -1,4 +1,4 @@
-import { groupBy } from '../session/group.js'
+import { firstIndex, groupBy } from '../session/group.js'
 import type { Touch } from './watchlist.js'
 
 /** A place in a family's history. */
@@ -44,15 +44,4 @@ export class Timeline {
       if (other !== file && (time === null || touch?.time === null)) return touch
     return undefined
   }
-}
-
-/** Binary search, for a test that is false up to some item and true from there on. */
-function firstIndex<Item>(items: readonly Item[], test: (item: Item) => boolean): number {
-  let low = 0
-  for (let high = items.length; low < high;) {
-    const middle = (low + high) >>> 1
-    if (test(items[middle]!)) high = middle
-    else low = middle + 1
-  }
-  return low
 }

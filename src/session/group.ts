@@ -13,3 +13,21 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
 /** An item with no value counts as 0. */
 export const sumOf = <Item>(items: readonly Item[], valueOf: (item: Item) => number | undefined): number =>
   items.reduce((sum, item) => sum + (valueOf(item) ?? 0), 0)
+
+/** Binary search, for a test that is false up to some item and true from there on. */
+export function firstIndex<Item>(items: readonly Item[], test: (item: Item) => boolean): number {
+  let low = 0
+  for (let high = items.length; low < high;) {
+    const middle = (low + high) >>> 1
+    if (test(items[middle]!)) high = middle
+    else low = middle + 1
+  }
+  return low
+}
+
+/** For each item, the least value from there on. These never fall, so they can be searched even if a clock stepped back. */
+export function leastFrom<Item>(items: readonly Item[], valueOf: (item: Item) => number): number[] {
+  const least = items.map(valueOf)
+  for (let index = least.length - 2; index >= 0; index--) least[index] = Math.min(least[index]!, least[index + 1]!)
+  return least
+}

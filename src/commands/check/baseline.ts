@@ -1,5 +1,5 @@
 // Known failures, named without session ids, times or positions, so that they outlast a new recording.
-import { ancestorsOf } from '../../census/family.js'
+import { topOf } from '../../census/family.js'
 import type { Filters } from '../../census/filters.js'
 import type { Member } from '../../census/member.js'
 import { portablePath, portableText } from '../../census/task.js'
@@ -56,7 +56,7 @@ const weightOf = ({ result, member }: Judgement): number => (member ? 1 : (resul
 
 const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0)
 
-const taskOf = (member: Member): string | null => ([...ancestorsOf(member)].at(-1) ?? member).task
+const taskOf = (member: Member): string | null => topOf(member).task
 
 /** Whether a run saw all that an entry could accept. Under a filter, any task may have other sessions. */
 export function coverage(

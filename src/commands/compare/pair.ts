@@ -1,6 +1,6 @@
 // Sets two groups of sessions against each other.
 import { isFailed, responsesWithCuts, type Fault } from '../../census/cost.js'
-import { ancestorsOf } from '../../census/family.js'
+import { topOf } from '../../census/family.js'
 import { groupBy } from '../../session/group.js'
 import type { Confounder } from './drills.js'
 import { rank } from './rank.js'
@@ -167,8 +167,6 @@ const VERDICTS = ['regression', 'improvement', 'too-few', 'no-change'] as const
 
 export const overall = (verdicts: readonly Pair['verdict'][]): Pair['verdict'] =>
   VERDICTS.find((verdict) => verdicts.includes(verdict)) ?? 'too-few'
-
-const topOf = (member: Compared): Compared => [...ancestorsOf(member)].at(-1) ?? member
 
 const clustersOf = ({ members }: Group, unit: Unit): Compared[][] => [
   ...groupBy(members, (member): unknown => (unit === 'family' ? member.family : member)).values(),

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
 import { censusOf } from '../../census/census.js'
 import { isFailed } from '../../census/cost.js'
-import { ancestorsOf, familiesOf, linkFamilies } from '../../census/family.js'
+import { familiesOf, linkFamilies, subtreesOf } from '../../census/family.js'
 import { headersUnder } from '../../census/headers.js'
 import { load } from '../../census/load.js'
 import { locate } from '../../census/locate.js'
@@ -33,7 +33,7 @@ export async function withRelatives(
   const members = await headersUnder([...paths, ...(within.length > 0 ? within : nearby)])
   linkFamilies(members)
   const topFiles = new Set(tops.map(({ file }) => file))
-  const asked = members.filter((member) => [member, ...ancestorsOf(member)].some(({ file }) => topFiles.has(file)))
+  const asked = subtreesOf(members, ({ file }) => topFiles.has(file))
   const own = new Set(asked.map(({ file }) => file))
   const others = familiesOf(asked)
     .flat()
