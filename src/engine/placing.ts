@@ -19,6 +19,8 @@ const LONGEST_HEAD = 200
 
 /** It goes back into the kept text. Where that text repeats itself, no exchange could show this. */
 function goesBack(kept: string, piece: string): boolean {
+  // One character over and over, as a replay's filler is, marks no place, and a search would copy all that is kept.
+  if (kept.length > 1 && piece.slice(1) === piece.slice(0, -1)) return false
   const overlap = overlapOf(kept, piece)
   const isLine = kept.at(-overlap.length - 1) === '\n' && overlap.replace(/\s/g, '').length >= LEAST_REPEATED_LINE
   if ((overlap === kept || isLine || overlap.length >= LEAST_REPEAT) && isDistinct(overlap, kept)) return true

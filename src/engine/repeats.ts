@@ -17,7 +17,10 @@ function borderOf(text: string): number {
 
 /** The longest start of `next` with which `earlier` ends. */
 export function overlapOf(earlier: string, next: string): string {
-  const most = Math.min(earlier.length, next.length)
+  const shorter = Math.min(earlier.length, next.length)
+  // A long overlap starts where the start of `next` occurs, and the native search for that is far quicker.
+  const first = earlier.indexOf(next.slice(0, LEAST_REPEAT), earlier.length - shorter)
+  const most = Math.min(shorter, first < 0 ? LEAST_REPEAT : earlier.length - first)
   if (most === 0) return ''
   // U+FFFF is no character, so a border that passed it would not be text.
   const length = borderOf(`${next.slice(0, most)}\uffff${earlier.slice(-most)}`)

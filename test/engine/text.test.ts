@@ -48,9 +48,10 @@ test('a long repeat is removed, and so is a long line that is started again', ()
 })
 
 test('the overlap is the longest that there is', () => {
-  const text = fc.string({ unit: fc.constantFrom('a', 'b'), maxLength: 12 })
+  const text = fc.string({ unit: fc.constantFrom('a', 'b', 'a'.repeat(19), 'ab'.repeat(12)), maxLength: 12 })
   fc.assert(
-    fc.property(text, text, (earlier, next) => {
+    fc.property(text, text, text, (before, both, after) => {
+      const [earlier, next] = [before + both, both + after]
       const starts = Array.from({ length: next.length + 1 }, (_, length) => next.slice(0, length))
       expect(overlapOf(earlier, next)).toBe(starts.findLast((start) => earlier.endsWith(start)))
     }),
