@@ -11,8 +11,14 @@ export interface Screen {
   zone?: string
 }
 
+const LINES_IN_BLOCK = 1000
+
+const joined = (lines: readonly string[]): string => `${lines.join('\n')}\n`
+
 export class Page {
   readonly style: ReturnType<typeof picocolors.createColors>
+  /** Earlier lines, joined, which takes a fraction of their room. */
+  private readonly blocks: string[] = []
   private readonly lines: string[] = []
 
   constructor(readonly screen: Screen) {
@@ -21,6 +27,7 @@ export class Page {
 
   /** As it is: for paths and commands, which must survive being copied. */
   line(text: string): void {
+    if (this.lines.length === LINES_IN_BLOCK) this.blocks.push(joined(this.lines.splice(0)))
     this.lines.push(text)
   }
 
@@ -28,11 +35,11 @@ export class Page {
   text(text: string, indent: number = 0, hang: number = 0): void {
     const wrapped = wrapAnsi(text, Math.max(20, this.screen.width - indent - hang), { hard: true })
     for (const [index, line] of wrapped.split('\n').entries())
-      this.lines.push(' '.repeat(indent + (index > 0 ? hang : 0)) + line)
+      this.line(' '.repeat(indent + (index > 0 ? hang : 0)) + line)
   }
 
   gap(): void {
-    if (this.lines.length > 0 && this.lines.at(-1) !== '') this.lines.push('')
+    if (this.lines.length > 0 && this.lines.at(-1) !== '') this.line('')
   }
 
   heading(text: string): void {
@@ -52,7 +59,11 @@ export class Page {
     return time.toFormat('yyyy-MM-dd HH:mm:ss ZZ')
   }
 
+  get parts(): string[] {
+    return [...this.blocks, joined(this.lines)]
+  }
+
   toString(): string {
-    return `${this.lines.join('\n')}\n`
+    return this.parts.join('')
   }
 }

@@ -29,7 +29,8 @@ export function newPage(flags: OutputFlags): Page {
 }
 
 export async function print(text: string | Page): Promise<void> {
-  if (!writeOut(String(text))) await once(process.stdout, 'drain')
+  for (const part of typeof text === 'string' ? [text] : text.parts)
+    if (!writeOut(part)) await once(process.stdout, 'drain')
 }
 
 const BATCH_CHARS = 1 << 16

@@ -9,20 +9,21 @@ const UNSAFE_IN_JSON = new RegExp(UNSAFE.source.replace(String.raw`\0-\x1f`, '')
 export const json = (value: unknown, indent?: number): string =>
   JSON.stringify(value, null, indent).replace(UNSAFE_IN_JSON, escapedUnit)
 
-/** `json(document, 2)`, with each member of a top-level list apart, since a large home would pass a string's limit. */
-export function* jsonParts(document: object): Generator<string> {
-  // Inside two lists, a member is indented as it is inside the document's list.
-  const nested = (member: unknown): string => json([[member]], 2).slice('[\n  ['.length, -'\n  ]\n]'.length)
-  let before = '{'
-  for (const [key, value] of Object.entries(document).filter((entry) => entry[1] !== undefined)) {
-    if (Array.isArray(value) && value.length > 0) {
-      yield `${before}\n  ${json(key)}: [`
-      for (const [index, member] of value.entries()) yield (index > 0 ? ',' : '') + nested(member)
-      yield '\n  ]'
-    } else yield before + json({ [key]: value }, 2).slice('{'.length, -'\n}'.length)
+const isLongList = (value: unknown): boolean => Array.isArray(value) && value.length > 100
+
+/** `json(value, 2)` in parts, since a large home would pass a string's limit, and one long session would fill memory. */
+export function* jsonParts(value: unknown, newline: string = '\n'): Generator<string> {
+  const isList = Array.isArray(value)
+  const isSplit =
+    typeof value === 'object' && value !== null && (isList || newline === '\n' || Object.values(value).some(isLongList))
+  let before = isList ? '[' : '{'
+  for (const [key, member] of isSplit ? Object.entries(value) : []) {
+    if (member === undefined && !isList) continue
+    yield `${before}${newline}  ${isList ? '' : `${json(key)}: `}`
+    yield* jsonParts(member ?? null, `${newline}  `)
     before = ','
   }
-  yield before === '{' ? '{}' : '\n}'
+  yield before === ',' ? newline + (isList ? ']' : '}') : json(value, 2).replaceAll('\n', newline)
 }
 
 /** Text or an attribute's value, in HTML or XML. */

@@ -329,7 +329,9 @@ test("the README's sample is real output", () => {
 
 test('a document printed in parts is the same text as one printed whole', () => {
   fc.assert(
-    fc.property(fc.dictionary(fc.string(), fc.option(fc.jsonValue(), { nil: undefined })), (document) => {
+    fc.property(fc.dictionary(fc.string(), fc.option(fc.jsonValue(), { nil: undefined })), (fields) => {
+      const document = { ...fields, sessions: [{ ...fields, steps: Array(101).fill(Object.values(fields)[0]) }] }
+      expect([...jsonParts(fields)].join('')).toBe(json(fields, 2))
       expect([...jsonParts(document)].join('')).toBe(json(document, 2))
     }),
   )

@@ -62,9 +62,10 @@ function rowOf(page: Page, step: Step): string[] {
 
 /** Inspects the last attempt that has a finding, or else the last of all. */
 export function nextAfterSteps(sessions: readonly SessionSteps[]): string | null {
-  const rows = sessions.flatMap((session) => session.steps.map((step) => ({ file: session.file, ...step })))
-  const row = rows.findLast(({ finding }) => finding !== null) ?? rows.at(-1)
-  if (!row) return null
+  const hasFinding = ({ finding }: Step): boolean => finding !== null
+  const session = sessions.findLast(({ steps }) => steps.some(hasFinding)) ?? sessions.findLast(({ steps }) => steps[0])
+  if (!session) return null
+  const row = session.steps.findLast(hasFinding) ?? session.steps.at(-1)!
   const at = row.turn === null || row.step === null ? [] : ['--turn', row.turn, '--step', row.step]
-  return command(['inspect', pathArgument(row.file), ...at])
+  return command(['inspect', pathArgument(session.file), ...at])
 }
