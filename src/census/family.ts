@@ -48,7 +48,9 @@ export function linkFamilies(members: readonly Relative[]): void {
     const sources = copiedOpenings?.map((opening) => byOpening.get(opening)).findLast(Boolean)
     header.parent ??= sources?.nearest(file, (other) => other !== member)?.header.id ?? null
     // Headers are untrusted, and could name each other.
-    const parent = header.simulated ? undefined : byId.get(header.parent)?.nearest(file, (other) => topOf(other) !== member)
+    const parent = header.simulated
+      ? undefined
+      : byId.get(header.parent)?.nearest(file, (other) => topOf(other) !== member)
     member.parent = parent ?? null
     member.shortcut = parent
   }

@@ -78,23 +78,38 @@ export const memberOf = <Detail>(
 
 const placeOf = ({ line, step, attempt }: Finding | Attempt): string => `${line} ${step} ${attempt}`
 
-/** Reads a member again, as far as its summary went. Each attempt comes with the member's own finding on it. */
-export async function reread<Detail extends Collector>(
-  { source, file, findings, storedLength, inherited }: Member,
+/**
+ * Reads a member again, as far as its summary went. Each attempt comes with the member's own finding on it. A collector
+ * that has `drained` is waited for now and then, and at the end.
+ */
+export async function reread<Detail extends Collector & Pick<ReadOptions, 'drained'>>(
+  { source, file, findings, firstLine, storedLength, inherited }: Member,
   newCollector: NewCollector<Detail>,
   format?: ReadOptions['format'],
 ): Promise<Detail> {
+  let latest: Detail | undefined
+  // Kept from the reader, which would take a full disk for a fault of the log.
+  let failure: { error: unknown } | undefined
+  const drained = (): Promise<void> | undefined =>
+    latest?.drained?.()?.catch((error: unknown) => {
+      failure = { error }
+      throw error
+    })
   const { session, problems } = await source.read(
     (header) => {
-      const detail = newCollector(file, header)
+      const detail = (latest = newCollector(file, header))
       const waiting = groupBy(findings, placeOf)
-      const attempt = (one: Attempt): void => detail.attempt(one, waiting.get(placeOf(one))?.shift() ?? null)
-      return { ...broadcast([detail]), attempt, detail }
+      const attempt = (one: Attempt): void => {
+        if (one.line >= (firstLine ?? Infinity)) detail.attempt(one, waiting.get(placeOf(one))?.shift() ?? null)
+      }
+      return { ...broadcast([detail]), attempt }
     },
-    { to: storedLength, inherited, format },
+    { to: storedLength, inherited, format, drained },
   )
+  if (failure) throw failure.error
   if (!session) throw new RereadError(problems)
-  return session.sink.detail
+  await drained()
+  return latest!
 }
 
 /** What `work` learns by rereading a member, from the index if it has been learnt before. `about` is all else that it rests on. */

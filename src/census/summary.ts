@@ -28,12 +28,16 @@ interface Tally {
   outputTokens: number
   caps: number[]
   findings: Finding[]
+  /** For each finding, the end of its turn; null if it has none. */
+  turnEnds: (Pick<TurnEnd, 'ending' | 'line'> | null)[]
   drops: PlacedDrop[]
   notices: LimitNotice[]
   /** The largest prompt that was served although it was well past the declared window. */
   beyondWindow: { contextWindow: number; promptTokens: number } | null
   /** The time of its latest tool run; null if it has none. */
   lastRunAt: number | null
+  /** The line of its first own attempt. Until a fork's inherited part ends, a reader takes that for its own. */
+  firstLine: number | null
   /** The line of its latest own attempt or turn end. */
   lastLine: number
   /** A digest of its first prompt. */
@@ -77,10 +81,12 @@ const firstState = (): State => ({
     outputTokens: 0,
     caps: [],
     findings: [],
+    turnEnds: [],
     drops: [],
     notices: [],
     beyondWindow: null,
     lastRunAt: null,
+    firstLine: null,
     lastLine: 1,
     task: null,
     unseenCuts: [],
@@ -128,6 +134,7 @@ export class SummaryFold implements SessionSink {
   }
 
   turnStart(time: number | null): void {
+    this.closeTurn(null)
     Object.assign(this.past, { turnStartedAt: time, endsOnFinding: false, turnWasCut: false })
   }
 
@@ -138,6 +145,7 @@ export class SummaryFold implements SessionSink {
     if (past.endsOnFinding) Object.assign(tally.findings.at(-1)!, { endedTurn: true, turnMs })
     if (ending === 'max-tokens' && !past.turnWasCut) tally.unseenCuts.push(line)
     tally.lastLine = line
+    this.closeTurn({ ending, line })
     this.turnStart(null)
   }
 
@@ -169,14 +177,21 @@ export class SummaryFold implements SessionSink {
     const kinds = tally.findings.map(({ kind }) => kind)
     const findings = review(this.past, { file, harness: header.harness })
     const places = new Map(findings.map((finding, index) => [finding, index]))
+    const ends = new Map(tally.findings.map((finding, index) => [finding, tally.turnEnds[index]]))
     return {
       ...tally,
       findings,
+      turnEnds: findings.map((finding) => ends.get(finding) ?? null),
       drops: tally.drops.map((drop) => ({ ...drop, finding: places.get(tally.findings[drop.finding]!)! })),
       touches: this.watchlist.state().touches,
       children: [...this.children],
       revised: tally.findings.some(({ kind }, index) => kind !== kinds[index]),
     }
+  }
+
+  private closeTurn(end: Tally['turnEnds'][number]): void {
+    const { turnEnds, findings } = this.tally
+    while (turnEnds.length < findings.length) turnEnds.push(end)
   }
 
   private firstPrompt(text: string, { source }: Input): void {
@@ -193,6 +208,7 @@ export class SummaryFold implements SessionSink {
       lastRunAt,
     } = attempt
     const promptTokens = usage?.promptTokens ?? null
+    tally.firstLine = Math.min(tally.firstLine ?? Infinity, attempt.line)
     if (!attempt.isAside) tally.lastLine = attempt.line
     if (lastRunAt !== undefined) tally.lastRunAt = Math.max(tally.lastRunAt ?? 0, lastRunAt ?? ANY_TIME)
     if (cap !== null && !tally.caps.includes(cap)) tally.caps.push(cap)

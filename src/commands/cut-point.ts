@@ -29,7 +29,8 @@ export function cutPointOf(text: string, argument: string | null, path: string |
   const lines = text.split(/\r?\n/)
   const isProse = argument === null || PROSE_FILE.test(path ?? '')
   const index = isProse ? lastHeading(lines) : openDeclaration(lines)
-  return {
+  // A copy, since a part of a string keeps all of it in memory.
+  return structuredClone({
     argument,
     line: lines.length,
     column: (lines.at(-1)?.length ?? 0) + 1,
@@ -37,7 +38,7 @@ export function cutPointOf(text: string, argument: string | null, path: string |
     lastLines: lines
       .slice(-LAST_LINES)
       .map((line) => (line.length > LINE_CHARS ? `…${line.slice(-LINE_CHARS)}` : line)),
-  }
+  })
 }
 
 function lastHeading(lines: readonly string[]): number {

@@ -84,7 +84,7 @@ async function feed(
   records: Recogniser<SessionSink>,
   problems: ProblemList,
   taker: CheckpointTaker | null,
-  { from, headerOnly, isStray }: Options,
+  { from, headerOnly, isStray, drained }: Options,
 ): Promise<void> {
   let piece: Piece
   const lines = new LineSplitter((slab, start, end, line, checked) => {
@@ -109,7 +109,7 @@ async function feed(
       throw new InputError(`its first frame, which holds the header, is ${piece.kind === 'torn' ? 'torn' : 'damaged'}`)
     } else if (piece.kind === 'damage') lines.flush()
     isFirst = false
-    await (records.undecided ? records.recognise() : records.reader.drained?.())
+    await (records.undecided ? records.recognise() : drained?.())
     if (piece.kind === 'torn') problems.torn(`byte ${piece.offset}`)
     else if (piece.kind === 'damage') {
       if (!records.undecided) records.reader.skipGap()

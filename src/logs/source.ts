@@ -50,6 +50,8 @@ export interface ReadOptions {
   headerOnly?: boolean
   /** Read its lines with this, and not with the format that recognises them. */
   format?: LineFormat
+  /** Reading waits for this now and then, so that what is made from the records need not pile up. */
+  drained?(): Promise<void> | undefined
 }
 
 export interface Reading<Sink> {
@@ -80,8 +82,6 @@ export interface SessionSource {
 
 export interface LineReader<Sink> {
   record(slab: Slab, start: number, end: number, line: number, checked: boolean): void
-  /** Reading waits for this now and then, so that what is made from the records need not pile up. */
-  drained?(): Promise<void> | undefined
   /** Records were lost just here, and that has been reported. */
   skipGap(): void
   /** Plain JSON from which it and its sink can go on after the latest record; null while an attempt is open. */

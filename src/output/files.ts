@@ -41,15 +41,23 @@ export async function writeFile(
   await writeAtomically(path, content, { mayReplace, mode: shared ? undefined : OWNER_ONLY })
 }
 
+type Terms = Audience & { replace?: boolean }
+
+/** Writes files inside `folder` and nowhere else, in the order given, so put a manifest last. */
+export async function writeFiles(folder: string, files: readonly OutputFile<Content>[], terms?: Terms): Promise<void> {
+  const put = makeRoom(folder, files, terms)
+  for (const file of files) await put(file)
+}
+
 /**
- * Writes files inside `folder` and nowhere else, in the order given, so put a manifest last. Nothing is written if
- * one would land outside, go through a link, or take the place of a file without `replace`.
+ * Gives the function that writes each of `files`. It throws if one would land outside `folder`, go through a link, or
+ * take the place of a file without `replace`.
  */
-export async function writeFiles(
+export function makeRoom(
   folder: string,
-  files: readonly OutputFile<Content>[],
-  { replace, shared }: Audience & { replace?: boolean } = {},
-): Promise<void> {
+  files: readonly { path: string }[],
+  { replace, shared }: Terms = {},
+): (file: OutputFile<Content>) => Promise<void> {
   checkOutputFolder(folder)
   mkdirSync(dirname(resolve(folder)), { recursive: true })
   // The names of the files come from the logs too.
@@ -66,5 +74,5 @@ export async function writeFiles(
       throw new InputError(`${shown}: already there, so nothing was written; give another folder`)
   }
   const mayReplace = replace ? (): boolean => true : undefined
-  for (const { path, content } of files) await writeFile(resolve(root, path), content, { shared, mayReplace })
+  return ({ path, content }) => writeFile(resolve(root, path), content, { shared, mayReplace })
 }

@@ -7,7 +7,7 @@ import { DshHistory, type HistoryChange, type Rewrite } from '../../harnesses/ds
 import { dsh } from '../../harnesses/dsh/index.js'
 import { dshFormat } from '../../harnesses/dsh/reader.js'
 import type { Finding, FindingKind } from '../../session/finding.js'
-import { sumOf } from '../../session/group.js'
+import { firstIndex, sumOf } from '../../session/group.js'
 import type { Attempt, Problem, SessionHeader } from '../../session/session.js'
 import { isoTime } from '../../session/time.js'
 import { replayCompaction, type CompactionReplay, type ReplayStep } from './replay.js'
@@ -59,20 +59,6 @@ export interface ContextReport {
   problems: Problem[]
 }
 
-class Requests implements Collector {
-  readonly requests: (Request & { loggedTokens: number | null })[] = []
-
-  attempt(attempt: Attempt, finding: Finding | null): void {
-    const { turn, step, line, finish, usage, limits } = attempt
-    // These may have left no row of their own, so the log does not show which messages they held.
-    if (!usage && (finish === 'unfinished' || finish === 'cancelled')) return
-    // A subagent's request that only its parent's log holds did not use this window.
-    if (step === null) return
-    const request = { turn, step, attempt: attempt.attempt, line, contextWindow: limits.contextWindow }
-    this.requests.push({ ...request, finding: finding?.kind ?? null, loggedTokens: usage?.promptTokens ?? null })
-  }
-}
-
 interface Happened {
   rewrite: Rewrite
   line: number
@@ -82,27 +68,53 @@ interface Happened {
 }
 
 /** Walks a log's changes and requests in the order of their lines. */
-class Timeline {
+class Timeline implements Collector {
   readonly requests: ContextRequest[] = []
   readonly steps: (Omit<ReplayStep, 'contextWindow'> & Pick<Request, 'contextWindow'>)[] = []
   readonly happened: Happened[] = []
+  /** At the last request. */
+  loggedWindow: number | null = null
   private readonly view = new ContextView()
   private readonly byRewrite = new Map<Rewrite, Happened>()
   private added: Weighed[] = []
   private done = 0
   /** Results are pruned one event each; those with no request between them are one pass. */
   private pruning: Happened | null = null
+  private readonly inheritedChanges: number
 
-  constructor(
-    private readonly changes: readonly HistoryChange[],
-    private readonly inheritedChanges: number,
-  ) {}
+  /** `history` grows as the log is read, and what has been walked is taken from it. */
+  constructor(private readonly history: DshHistory | null) {
+    this.inheritedChanges = history?.changes.length ?? 0
+  }
 
-  request({ loggedTokens, ...request }: Requests['requests'][number]): void {
+  attempt(
+    { turn, step, attempt, line, finish, usage, limits: { contextWindow } }: Attempt,
+    finding: Finding | null,
+  ): void {
+    // These may have left no row of their own, so the log does not show which messages they held.
+    if (!usage && (finish === 'unfinished' || finish === 'cancelled')) return
+    // A subagent's request that only its parent's log holds did not use this window.
+    if (step === null) return
+    this.loggedWindow = contextWindow
+    const loggedTokens = usage?.promptTokens ?? null
+    if (!this.history && loggedTokens === null) return
     const { view } = this
-    const { turn, step, attempt, line, contextWindow } = request
     this.advanceTo(line)
-    this.requests.push({ ...request, estimated: loggedTokens === null, ...view.request(loggedTokens) })
+    const { promptTokens, parts, resultsByTool } = view.request(loggedTokens)
+    const [kind, estimated] = [finding?.kind ?? null, loggedTokens === null]
+    // Spread, each would take twice the room.
+    this.requests.push({
+      turn,
+      step,
+      attempt,
+      line,
+      contextWindow,
+      finding: kind,
+      estimated,
+      promptTokens,
+      parts,
+      resultsByTool,
+    })
     // A fork starts from its source's history as that was left, compactions included.
     const added = this.steps.length === 0 ? [...view.messages] : this.added
     this.steps.push({ turn, step, attempt, contextWindow, added, fixedTokens: view.fixedTokens, scale: view.scale })
@@ -111,7 +123,14 @@ class Timeline {
   }
 
   advanceTo(line: number): void {
-    for (; (this.changes[this.done]?.line ?? Infinity) < line; this.done++) this.apply(this.changes[this.done]!)
+    const changes = this.history?.changes ?? []
+    for (const change of changes.splice(
+      0,
+      firstIndex(changes, (one) => one.line >= line),
+    )) {
+      this.apply(change)
+      this.done++
+    }
   }
 
   private apply(change: HistoryChange): void {
@@ -156,27 +175,26 @@ function replayOf({ steps, happened }: Timeline, window: number | undefined): Co
 }
 
 /** Only a DSH log shows what its prompts held. */
-async function timelineOf(member: Member): Promise<Timeline> {
+function timelineOf(member: Member): Promise<Timeline> {
   const history = new DshHistory()
-  const format = dshFormat({ onRow: (row, seq) => history.take(row, seq) })
-  const { inherited } = await reread(member, () => ({ inherited: history.changes.length, attempt(): void {} }), format)
-  return new Timeline(history.changes, inherited)
+  return reread(member, () => new Timeline(history), dshFormat({ onRow: (row, seq) => history.take(row, seq) }))
 }
 
 /** `session` is a log, a session's folder or an id prefix. */
 export async function context(session: string, options: ContextOptions = {}): Promise<ContextReport> {
-  const { member, problems } = await loadOne(session, options, () => new Requests())
+  const { member, problems } = await loadOne(session, options, (_, { harness }) =>
+    harness === dsh.name ? { attempt(): void {} } : new Timeline(null),
+  )
   const { header, label, file, detail } = member
   const hasHistory = header.harness === dsh.name
-  const timeline = hasHistory ? await timelineOf(member) : new Timeline([], 0)
-  for (const request of detail.requests) if (hasHistory || request.loggedTokens !== null) timeline.request(request)
+  const timeline = detail instanceof Timeline ? detail : await timelineOf(member)
   timeline.advanceTo(Infinity)
   return {
     schema: 'cutoff.context/1',
     session: { id: header.id, label, harness: header.harness, simulated: header.simulated, file },
     hasHistory,
     window: {
-      logged: detail.requests.at(-1)?.contextWindow ?? null,
+      logged: timeline.loggedWindow,
       given: options.window ?? null,
       stated: member.findings.findLast(({ statedWindow }) => statedWindow !== null)?.statedWindow ?? null,
       disproved: member.beyondWindow !== null,

@@ -12,7 +12,7 @@ import { isoTime } from '../../session/time.js'
 import { resultsOf } from '../check/index.js'
 import { CRITERIA, type CheckResult } from '../check/result.js'
 import { replayOf } from '../replay/index.js'
-import { FOR_EVIDENCE, MOST_PERCENT, type EvidenceDetail } from './collector.js'
+import { MOST_PERCENT, forEvidence, type EvidenceDetail } from './collector.js'
 import { chosenControl, namedControl, shownControl } from './control.js'
 import { addExcerpts } from './excerpts.js'
 import { findingsIn, sessionOf } from './fields.js'
@@ -31,7 +31,7 @@ export async function collect(
   lengths?: ReadonlyMap<string, number>,
 ): Promise<Figures> {
   // Verifying selects by the stored filters alone, and they cannot pick a part of a family.
-  const loaded = await load(paths, { ...options, wholeFamilies: true }, FOR_EVIDENCE, lengths)
+  const loaded = await load(paths, { ...options, wholeFamilies: true }, forEvidence(options.includeContent), lengths)
   const { selected } = loaded
   if (selected.length === 0) throw new InputError('no session passes the filters, so there is no evidence')
   const read = familiesOf(selected).flat()
@@ -41,7 +41,8 @@ export async function collect(
     options.control === undefined
       ? await chosenControl(selected)
       : await namedControl(options.control, selected, paths, options, lengths)
-  options.onProblems?.(census.problems)
+  const replay = await replayOf({ selected, problems: census.problems }, { findLargest: false })
+  options.onProblems?.(replay.problems)
 
   // A log with no finding may not have been opened.
   const tables = new Set([
@@ -71,7 +72,7 @@ export async function collect(
     findings: findings.flat(),
     control: control && (await shownControl(control, shown)),
     rules: rulesOf(results, selected, shown),
-    replay: sidesOf(await replayOf(loaded, { findLargest: false })),
+    replay: sidesOf(replay),
     usage: usageOf(selected),
     sessions,
     sources: await sourcesOf(logs, shown),

@@ -1,45 +1,41 @@
-// One reading of a log for the census, the rules, the replay and the charts.
+// One reading of a log for the census, the rules and the charts.
 import { allOf, hasFindings, type Collector, type Gathering } from '../../census/collector.js'
 import { isCut } from '../../census/cost.js'
 import type { Finding } from '../../session/finding.js'
-import type { Reply } from '../../session/reply.js'
-import type { Attempt, Input } from '../../session/session.js'
+import type { Attempt } from '../../session/session.js'
 import type { ToolTable } from '../../session/tools.js'
 import { Setbacks } from '../check/setbacks.js'
-import { Recorder } from '../replay/recording.js'
+import { isAbridged } from '../replay/recording.js'
+import { Excerpts } from './excerpts.js'
 
-const PROMPT_CHARS = 4000
 /** Percentages are packed into one key. A share past this is a wrong limit, and is charted at this. */
 export const MOST_PERCENT = 200
 
 export interface EvidenceDetail extends Collector {
   setbacks: Setbacks
-  recorder: Recorder
   figures: Figures
+  excerpts?: Excerpts
 }
 
-export const FOR_EVIDENCE: Gathering<EvidenceDetail> = {
-  newCollector(file, header, state) {
+export const forEvidence = (includeContent: boolean | undefined): Gathering<EvidenceDetail> => ({
+  newCollector(_file, _header, state): EvidenceDetail {
     const figures = new Figures(state as Counts | undefined)
-    const parts = allOf({ setbacks: new Setbacks(), recorder: new Recorder(file, header), figures })
+    const parts = allOf({ setbacks: new Setbacks(), figures, ...(includeContent && { excerpts: new Excerpts() }) })
     return { ...parts, state: (): Counts => [[...figures.usage], figures.largestWork] }
   },
   needsLog: hasFindings,
   name: 'evidence',
-}
+})
 
 type Counts = [usage: [number, number][], largestWork: number]
-
-/** What each cut response had streamed. */
-export const repliesOf = ({ recorder }: EvidenceDetail): Map<Finding | null, Reply> =>
-  new Map(recorder.recordings.map(({ finding, cut }) => [finding, cut.reply]))
 
 class Figures implements Collector {
   /** How many responses that were not cut fell in each cell of window use by cap use. */
   readonly usage: Map<number, number>
   /** The most tokens, less reasoning, of a response whose calls ran. */
   largestWork: number
-  prompt: string | null = null
+  /** The length of the text of each cut that the log holds as it streamed. */
+  readonly textChars = new Map<Finding, number>()
   tools: ToolTable | null = null
 
   constructor([usage, largestWork]: Counts = [[], 0]) {
@@ -50,6 +46,7 @@ class Figures implements Collector {
   attempt(attempt: Attempt, finding: Finding | null): void {
     const { usage, limits } = attempt
     this.tools = attempt.tools
+    if (finding && isCut(finding) && !isAbridged(attempt)) this.textChars.set(finding, attempt.reply().text.length)
     if (attempt.lastRunAt !== undefined)
       this.largestWork = Math.max(this.largestWork, usage ? usage.outputTokens - (usage.reasoningTokens ?? 0) : 1)
     if (!usage || usage.promptTokens === null || limits.cap === null || limits.contextWindow === null) return
@@ -58,10 +55,6 @@ class Figures implements Collector {
       percentOf(usage.promptTokens, limits.contextWindow) * (MOST_PERCENT + 1) +
       percentOf(usage.outputTokens, limits.cap)
     this.usage.set(cell, (this.usage.get(cell) ?? 0) + 1)
-  }
-
-  input(text: string, input: Input): void {
-    if (input.source === 'user') this.prompt ??= text.slice(0, PROMPT_CHARS)
   }
 }
 

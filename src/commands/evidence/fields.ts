@@ -4,7 +4,7 @@ import { isCut } from '../../census/cost.js'
 import type { Member } from '../../census/member.js'
 import type { CallFinding } from '../../session/finding.js'
 import { isoTime } from '../../session/time.js'
-import { repliesOf, type EvidenceDetail } from './collector.js'
+import type { EvidenceDetail } from './collector.js'
 import type { EvidenceCall, EvidenceFinding, EvidenceSession } from './schema.js'
 import { shownEnding, type Shown } from './shown.js'
 
@@ -66,7 +66,6 @@ export function findingsIn(
   )
   return ({ header, findings, detail }) => {
     const turnEnds = new Map(detail.setbacks.all.map(({ finding, turnEnd }) => [finding, turnEnd?.time]))
-    const replies = repliesOf(detail)
     return findings.map((finding) => {
       const { line, turn, step, attempt, kind, inferredFrom, time, cap, contextWindow, promptTokens } = finding
       const { outputTokens, reasoningTokens, endedIn, endedTurn, turnMs, failure } = finding
@@ -91,7 +90,7 @@ export function findingsIn(
         outputTokens,
         reasoningTokens,
         argumentTokens: outputTokens === null || reasoningTokens === null ? null : outputTokens - reasoningTokens,
-        textChars: replies.get(finding)?.text.length ?? null,
+        textChars: detail.figures.textChars.get(finding) ?? null,
         endedIn,
         silenceMs: finding.silence?.ms ?? null,
         errorCode: shown.name('code', failure?.code),

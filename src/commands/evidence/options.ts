@@ -1,5 +1,4 @@
 // The options as evidence records them. A filter can be a private name, which verifying then has to find again.
-import { ancestorsOf } from '../../census/family.js'
 import { resolveId, select, type Filters } from '../../census/filters.js'
 import { load, type LoadOptions } from '../../census/load.js'
 import type { Member } from '../../census/member.js'
@@ -50,7 +49,9 @@ export function storedOptions(
 }
 
 function shownParent(typed: string, descendant: Member, shown: Shown): string {
-  const ids = [descendant, ...ancestorsOf(descendant)].flatMap(({ header }) => header.parent ?? [])
+  const line = new Set([descendant])
+  for (const member of line) line.add(member.parent ?? member)
+  const ids = [...line].flatMap(({ header }) => header.parent ?? [])
   const id = resolveId(typed, ids) ?? typed
   return shown.names.kept('session', id) === null ? shown.name('session', id) : typed
 }

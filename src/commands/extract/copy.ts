@@ -101,10 +101,13 @@ export async function writeCopy(member: Member, disguise: Disguise, plain: boole
       pending.push(row)
       if (!isChunk(pending[0]!) || asObject(row.data.chunk).type === 'finish') flush()
     },
-    drained: () => batches.drained(),
   })
   try {
-    await reread(member, () => ({ attempt(): void {} }), format)
+    await reread(
+      member,
+      () => ({ attempt(): void {}, drained: (): Promise<void> | undefined => batches.drained() }),
+      format,
+    )
     flush()
     if (damaged && !showsDamage) put(NOT_AN_EVENT, lines + 1)
     batches.send()

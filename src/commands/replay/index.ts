@@ -1,15 +1,17 @@
 // Runs the engine over each recorded cut, stall and overflow.
+import { hash } from 'node:crypto'
 import { censusOf, type Census } from '../../census/census.js'
-import { allOf } from '../../census/collector.js'
 import { droppedCalls } from '../../census/cost.js'
 import { load, type LoadOptions, type Loaded } from '../../census/load.js'
+import { noting, recall, type Member } from '../../census/member.js'
 import type { PolicyName } from '../../engine/policy.js'
+import { readEach } from '../../logs/read.js'
 import { InputError } from '../../session/session.js'
 import { argumentChars, isTextFinished, recordedFigures, replayCut } from './cuts.js'
 import { isReplayed, recordedFailure, replayFailure } from './failures.js'
 import type { Setup, Tuning } from './play.js'
-import { Recorder, hasRecordings, type FailureRecording, type Recording } from './recording.js'
-import type { RecordedCut, ReplayReport, Replayed, Subject, Variant } from './report.js'
+import { eachRecording, hasRecordings, type FailureRecording, type Recording } from './recording.js'
+import type { RecordedCut, Replay, ReplayReport, Replayed, Subject, Variant } from './report.js'
 
 export interface ReplayOptions extends LoadOptions, Tuning {
   /** By default: each policy, and `corrected` with escalation, side by side. */
@@ -26,55 +28,80 @@ export async function replay(paths: readonly string[] = [], options: ReplayOptio
   return (await censusAndReplay(paths, options)).replay
 }
 
-/** Both, from one reading of the logs. */
 export async function censusAndReplay(
   paths: readonly string[],
   options: ReplayOptions,
-): Promise<{ census: Census; replay: ReplayReport; loaded: Loaded<{ recorder: Recorder }> }> {
+): Promise<{ census: Census; replay: ReplayReport; loaded: Loaded }> {
   setupsOf(options)
-  const loaded = await load(paths, options, {
-    newCollector: (file, header) => allOf({ recorder: new Recorder(file, header, options.cap) }),
-    needsLog: (summary) => options.cap !== undefined || hasRecordings(summary),
-  })
+  const loaded = await load(paths, options)
   const census = await censusOf(loaded)
-  return { census, loaded, replay: { ...(await replayOf(loaded, options)), problems: census.problems } }
+  return { census, loaded, replay: await replayOf({ ...loaded, problems: census.problems }, options) }
 }
 
-/** For sessions whose deliveries `censusOf` has settled. */
-export async function replayOf(loaded: Loaded<{ recorder: Recorder }>, options: ReplayOptions): Promise<ReplayReport> {
-  const { selected, problems } = loaded
+type Results = Pick<ReplayReport, 'recorded' | 'replays' | 'skipped'>
+
+/** For sessions whose deliveries `censusOf` has settled. Each that has something to replay is read again. */
+export async function replayOf({ selected, problems: known }: Loaded, options: ReplayOptions): Promise<ReplayReport> {
   const setups = setupsOf(options)
-  const report: ReplayReport = {
+  const problems = [...known]
+  const { cap, trace } = options
+  const members = selected.filter((member) => cap !== undefined || hasRecordings(member))
+  const results = await readEach(members, (member) => {
+    const work = (): Promise<Results> => replayMember(member, setups, cap)
+    // A trace quotes the log, and a backtest can have results for every response.
+    const isKept = member.index.isOn && !trace && cap === undefined
+    return (isKept ? recall(member, 'replays', basisOf(member, setups), work) : work()).catch(noting(problems))
+  })
+  selected[0]?.index.save()
+  return {
     schema: 'cutoff.replay/1',
     sessions: selected.length,
-    cap: options.cap ?? null,
-    recorded: [],
-    replays: [],
-    skipped: [],
+    cap: cap ?? null,
+    recorded: results.flatMap((own) => own?.recorded ?? []),
+    replays: results.flatMap((own) => own?.replays ?? []),
+    skipped: results.flatMap((own) => own?.skipped ?? []),
     problems,
   }
-  for (const { header, label, detail } of selected) {
-    const { recordings, backtests, failures, abridged } = detail.recorder
-    report.skipped.push(...abridged.map((at) => ({ session: header.id, ...at })))
-    const add = async (
-      subject: Subject,
-      { at, finding }: Recording | FailureRecording,
-      logged: Logged,
-      run: (setup: Setup) => Promise<Replayed>,
-    ): Promise<void> => {
-      const place = { session: header.id, ...at, subject }
-      report.recorded.push({ ...place, label, simulated: header.simulated, kind: finding?.kind ?? null, ...logged })
-      for (const setup of setups)
-        report.replays.push({ ...place, policy: setup.policy, escalate: setup.escalate, ...(await run(setup)) })
-    }
-    for (const one of [...recordings, ...backtests])
-      await add(one.finding ? 'cut' : 'backtest', one, loggedCut(one), (setup) => replayCut(one, setup))
-    for (const one of failures.filter((failure) => isReplayed(failure, setups))) {
-      const logged = { ...recordedFailure(one, one.attempts), argumentChars: 0, recoveredLater: 0, halfRun: 0 }
-      await add('failure', one, logged, (setup) => replayFailure(one, setup))
+}
+
+/** Besides its log, a session's replays rest on the options, and on what its relatives delivered. */
+function basisOf({ findings }: Member, setups: readonly Setup[]): string {
+  // `Infinity` would be `null`, like a figure that is missing.
+  const exact = (_: string, value: unknown): unknown => (typeof value === 'number' ? String(value) : value)
+  return hash('sha1', JSON.stringify([setups, findings.map(({ calls }) => calls)], exact), 'base64')
+}
+
+const SUBJECTS: readonly Subject[] = ['cut', 'backtest', 'failure']
+
+/** Each recording is played while the log is read, and only its results are kept. */
+async function replayMember(member: Member, setups: readonly Setup[], cap: number | undefined): Promise<Results> {
+  const { header, label } = member
+  const recorded: RecordedCut[] = []
+  const replays: Replay[] = []
+  const add = async (
+    subject: Subject,
+    { at, finding }: Recording | FailureRecording,
+    logged: Logged,
+    run: (setup: Setup) => Promise<Replayed>,
+  ): Promise<void> => {
+    const place = { session: header.id, ...at, subject }
+    recorded.push({ ...place, label, simulated: header.simulated, kind: finding?.kind ?? null, ...logged })
+    for (const setup of setups) {
+      // A copy, since a part of a string, such as a trace quotes, keeps all of it in memory.
+      replays.push(structuredClone({ ...place, policy: setup.policy, escalate: setup.escalate, ...(await run(setup)) }))
     }
   }
-  return report
+  const abridged = await eachRecording(member, cap, async (one) => {
+    if ('cut' in one)
+      return add(one.finding ? 'cut' : 'backtest', one, loggedCut(one), (setup) => replayCut(one, setup))
+    if (!isReplayed(one, setups)) return
+    const logged = { ...recordedFailure(one, one.attempts), argumentChars: 0, recoveredLater: 0, halfRun: 0 }
+    await add('failure', one, logged, (setup) => replayFailure(one, setup))
+  })
+  const bySubject = (a: { subject: Subject }, b: typeof a): number =>
+    SUBJECTS.indexOf(a.subject) - SUBJECTS.indexOf(b.subject)
+  const skipped = abridged.map((at) => ({ session: header.id, ...at }))
+  return { recorded: recorded.sort(bySubject), replays: replays.sort(bySubject), skipped }
 }
 
 type Logged = Omit<RecordedCut, keyof Recording['at'] | 'session' | 'label' | 'simulated' | 'subject' | 'kind'>
@@ -98,9 +125,21 @@ const SIDE_BY_SIDE: readonly Variant[] = [
 ]
 
 function setupsOf(options: ReplayOptions): Setup[] {
-  const { policy, escalate = false, size = 0 } = options
+  const { policy, escalate = false, size, cap, findLargest, trace, idleMs, lifetimeMs } = options
+  const { maxCallCuts, maxTextCuts, maxPieces } = options
+  const tuning = {
+    size,
+    cap,
+    findLargest,
+    trace,
+    idleMs,
+    lifetimeMs,
+    maxCallCuts,
+    maxTextCuts,
+    maxPieces,
+  } satisfies Record<keyof Tuning, unknown>
   if (policy === 'dsh' && escalate) throw new InputError('--escalate needs another policy: dsh never escalates')
-  if (size > LARGEST_SIZE) throw new InputError(`--size: at most ${LARGEST_SIZE} characters`)
+  if ((size ?? 0) > LARGEST_SIZE) throw new InputError(`--size: at most ${LARGEST_SIZE} characters`)
   const variants = policy || escalate ? [{ policy: policy ?? 'corrected', escalate }] : SIDE_BY_SIDE
-  return variants.map((variant) => ({ ...variant, tuning: options }))
+  return variants.map((variant) => ({ ...variant, tuning }))
 }

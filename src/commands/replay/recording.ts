@@ -1,15 +1,15 @@
-// Keeps what a replay needs of a session: each cut and what followed it, each step that stalled or overflowed, and,
+// Hands on what a replay needs of a session: each cut and what followed it, each step that stalled or overflowed, and,
 // for a backtest, each whole response above the cap to be tried.
-import type { Collector } from '../../census/collector.js'
+import { allOf, type Collector } from '../../census/collector.js'
 import { isCut } from '../../census/cost.js'
 import { lastLineOf } from '../../census/findings.js'
-import type { Summary } from '../../census/summary.js'
+import { reread, type Member } from '../../census/member.js'
 import { hiddenWindow, totalOf } from '../../diagnoses/hidden-window.js'
 import { spentTokens } from '../../engine/budget.js'
 import type { ModelChunk } from '../../session/message.js'
 import { harnessNamed } from '../../harnesses/index.js'
 import { callsWithRuns } from '../../session/calls.js'
-import { disprovesWindow } from '../../session/cut.js'
+import { disprovesWindow, mayHaveStoppedEarly } from '../../session/cut.js'
 import type { Finding, FindingKind } from '../../session/finding.js'
 import {
   streamedToEnd,
@@ -19,7 +19,7 @@ import {
   type Reply,
   type Usage,
 } from '../../session/reply.js'
-import type { Attempt, Failure, Finish, Locator, SessionHeader, TurnEnd } from '../../session/session.js'
+import type { Attempt, Failure, Finish, Locator } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
 import type { ToolTable } from '../../session/tools.js'
 
@@ -53,7 +53,7 @@ export interface Scene {
   subagent: boolean
   /** The last message of its request was a tool's result. */
   followsResult: boolean
-  /** How and where its turn ended; `open` if it did not. */
+  /** How and where its turn ended; `open` if it did not, and in a backtest. */
   turn: { ending: string; line: number }
 }
 
@@ -61,7 +61,7 @@ export interface Recording extends Scene {
   /** Null for a whole response, kept for a backtest. */
   finding: Finding | null
   cut: RecordedResponse
-  /** The later responses of its turn, up to the next cut. */
+  /** The later responses of its turn, up to the next cut. Those that went well are `hollowed`. */
   sequel: RecordedResponse[]
 }
 
@@ -80,25 +80,43 @@ const finishBehindError = ({ kind, calls }: Finding): NormalFinish =>
     : 'max-tokens'
 
 /** Without a backtest, a recorder keeps nothing of any other session. */
-export const hasRecordings = ({ findings }: Summary): boolean =>
+export const hasRecordings = ({ findings }: Member): boolean =>
   findings.some((finding) => isCut(finding) || REPLAYED_FAILURES.has(finding.kind))
 
+/** For a cut: the log kept only a repaired or shortened copy of it. */
+export const isAbridged = (attempt: Attempt): boolean =>
+  attempt.endIsUnlogged === true || attempt.reply().calls.some((call) => call.abridged)
+
+const OPEN_TURN = { ending: 'open', line: Infinity }
+
+/** For a member that is read again. What it records holds the log's text, so `take` it as it comes. */
 export class Recorder implements Collector {
-  readonly recordings: Recording[] = []
-  readonly failures: FailureRecording[] = []
-  readonly backtests: Recording[] = []
-  /** Cuts of which the log kept only a repaired or shortened copy. */
   readonly abridged: Locator[] = []
+  private recordings: (Recording | FailureRecording)[] = []
   private current: Recording | null = null
   private failing: FailureRecording | null = null
   private ranTools = false
-  private turn: Scene['turn'] = { ending: 'open', line: Infinity }
+  private readonly turns: Map<Finding | null, Scene['turn'] | null | undefined>
 
   constructor(
-    private readonly file: string,
-    private readonly header: SessionHeader,
+    private readonly member: Member,
     private readonly backtestCap: number = Infinity,
-  ) {}
+  ) {
+    this.turns = new Map(member.findings.map((finding, index) => [finding, member.turnEnds[index]]))
+  }
+
+  /** The recordings to which no later attempt can add, in the order in which they began. */
+  take(): (Recording | FailureRecording)[] {
+    const isOpen = (one: unknown): boolean => one === this.current || one === this.failing
+    const all = this.recordings
+    this.recordings = all.filter(isOpen)
+    return all.filter((one) => !isOpen(one))
+  }
+
+  /** No later attempt is added to what has been recorded. */
+  close(): void {
+    this.current = this.failing = null
+  }
 
   attempt(attempt: Attempt, finding: Finding | null): void {
     if (attempt.afterInput) this.ranTools = false
@@ -109,15 +127,14 @@ export class Recorder implements Collector {
   private keep(attempt: Attempt, finding: Finding | null): void {
     if (this.failing?.at.step !== attempt.step) this.failing = null
     if (!this.failing && finding && REPLAYED_FAILURES.has(finding.kind))
-      this.failures.push((this.failing = { ...this.sceneOf(attempt), finding, attempts: [] }))
+      this.recordings.push((this.failing = { ...this.sceneOf(attempt, finding), finding, attempts: [] }))
     this.failing?.attempts.push(recorded(attempt, attempt.finish, finding))
     const { finish } = attempt
     if (finding && isCut(finding)) {
-      this.current = this.failing = null
-      if (attempt.endIsUnlogged || attempt.reply().calls.some((call) => call.abridged))
-        return void this.abridged.push(this.sceneOf(attempt).at)
+      this.close()
+      if (isAbridged(attempt)) return void this.abridged.push(this.sceneOf(attempt, finding).at)
       const cut = recorded(attempt, streamedToEnd(finish) ? finish : finishBehindError(finding), finding)
-      this.current = { ...this.sceneOf(attempt), finding, cut, sequel: [] }
+      this.current = { ...this.sceneOf(attempt, finding), finding, cut, sequel: [] }
       if (finding.diagnoses.includes(hiddenWindow.name))
         this.current.limits = { ...attempt.limits, contextWindow: totalOf(finding) }
       this.recordings.push(this.current)
@@ -126,20 +143,23 @@ export class Recorder implements Collector {
     if (!streamedToEnd(finish)) return
     this.failing = null
     // Another harness's input after a cut is its own continuation, which DSH would not have sent.
-    const afterInput = attempt.afterInput && !harnessNamed(this.header.harness)?.continuesByItself
-    this.current?.sequel.push({ ...recorded(attempt, finish, finding), afterInput })
+    const afterInput = attempt.afterInput && !harnessNamed(this.member.header.harness)?.continuesByItself
+    this.current?.sequel.push({ ...hollowed(recorded(attempt, finish, finding), attempt.limits), afterInput })
     if (this.isBacktested(attempt))
-      this.backtests.push({ ...this.sceneOf(attempt), finding: null, cut: recorded(attempt, finish, null), sequel: [] })
+      this.recordings.push({
+        ...this.sceneOf(attempt, null),
+        finding: null,
+        cut: recorded(attempt, finish, null),
+        sequel: [],
+      })
   }
 
   turnStart(): void {
-    this.current = this.failing = null
+    this.close()
     this.ranTools = false
-    this.turn = { ending: 'open', line: Infinity }
   }
 
-  turnEnd(end: TurnEnd): void {
-    Object.assign(this.turn, { ending: end.ending, line: end.line })
+  turnEnd(): void {
     this.turnStart()
   }
 
@@ -149,17 +169,35 @@ export class Recorder implements Collector {
     return tokens > this.backtestCap && attempt.answered() && attempt.reply().calls.every((call) => call.complete)
   }
 
-  private sceneOf({ line, turn, step, attempt, model, usage, limits }: Attempt): Scene {
+  private sceneOf({ line, turn, step, attempt, model, usage, limits }: Attempt, finding: Finding | null): Scene {
     const disproved = disprovesWindow(usage?.promptTokens ?? 0, limits.contextWindow ?? Infinity)
     return {
-      at: { turn, step, attempt, file: this.file, line },
+      at: { turn, step, attempt, file: this.member.file, line },
       model,
       limits: disproved ? { ...limits, contextWindow: null } : limits,
-      subagent: this.header.origin === 'subagent',
+      subagent: this.member.header.origin === 'subagent',
       followsResult: this.ranTools,
-      turn: this.turn,
+      turn: this.turns.get(finding) ?? OPEN_TURN,
     }
   }
+}
+
+/** Reads `member` again, no faster than `play` takes its recordings. Gives the cuts that are abridged. */
+export async function eachRecording(
+  member: Member,
+  backtestCap: number | undefined,
+  play: (recording: Recording | FailureRecording) => Promise<void>,
+): Promise<Locator[]> {
+  const playAll = async (recorder: Recorder): Promise<void> => {
+    for (const recording of recorder.take()) await play(recording)
+  }
+  const { recorder } = await reread(member, () => {
+    const own = new Recorder(member, backtestCap)
+    return { ...allOf({ recorder: own }), drained: (): Promise<void> => playAll(own) }
+  })
+  recorder.close()
+  await playAll(recorder)
+  return recorder.abridged
 }
 
 export function recorded<End extends Finish>(
@@ -189,6 +227,22 @@ export function recorded<End extends Finish>(
     endedAt,
     durationMs: elapsed(startedAt, endedAt),
   }
+}
+
+/** Slices of it take no room of their own. */
+let blanks = '{}'
+
+/** A turn can go on for any length. Where a response went well and has its usage, only its calls' lengths matter. */
+function hollowed(response: RecordedResponse, limits: Limits): RecordedResponse {
+  const { kind, finish, usage } = response
+  if (kind !== null || usage === null || mayHaveStoppedEarly(finish, usage, limits)) return response
+  const hollow = ({ length }: string): string => {
+    if (length > blanks.length) blanks = '{}'.padStart(2 * length)
+    return blanks.slice(blanks.length - length)
+  }
+  const { calls, reasoning } = response.reply
+  const emptied = calls.map((call) => (call.complete ? { ...call, arguments: hollow(call.arguments) } : call))
+  return { ...response, reply: { ...response.reply, reasoning: hollow(reasoning), calls: emptied } }
 }
 
 /** A reply's blocks, ending in the one that it ended in. */

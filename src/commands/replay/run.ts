@@ -26,7 +26,7 @@ export async function run(paths: string[], flags: ReplayFlags): Promise<void> {
     censusAndReplay(paths, { ...options, onProgress }),
   )
   if (folder !== undefined) {
-    const logs = await (await import('./emit.js')).emitLogs(loaded, options)
+    const logs = await (await import('./emit.js')).emitLogs(loaded.selected, report, options)
     await writeFiles(
       folder,
       logs.map(({ file, content }) => ({ path: file, content })),

@@ -1,5 +1,6 @@
 // A session as a script that `SessionBuilder` can play again: its inputs, attempts and turns, in log order.
 import type { Collector } from '../../census/collector.js'
+import type { Member } from '../../census/member.js'
 import { spentTokens } from '../../engine/budget.js'
 import type { ScriptedCall, ScriptedResponse } from '../../harnesses/dsh/script.js'
 import { callsWithRuns } from '../../session/calls.js'
@@ -7,7 +8,7 @@ import type { Finding } from '../../session/finding.js'
 import { streamedChars, streamedToEnd, type Limits } from '../../session/reply.js'
 import type { Attempt, Input, Settlement, TurnEnd } from '../../session/session.js'
 import type { Played } from './cooperative-ports.js'
-import { recorded } from './recording.js'
+import { Recorder, recorded, type Recording } from './recording.js'
 
 export type Entry = { line: number; time: number | null } & (
   | { type: 'turn-start' }
@@ -21,6 +22,10 @@ export type Entry = { line: number; time: number | null } & (
       cwd: string | null
       script: ScriptedResponse
       resultLines: (number | undefined)[]
+      /** For a cut that can be replayed. */
+      recording: Recording | undefined
+      /** No other attempt comes before the end of its turn. */
+      closesTurn: boolean
     }
 )
 
@@ -48,13 +53,26 @@ export function scriptOf(played: Omit<Played, 'finish'>, calls: readonly Partial
   }
 }
 
+/** An attempt arrives only after its tool results, and so after what was queued meanwhile, or after those beside it. */
+const ATTEMPTS_HELD = 16
+
 export class Transcript implements Collector {
-  private readonly unsorted: Entry[] = []
+  private readonly entries: Entry[] = []
+  private readonly recorder: Recorder
   private lastLine = 0
 
-  /** An attempt arrives only after its tool results, and so after what was queued meanwhile. */
-  get entries(): Entry[] {
-    return this.unsorted.toSorted((a, b) => a.line - b.line)
+  constructor(member: Member) {
+    this.recorder = new Recorder(member)
+  }
+
+  /** Gives the entries whose place is settled, or at the log's end `all`, and forgets them. */
+  take(all: boolean = false): Entry[] {
+    const entries = this.entries.sort((a, b) => a.line - b.line)
+    const steps = entries.filter(({ type }) => type === 'attempt' || type === 'turn-end')
+    for (const [index, step] of steps.entries())
+      if (step.type === 'attempt') step.closesTurn = steps[index + 1]?.type === 'turn-end'
+    const firstHeld = steps.filter(({ type }) => type === 'attempt').at(-ATTEMPTS_HELD)
+    return entries.splice(0, all ? Infinity : firstHeld ? entries.indexOf(firstHeld) : 0)
   }
 
   attempt(attempt: Attempt, finding: Finding | null): void {
@@ -83,6 +101,8 @@ export class Transcript implements Collector {
       pauseMs,
       silenceMs,
     }
+    this.recorder.attempt(attempt, finding)
+    this.recorder.close()
     this.add({
       type: 'attempt',
       line,
@@ -92,14 +112,18 @@ export class Transcript implements Collector {
       cwd: attempt.cwd,
       script,
       resultLines: matched.map(({ output }) => output?.line),
+      recording: this.recorder.take().find((one) => 'cut' in one),
+      closesTurn: false,
     })
   }
 
   turnStart(time: number | null): void {
+    this.recorder.turnStart()
     this.add({ type: 'turn-start', line: this.lastLine, time })
   }
 
   turnEnd({ ending, line, time }: TurnEnd): void {
+    this.recorder.turnEnd()
     this.add({ type: 'turn-end', ending, line, time })
   }
 
@@ -114,6 +138,6 @@ export class Transcript implements Collector {
 
   private add(entry: Entry): void {
     this.lastLine = Math.max(this.lastLine, entry.line)
-    this.unsorted.push(entry)
+    this.entries.push(entry)
   }
 }

@@ -73,6 +73,8 @@ export interface Salvage<File = SalvagedFile> {
   problems: Problem[]
 }
 
+type Measured = Omit<ListedFile, keyof StoppedCall | 'file' | 'prompt' | 'task' | 'related'> & { text?: string }
+
 interface Kept {
   finding: Finding
   /** The call's place in the finding; null for an answer. */
@@ -80,8 +82,7 @@ interface Kept {
   task: readonly Prompt[]
   /** For an answer: the cut answer that it went on from. */
   follows?: Finding
-  content: Content | null
-  pieceChars: number | null
+  content: Measured | null
 }
 
 class TextCollector implements Collector {
@@ -89,7 +90,10 @@ class TextCollector implements Collector {
   private readonly tasks: TaskFollower
   private lastAnswer: Kept | undefined
 
-  constructor({ origin }: SessionHeader) {
+  constructor(
+    { origin }: SessionHeader,
+    private readonly keepsText: boolean,
+  ) {
     this.tasks = new TaskFollower(origin)
   }
 
@@ -118,14 +122,30 @@ class TextCollector implements Collector {
       const { action, finding: call } = judged
       if (action.kind === 'note' || (call.succeeded ? call.complete : !wasStopped)) continue
       const task = attempt.isAside ? [] : this.tasks.taskFor(call.path)
-      this.kept.push({ finding, index, task, content: contentOf(judged), pieceChars: piece })
+      const content = contentOf(judged)
+      this.kept.push({ finding, index, task, content: content && this.measured(content, call.path, piece) })
     }
   }
 
   private answer(content: Content, finding: Finding): void {
     const task = this.tasks.taskFor(null)
     const follows = this.lastAnswer?.task[0] === task[0] ? this.lastAnswer?.finding : undefined
-    this.kept.push((this.lastAnswer = { finding, index: null, task, follows, content, pieceChars: null }))
+    this.kept.push(
+      (this.lastAnswer = { finding, index: null, task, follows, content: this.measured(content, null, null) }),
+    )
+  }
+
+  private measured({ text, ...content }: Content, path: string | null, piece: number | null): Measured {
+    return {
+      chars: text.length,
+      bytes: Buffer.byteLength(text),
+      sha256: hash('sha256', text),
+      stoppedAt: content.wholeText ? null : cutPointOf(text, content.argument, path),
+      pieceChars: piece,
+      // A copy, since a part of a string keeps all of it in memory.
+      ...structuredClone(content),
+      ...(this.keepsText && { text }),
+    }
   }
 }
 
@@ -174,22 +194,17 @@ function stoppedCall({ member: { header, cutAnswer }, finding, call }: Settled):
   }
 }
 
-function filesOf(own: readonly Settled[], folders: Set<string>): Saved<SalvagedFile>[] {
+function filesOf(own: readonly Settled[], folders: Set<string>): Saved<ListedFile>[] {
   const folder = sessionFolder(own[0]!.member.header.id, folders)
   return own.map((kept, place) => {
     const [content, stopped] = [kept.content!, stoppedCall(kept)]
-    const { form, text } = content
+    const { form } = content
     const file = {
       ...stopped,
       file: textName(folder, place + 1, stopped.path ?? stopped.tool ?? form, SUFFIXES[form], !stopped.complete),
       prompt: null,
       task: [],
       related: [],
-      chars: text.length,
-      bytes: Buffer.byteLength(text),
-      sha256: hash('sha256', text),
-      stoppedAt: content.wholeText ? null : cutPointOf(text, content.argument, stopped.path),
-      pieceChars: kept.pieceChars,
       ...content,
     }
     return { ...kept, file, promptName: promptName(folder, place + 1) }
@@ -202,14 +217,16 @@ const showsNoText = (finding: Finding): boolean =>
 
 /** Gives the text of each dropped call and cut answer under `paths`, and a safe name for it. It writes nothing. */
 export const salvage = async (paths: readonly string[] = [], options: LoadOptions = {}): Promise<Salvage> =>
-  (await listSalvage(paths, options)).listing
+  (await listSalvage(paths, options, true)).listing as Salvage
 
+/** As `salvage`, but a file has its text only if it `keepsText`. `eachText` reads the texts of `saved` again. */
 export async function listSalvage(
   paths: readonly string[],
   options: LoadOptions,
-): Promise<{ listing: Salvage; saved: Saved<ListedFile>[] }> {
+  keepsText: boolean = false,
+): Promise<{ listing: Salvage<ListedFile>; saved: Saved<ListedFile>[] }> {
   const loaded = await load(paths, options, {
-    newCollector: (_, header) => new TextCollector(header),
+    newCollector: (_, header) => new TextCollector(header, keepsText),
     needsLog: ({ findings }) => findings.some((finding) => finding.calls.length > 0 || isCutAnswer(finding)),
   })
   // The census does not follow up a call that was cancelled or never ended, but it too may have been redone.
@@ -223,7 +240,7 @@ export async function listSalvage(
   )
   const saved = [...withText.values()].flatMap((own) => filesOf(own, folders))
   const prompts = assignPrompts(selected, saved)
-  const listing: Salvage = {
+  const listing: Salvage<ListedFile> = {
     schema: 'cutoff.salvage/1',
     files: saved.map(({ file }) => file),
     prompts,

@@ -3,9 +3,7 @@ import { dirname, join } from 'node:path'
 import { json } from '../../output/text.js'
 import { isCutKind } from '../../session/cut.js'
 import { number, plural, safe } from '../../session/format.js'
-import type { SalvagedFile } from './index.js'
-
-type Salvaged = Omit<SalvagedFile, 'text'>
+import type { ListedFile } from './index.js'
 
 function fenced(lines: readonly string[]): string {
   const text = lines.map((line) => line.split('\t').map(safe).join('\t')).join('\n')
@@ -17,7 +15,7 @@ function fenced(lines: readonly string[]): string {
 /** As a JSON string in a code span. */
 const quoted = (text: string): string => `\`${json(text).replaceAll('`', '\\u0060')}\``
 
-function whatHappened({ tool, path, cwd, cause, causeInferred, ranRepaired }: Salvaged): string {
+function whatHappened({ tool, path, cwd, cause, causeInferred, ranRepaired }: ListedFile): string {
   const target = path === null ? '' : ` for ${quoted(path)}`
   const where = cwd === null ? '' : ` The working directory was ${quoted(cwd)}.`
   const why = !isCutKind(cause)
@@ -41,7 +39,7 @@ function taskGiven([first, ...later]: readonly string[]): string {
 
 const MOST_RELATED = 10
 
-function relatedFiles({ related, form }: Salvaged, savedAt: string): string {
+function relatedFiles({ related, form }: ListedFile, savedAt: string): string {
   const folder = dirname(dirname(savedAt))
   const shown = related.slice(-MOST_RELATED).map((file) => `- ${quoted(join(folder, file))}`)
   const rest = related.length > shown.length ? [`- and ${number(related.length - shown.length)} before those`] : []
@@ -52,7 +50,7 @@ function relatedFiles({ related, form }: Salvaged, savedAt: string): string {
   return `${lead}\n\n${[...shown, ...rest].join('\n')}`
 }
 
-function instruction({ form, path, complete, wholeText }: Salvaged): string {
+function instruction({ form, path, complete, wholeText }: ListedFile): string {
   if (form === 'answer') return 'Read it, and do not repeat it. Give the rest, from the exact point of the cut.'
   const target =
     path === null ? 'its target, which the call had not named yet: work that out from the task' : 'the target'
@@ -66,7 +64,7 @@ function instruction({ form, path, complete, wholeText }: Salvaged): string {
 }
 
 /** `savedAt` is where the agent will find the text. */
-export function resumePrompt(file: Salvaged, savedAt: string): string {
+export function resumePrompt(file: ListedFile, savedAt: string): string {
   const { stoppedAt, pieceChars, delivery } = file
   const unnamed = file.form === 'answer' ? 'text' : 'raw JSON arguments'
   const what = file.argument === null ? unnamed : `argument ${quoted(file.argument)}`

@@ -1,7 +1,8 @@
+import { hash } from 'node:crypto'
 import { lstatSync, readFileSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { reportProblems } from '../../output/exit.js'
-import { checkOutputFolder, writeFiles, type OutputFile } from '../../output/files.js'
+import { checkOutputFolder, makeRoom, type OutputFile } from '../../output/files.js'
 import { withProgress } from '../../output/progress.js'
 import { newPage, print, printJson } from '../../output/terminal.js'
 import { json } from '../../output/text.js'
@@ -10,14 +11,14 @@ import type { FinishFlags } from './finish/run.js'
 import { listSalvage } from './index.js'
 import { addSalvage } from './render.js'
 import { resumePrompt } from './resume-prompt.js'
+import { eachText } from './texts.js'
 
 type SalvageFlags = FilterFlags & FinishFlags
 
 /** So that the same command can be run again, after an interrupt too. Any other file in the way stops it. */
-function isThere(folder: string, { path, content }: OutputFile): boolean {
-  const [file, bytes] = [join(folder, path), Buffer.from(content)]
+function isThere(file: string, bytes: number, sha256: string): boolean {
   const stats = lstatSync(file, { throwIfNoEntry: false })
-  return stats?.isFile() === true && stats.size === bytes.length && readFileSync(file).equals(bytes)
+  return stats?.isFile() === true && stats.size === bytes && hash('sha256', readFileSync(file)) === sha256
 }
 
 export async function run(paths: string[], flags: SalvageFlags): Promise<void> {
@@ -26,18 +27,25 @@ export async function run(paths: string[], flags: SalvageFlags): Promise<void> {
   const { out } = flags
   checkOutputFolder(out)
   const finish = (flags.finish || flags.apply) && (await import('./finish/run.js')).finisherFor(flags, page)
-  const { listing: result, saved } = await withProgress((onProgress) => listSalvage(paths, { ...filters, onProgress }))
-  reportProblems(result.problems)
-  const manifest = { ...result, files: result.files.map(({ text: _, ...file }) => file) }
-  const outputs: OutputFile[] = result.files.flatMap((file) => [
-    { path: file.file, content: file.text },
-    ...(file.prompt === null ? [] : [{ path: file.prompt, content: resumePrompt(file, resolve(out, file.file)) }]),
-  ])
-  if (outputs.length > 0) outputs.push({ path: 'manifest.json', content: `${json(manifest, 2)}\n` })
-  const missing = outputs.filter((output) => !isThere(out, output))
-  if (missing.length > 0) await writeFiles(out, missing)
-  if (finish) return finish(manifest, saved, missing.length > 0)
-  if (flags.json) return printJson(manifest)
-  addSalvage(page, result, out, missing.length > 0)
+  const { listing, saved } = await withProgress((onProgress) => listSalvage(paths, { ...filters, onProgress }))
+  reportProblems(listing.problems)
+  const { files } = listing
+  const notes: OutputFile<string>[] = files.flatMap((file) =>
+    file.prompt === null ? [] : { path: file.prompt, content: resumePrompt(file, resolve(out, file.file)) },
+  )
+  if (files.length > 0) notes.push({ path: 'manifest.json', content: `${json(listing, 2)}\n` })
+  const newTexts = saved.filter(({ file: { file, bytes, sha256 } }) => !isThere(join(out, file), bytes, sha256))
+  const newNotes = notes.filter(
+    ({ path, content }) => !isThere(join(out, path), Buffer.byteLength(content), hash('sha256', content)),
+  )
+  const missing = [...newTexts.map(({ file }) => ({ path: file.file })), ...newNotes]
+  if (missing.length > 0) {
+    const put = makeRoom(out, missing)
+    await eachText(newTexts, ({ file }, text) => put({ path: file, content: text }))
+    for (const note of newNotes) await put(note)
+  }
+  if (finish) return finish(listing, saved, missing.length > 0)
+  if (flags.json) return printJson(listing)
+  addSalvage(page, listing, out, missing.length > 0)
   return print(page)
 }

@@ -37,6 +37,7 @@ export class SessionBuilder {
   private hitCap = false
   private announced = false
   private rerouted = false
+  private isHeaderTaken = false
   /** The time of the latest event. */
   now: number
 
@@ -150,12 +151,23 @@ export class SessionBuilder {
 
   /** The whole log, one string of lines for each flush. */
   get batches(): string[] {
+    return [this.header, ...this.writer.batches]
+  }
+
+  /** To write a long log in parts: the batches that are new and complete, or at its end `all`. They are forgotten. */
+  takeBatches(all: boolean = false): string[] {
+    const header = this.isHeaderTaken ? [] : [this.header]
+    this.isHeaderTaken = true
+    return [...header, ...this.writer.takeBatches(all)]
+  }
+
+  private get header(): string {
     const { id, createdAt, cwd, parent: parentSession, label, simulated } = this.options
     const { version } = this.writer
     const seed = version >= 2 ? { isSeeded: this.seedLength !== null } : { seedLength: this.seedLength ?? undefined }
     const origin = label === undefined ? { delegationDepth: 0 } : { origin: 'subagent', delegationDepth: 1 }
     const header = { type: 'session', version, id, createdAt, cwd, parentSession, ...seed, ...origin, simulated }
-    return [`${JSON.stringify(header)}\n`, ...this.writer.batches]
+    return `${JSON.stringify(header)}\n`
   }
 
   compressed(): Promise<Buffer> {

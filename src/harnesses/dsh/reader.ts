@@ -18,7 +18,6 @@ export interface RowListeners {
   onHeader?: (header: JsonObject, line: number) => void
   /** Gets every event after the header once, inherited ones included. */
   onRow?: (row: Row, seq: number) => void
-  drained?: LineReader<unknown>['drained']
 }
 
 export const dshFormat = (listeners: RowListeners = {}): LineFormat => ({
@@ -85,10 +84,6 @@ class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
     this.takeState(row)
     this.own?.turns.take(row)
     this.listeners.onRow?.(row, seq)
-  }
-
-  drained(): Promise<void> | undefined {
-    return this.listeners.drained?.()
   }
 
   skipGap(): void {

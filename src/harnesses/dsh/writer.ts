@@ -38,6 +38,13 @@ export class DshWriter {
     return this.batch ? [...this.flushed, this.batch] : [...this.flushed]
   }
 
+  /** Gives the batches that are complete, or `all`, and forgets them. */
+  takeBatches(all: boolean): string[] {
+    if (all && this.batch) this.flushed.push(this.batch)
+    if (all) this.batch = ''
+    return this.flushed.splice(0)
+  }
+
   /** Starts from a copy of another log's events, as a fork does. */
   inherit(source: DshWriter): void {
     this.flushed.push(...source.batches)

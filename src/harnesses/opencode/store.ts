@@ -74,7 +74,7 @@ class StoredSession implements SessionSource {
   }
 
   private async fold<Sink extends SessionSink>(newSink: NewSink<Sink>, options: ReadOptions): Promise<Reading<Sink>> {
-    const { to = Infinity, headerOnly } = options
+    const { to = Infinity, headerOnly, drained } = options
     const { row } = this
     const parent = asString(row.parent_id)
     const header: SessionHeader = {
@@ -102,6 +102,7 @@ class StoredSession implements SessionSource {
         if (length > to) break
         storedLength = length
         if (++line % LINES_AT_A_TIME === 2) await setImmediate()
+        if (drained) await drained()
         // Nothing names a fork's parent. It starts with a copy of that one's messages, which keep their times.
         if (record.type === 'user' || record.type === 'assistant')
           isCopied &&= (record.time ?? Infinity) < (header.createdAt ?? 0)

@@ -20,12 +20,15 @@ export function timelineSessions(view: View): EvidenceSession[] {
     ({ createdAt, lastEventAt }) => createdAt !== null && lastEventAt !== null,
   )
   if (timed.length <= MOST_LANES) return timed
+  const tops = new Map<EvidenceSession, string>()
   const topOf = (session: EvidenceSession): string => {
     // Ids can repeat, so parents can form a ring.
     const line = new Set([session])
-    for (const member of line) line.add(view.session(member.parent) ?? member)
-    const top = [...line].at(-1)!
-    return top.parent ?? top.id
+    for (const member of line) if (!tops.has(member)) line.add(view.session(member.parent) ?? member)
+    const last = [...line].at(-1)!
+    const top = tops.get(last) ?? last.parent ?? last.id
+    for (const member of line) tops.set(member, top)
+    return top
   }
   const families = [...groupBy(timed, topOf).values()]
   const [family = []] = worst(families, 1, (members) => members.reduce((sum, member) => sum + view.weight(member), 0))
