@@ -37,9 +37,11 @@ export function valueEnd(slab: Slab, start: number, end: number, levels: number)
   let expectsKey = false
   for (let at = start; at < end;) {
     const first = bytes[at]!
-    if (first === QUOTE) at = stringEnd(slab, at + 1, end)
+    const isItem = depth > 0 && closers[depth - 1] !== CLOSE_BRACE
+    if (first === QUOTE) at = stringEnd(slab, at + 1, end, isItem)
     else if (expectsKey) return -1
-    else if (first !== OPEN_BRACE && first !== OPEN_BRACKET) at = scalarEnd(bytes, at, end)
+    else if (first !== OPEN_BRACE && first !== OPEN_BRACKET)
+      at = scalarEnd(bytes, isItem ? lastNumberStart(slab, at, end) : at, end)
     else if (depth === levels - 1) return -1
     else if (bytes[at + 1] === first + TO_CLOSING) at += 2
     else {
@@ -71,21 +73,41 @@ function marksIn(word: number): number {
   return ((word - ONES * 0x20) | (quotes - ONES) | (backslashes - ONES)) & ~word & (ONES << 7)
 }
 
-/** Just past the closing quote, or -1. */
-export function stringEnd({ bytes, view }: Slab, at: number, end: number): number {
+/** Just past the closing quote, or -1. For an item of a list, past that of the last string in a row. */
+export function stringEnd({ bytes, view }: Slab, at: number, end: number, isItem: boolean = false): number {
   while (at < end) {
     let marks = 0
     while (at + 4 <= end && (marks = marksIn(view.getInt32(at, true))) === 0) at += 4
     if (marks !== 0) at += (31 - Math.clz32(marks & -marks)) >> 3
     else while (at < end - 1 && PLAIN[bytes[at]!] === 1) at++
     const byte = at < end ? bytes[at++]! : 0
-    if (byte === QUOTE) return at
-    if (byte !== BACKSLASH || at === end) return -1
-    if (SHORT_ESCAPE[bytes[at]!] === 1) at++
+    if (byte === QUOTE) {
+      if (!isItem || bytes[at] !== COMMA || bytes[at + 1] !== QUOTE) return at
+      at += 2
+    } else if (byte !== BACKSLASH || at === end) return -1
+    else if (SHORT_ESCAPE[bytes[at]!] === 1) at++
     else if (UNICODE_ESCAPE.test(bytes.toString('latin1', at, at + 5))) at += 5
     else return -1
   }
   return -1
+}
+
+/** For each state of a list of whole numbers, and each byte, the next state: a multiple of 256, and 0 if it ends. */
+const [ITEM, IN_NUMBER, AFTER_ZERO] = [0x100, 0x200, 0x300]
+const NEXT_STATE = Uint16Array.from({ length: 0x400 }, (_, index) => {
+  const [state, byte] = [index & 0x300, index & 0xff]
+  if (byte === COMMA) return state >= IN_NUMBER ? ITEM : 0
+  if (DIGIT[byte] === 0 || (state !== ITEM && state !== IN_NUMBER)) return 0
+  return state === ITEM && byte === ZERO ? AFTER_ZERO : IN_NUMBER
+})
+
+/** Passes over a list's whole numbers, all but the last, with no branch that depends on their lengths. */
+function lastNumberStart({ bytes }: Slab, start: number, end: number): number {
+  let at = start
+  for (let state = ITEM; at < end && (state = NEXT_STATE[state | bytes[at]!]!) !== 0;) at++
+  while (--at > start && bytes[at] !== COMMA);
+  if (at > start && DIGIT[bytes[at + 1]!] === 0) while (--at > start && bytes[at] !== COMMA);
+  return at > start ? at + 1 : start
 }
 
 function scalarEnd(bytes: Buffer, start: number, end: number): number {

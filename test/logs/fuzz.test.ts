@@ -191,7 +191,10 @@ test('the syntax check passes all compact JSON, and nothing that a parse refuses
   const insert = fc.constantFrom('', ...'"\\{}[],:01-+.eux\n\0', 'null', '\\u12', '"a"', '"a":')
   fc.assert(
     fc.property(
-      fc.jsonValue({ stringUnit: 'binary', maxDepth: 3 }),
+      fc.oneof(
+        fc.jsonValue({ stringUnit: 'binary', maxDepth: 3 }),
+        fc.array(fc.constantFrom(0, 0, 7, 10, 305, -1, 0.5, '', 'a', '","', '\\')),
+      ),
       fc.nat(),
       fc.nat(2),
       insert,
