@@ -41,7 +41,10 @@ const COMMANDS = [
 
 function program(): Command {
   const cutoff = new Command('cutoff')
-    .description('Find the tool calls that a coding agent lost to its output-token cap.')
+    .description(
+      "Find the tool calls that a coding agent lost to its output-token cap.\nWith no command, a census of every harness's home on this machine.",
+    )
+    .usage('[command] [options]')
     .version(version)
     .exitOverride()
     .configureOutput({ writeOut })
@@ -56,6 +59,12 @@ function program(): Command {
   return cutoff
 }
 
+/** With no command, the arguments are the options of a census of every home. */
+function withCommand([node = '', script = '', ...words]: readonly string[]): string[] {
+  const isBare = words.length === 0 || /^--(?!help$|version$)./.test(words[0]!)
+  return [node, script, ...(isBare ? ['census', '--all-homes'] : []), ...words]
+}
+
 export async function main(argv: readonly string[]): Promise<void> {
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     // A reader that has seen enough, such as `head`, is not a failure.
@@ -65,7 +74,7 @@ export async function main(argv: readonly string[]): Promise<void> {
   // With nowhere to report problems, the work still has to be done, and the exit status still tells of them.
   process.stderr.on('error', () => {})
   try {
-    await program().parseAsync(argv)
+    await program().parseAsync(withCommand(argv))
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput
     else reportError(error)

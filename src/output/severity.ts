@@ -1,4 +1,3 @@
-import type { SessionReport } from '../census/census.js'
 import { isCut, isFailed } from '../census/cost.js'
 import { stopsWorkUntil } from '../diagnoses/index.js'
 import type { Finding } from '../session/finding.js'
@@ -10,10 +9,6 @@ export function severityOf(finding: Finding): number {
   if (isCut(finding)) return delivered('unknown') ? 5 : 3
   return isFailed(finding) || stopsWorkUntil(finding) ? (finding.endedTurn ? 4 : 2) : 1
 }
-
-/** The latest of its worst findings. */
-export const worstFinding = ({ findings }: SessionReport): Finding | undefined =>
-  findings.length === 0 ? undefined : findings.reduce((a, b) => (severityOf(b) >= severityOf(a) ? b : a))
 
 /** The `count` worst items, later ones winning ties, in their given order. */
 export function worst<Item>(items: readonly Item[], count: number, severity: (item: Item) => number): Item[] {

@@ -29,11 +29,20 @@ export function* jsonParts(value: unknown, newline: string = '\n'): Generator<st
 /** Text or an attribute's value, in HTML or XML. */
 export const escaped = (text: string): string => safe(text).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`)
 
+const PLAIN_WORD = /^[\w@%+=:,./-]+$/
+
+/** A character that is unsafe to print is left for the shell to make. */
+function shellWord(word: string): string {
+  if (PLAIN_WORD.test(word)) return word
+  if (safe(word) === word) return quote([word])
+  const octal = (char: string): string =>
+    [...Buffer.from(char)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join('')
+  return `"$(printf '${word.replace(/^-|[^\w./-]/gu, octal)}')"`
+}
+
 /** A line to paste into a shell. */
 export const command = (words: readonly (string | number)[]): string =>
-  ['cutoff', ...words.map((word) => (/^[\w@%+=:,./-]+$/.test(String(word)) ? word : quote([safe(String(word))])))].join(
-    ' ',
-  )
+  ['cutoff', ...words.map((word) => shellWord(String(word)))].join(' ')
 
 /** A path as an argument, which must not be taken for an option. */
 export const pathArgument = (path: string): string => (/^-./.test(path) ? `./${path}` : path)

@@ -241,7 +241,7 @@ describe('every command', () => {
     for (const args of COMMANDS) {
       const lines = cli(args, { env: { COLUMNS: String(width) } }).stdout.split('\n')
       expect(
-        lines.filter((line) => stringWidth(line) > width && !/^[A-Z_]+: |fixtures|^Next:|\d │/.test(line)),
+        lines.filter((line) => stringWidth(line) > width && !/^[A-Z_]+: |fixtures|^Next:|^Then:|\d │/.test(line)),
       ).toEqual([])
     }
   })
@@ -255,7 +255,7 @@ describe('every command', () => {
 
   test('leads from a lost call to its salvage', () => {
     const nextOf = (args) => /^Next: cutoff (\w+)/m.exec(cli(args).stdout)[1]
-    expect([COMMANDS[0], COMMANDS[1], COMMANDS[3]].map(nextOf)).toEqual(['replay', 'inspect', 'salvage'])
+    expect([COMMANDS[0], COMMANDS[1], COMMANDS[3]].map(nextOf)).toEqual(['salvage', 'inspect', 'salvage'])
   })
 
   test('says how to go on with no home, or with a path after an id', () => {

@@ -1,25 +1,23 @@
-import type { Census, SessionReport } from '../../census/census.js'
-import { isCut, type Cost } from '../../census/cost.js'
+import type { Census } from '../../census/census.js'
+import type { Cost } from '../../census/cost.js'
 import { explain } from '../../census/explain.js'
 import type { Incident } from '../../census/incidents.js'
 import type { Page } from '../../output/page.js'
-import { severityOf, worst } from '../../output/severity.js'
-import { command, pathArgument } from '../../output/text.js'
-import { DELIVERIES, type Finding } from '../../session/finding.js'
-import { duration, number, place, plural, safe, sessionName, shortId } from '../../session/format.js'
+import { DELIVERIES } from '../../session/finding.js'
+import { duration, number, plural, safe, sessionName, shortId } from '../../session/format.js'
 import { groupBy } from '../../session/group.js'
+import { addFindings, addRemedies } from './findings.js'
+import { addHomes, type MachineCensus } from './homes.js'
+import { addLosses } from './losses.js'
+import { weigher, worstFirst } from './ranking.js'
 import { addSessionTable } from './table.js'
-import { callSummary, deliverySummary, noticeSummary, windowSummary } from './wording.js'
+import { noticeSummary, windowSummary } from './wording.js'
 
+const MOST_LOSSES = 10
 const MOST_SESSIONS = 30
-const MOST_FINDINGS = 6
+const MOST_NOTICES = 6
 const MOST_INCIDENTS = 5
 const MOST_CUTS_NAMED = 4
-
-interface Entry {
-  session: SessionReport
-  finding: Finding
-}
 
 /** The census as `--json` prints it: each finding with its cause and remedy in words. */
 export const explained = (census: Census): Census => ({
@@ -30,26 +28,25 @@ export const explained = (census: Census): Census => ({
   })),
 })
 
-/** Everything but the next command and the verdict lines. With `all`, nothing is left out for length. */
-export function addCensus(page: Page, census: Census, all: boolean): void {
+/** Everything but the next commands and the verdict lines. With `all`, nothing is left out for length. */
+export function addCensus(page: Page, census: Census | MachineCensus, all: boolean): void {
   const limit = (most: number): number => (all ? Infinity : most)
+  const weigh = weigher(census)
+  const entries = worstFirst(
+    census.sessions.flatMap((session) => session.findings.map((finding) => ({ session, finding }))),
+    ({ finding }) => weigh(finding),
+  )
+  addLosses(page, census.losses, limit(MOST_LOSSES))
+  page.gap()
   addHeadline(page, census)
-  addSessionTable(page, census.sessions, limit(MOST_SESSIONS))
-  const entries = census.sessions.flatMap((session) => session.findings.map((finding) => ({ session, finding })))
-  const shown = worst(entries, limit(MOST_FINDINGS), ({ finding }) => severityOf(finding))
-  const notices = groupBy(census.notices, (notice) => (notice.limit ? `${notice.cutFile}:${notice.cutLine}` : null))
-  if (shown.length > 0) page.heading('Findings')
-  for (const entry of shown) {
-    const told = notices.get(`${entry.finding.file}:${entry.finding.line}`)?.[0]
-    addFinding(page, entry, told && noticeSummary(told))
-  }
-  if (shown.length < entries.length)
-    page.text(`The worst ${number(shown.length)} of ${plural(entries.length, 'finding')}; --all lists them all.`)
-  const unexplained = notices.get(null) ?? []
+  if ('homes' in census) addHomes(page, census)
+  addSessionTable(page, census.sessions, limit(MOST_SESSIONS), weigh)
+  addFindings(page, entries, census, all)
+  const unexplained = census.notices.filter((notice) => !notice.limit)
   if (unexplained.length > 0) page.gap()
-  for (const notice of unexplained.slice(-limit(MOST_FINDINGS))) page.text(noticeSummary(notice))
-  if (unexplained.length > limit(MOST_FINDINGS))
-    page.text(`The last ${MOST_FINDINGS} of ${plural(unexplained.length, 'such notice')}; --all lists them all.`)
+  for (const notice of unexplained.slice(-limit(MOST_NOTICES))) page.text(noticeSummary(notice))
+  if (unexplained.length > limit(MOST_NOTICES))
+    page.text(`The last ${MOST_NOTICES} of ${plural(unexplained.length, 'such notice')}; --all lists them all.`)
   const misdeclared = groupBy(census.sessions, ({ beyondWindow }) => beyondWindow?.contextWindow)
   for (const [session] of misdeclared.values()) {
     if (!session?.beyondWindow) continue
@@ -57,19 +54,10 @@ export function addCensus(page: Page, census: Census, all: boolean): void {
     page.text(`${sessionName(session)}: ${windowSummary(session.beyondWindow)}`)
   }
   addIncidents(page, census.incidents, all)
-  addRemedies(page, entries)
+  addRemedies(page, entries, all)
 }
 
-/** The most telling command to run after a census of `paths` with the filter `flags`. */
-export function nextAfterCensus(census: Census, paths: readonly string[], flags: readonly string[]): string | null {
-  const findings = census.sessions.flatMap((session) => session.findings)
-  if (findings.some(isCut)) return command(['replay', ...paths.map(pathArgument), ...flags])
-  const [finding] = worst(findings, 1, severityOf)
-  const file = finding?.file ?? census.sessions.at(-1)?.file
-  return file === undefined ? null : command(['steps', pathArgument(file)])
-}
-
-function addHeadline(page: Page, { totals, sessions }: Census): void {
+function addHeadline(page: Page, { totals, sessions, losses }: Census): void {
   if (totals.sessions === 0) return page.text('No session passes the filters.')
   const times = sessions.flatMap(({ createdAt, lastEventAt }) => [createdAt ?? [], lastEventAt ?? []].flat()).sort()
   const span = times.length > 0 ? `, ${page.time(times[0]!)} to ${page.time(times.at(-1)!)}` : ''
@@ -80,16 +68,38 @@ function addHeadline(page: Page, { totals, sessions }: Census): void {
         `${plural(totals.simulated, 'session is', 'sessions are')} simulated: written by replay --emit, not by a harness.`,
       ),
     )
-  const fates = DELIVERIES.flatMap((fate) => (totals[fate] ? `${number(totals[fate])} ${fate}` : []))
-  const dropped = `, dropping ${plural(totals.droppedCalls, 'tool call')}${fates.length > 0 ? ` (${fates.join(', ')})` : ''}. Wasted: ${costSummary(totals)}`
-  const cut = `${plural(totals.maxTokens, 'session was', 'sessions were')} cut${totals.droppedCalls > 0 ? dropped : ''}.`
   const unread = totals.damaged + totals.unreadable
-  page.text(
-    page.style.bold(totals.maxTokens > 0 ? cut : `No response was cut${unread > 0 ? ' in what could be read' : ''}.`),
-  )
-  if (totals.maxTokens === 0 && totals.partial > 0) page.text(`${plural(totals.partial, 'call')} ran only in part.`)
+  const cut =
+    totals.maxTokens > 0
+      ? `${plural(totals.maxTokens, 'session was', 'sessions were')} cut.`
+      : `No response was cut${unread > 0 ? ' in what could be read' : ''}.`
+  const wasted = totals.wastedOutputTokens === 0 && totals.wastedMs === 0 ? [] : [`Wasted: ${costSummary(totals)}.`]
+  const summary = [cut, ...droppedSummary(totals), ...otherLosses(totals, losses), ...wasted].join(' ')
+  page.text(losses.length > 0 ? summary : page.style.bold(summary))
   if (unread > 0)
     page.text(page.style.yellow(`${plural(unread, 'log')} could not be read in full, so counts may be low.`))
+}
+
+function droppedSummary(totals: Census['totals']): string[] {
+  const { droppedCalls, maxTokens } = totals
+  const harmless = DELIVERIES.reduce((rest, fate) => rest - totals[fate], droppedCalls)
+  const fates = [
+    ...DELIVERIES.flatMap((fate) => (totals[fate] ? `${number(totals[fate])} ${fate}` : [])),
+    ...(harmless > 0 ? [`${number(harmless)} with nothing to deliver`] : []),
+  ]
+  const what = maxTokens === 0 ? 'ran only in part' : droppedCalls === 1 ? 'was dropped' : 'were dropped'
+  return droppedCalls > 0 ? [`${plural(droppedCalls, 'tool call')} ${what} (${fates.join(', ')}).`] : []
+}
+
+/** The attempts at lost work that are not among the dropped calls. */
+function otherLosses({ lost, partial, unknown }: Census['totals'], losses: Census['losses']): string[] {
+  const attempts = losses.flatMap((loss) => loss.attempts)
+  const answers = attempts.filter(({ call }) => call === null).length
+  const failed = attempts.length - answers - lost - partial - unknown
+  return [
+    ...(answers > 0 ? [`${plural(answers, 'answer stops', 'answers stop')} short.`] : []),
+    ...(failed > 0 ? [`Stalls and errors stopped ${plural(failed, 'write or edit', 'writes or edits')}.`] : []),
+  ]
 }
 
 function costSummary({ wastedOutputTokens: tokens, wastedMs: ms, cutsWithoutUsage, cutsWithoutTimes }: Cost): string {
@@ -99,25 +109,12 @@ function costSummary({ wastedOutputTokens: tokens, wastedMs: ms, cutsWithoutUsag
   return `${spent} output tokens${ms === 0 ? '' : ` and ${time}`}`
 }
 
-function addFinding(page: Page, { session, finding }: Entry, told: string | undefined): void {
-  page.text(`${sessionName(session)}, ${place(finding) || 'between turns'}: ${page.style.bold(finding.kind)}`, 0, 2)
-  page.text(explain(finding).cause, 2)
-  for (const call of finding.calls) {
-    const delivery = deliverySummary(call)
-    page.text(`- ${callSummary(call)}${delivery && `; ${delivery}`}.`, 2, 2)
-  }
-  const missing = session.missingRelatives
-  if (missing.length > 0 && finding.calls.some(({ delivery }) => delivery !== null && delivery !== 'recovered')) {
-    const names = `${missing.slice(0, 3).map(shortId).join(', ')}${missing.length > 3 ? ', ...' : ''}`
-    page.text(`Part of its family was not read (${names}), and may have recovered this.`, 2)
-  }
-  if (told) page.text(told, 2)
-  page.line(page.style.dim(`  ${safe(finding.file)}:${finding.line}`))
-}
-
 function addIncidents(page: Page, incidents: readonly Incident[], all: boolean): void {
   const repeated = incidents.filter(({ cuts }) => cuts.length > 1)
-  const shown = worst(repeated, all ? Infinity : MOST_INCIDENTS, (incident) => incident.wastedOutputTokens ?? 0)
+  const shown = worstFirst(repeated, (incident) => incident.wastedOutputTokens ?? 0).slice(
+    0,
+    all ? Infinity : MOST_INCIDENTS,
+  )
   if (shown.length > 0) page.heading('Repeated cuts')
   for (const incident of shown) {
     const { path, cuts, delivery } = incident
@@ -143,18 +140,4 @@ function addIncidents(page: Page, incidents: readonly Incident[], all: boolean):
   }
   if (shown.length < repeated.length)
     page.text(`The costliest ${shown.length} of ${repeated.length}; --all lists them all.`)
-}
-
-function addRemedies(page: Page, entries: readonly Entry[]): void {
-  const ranked = entries.map(({ finding }) => finding).sort((a, b) => severityOf(b) - severityOf(a))
-  const remedies = groupBy(ranked, (finding) => explain(finding).remedy)
-  if (remedies.size > 0) page.heading('What to do')
-  for (const [remedy, findings] of remedies)
-    page.text(`${[...new Set(findings.map(({ kind }) => kind))].join(', ')}: ${remedy}`, 0, 2)
-  if (
-    ranked.some((finding) =>
-      finding.calls.some((call) => (call.delivery === 'lost' || call.delivery === 'partial') && call.streamedChars),
-    )
-  )
-    page.text('cutoff salvage gets the streamed text back, and cutoff tune weighs other caps.')
 }

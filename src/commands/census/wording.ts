@@ -4,6 +4,9 @@ import type { ParentNotice } from '../../census/notices.js'
 import type { CallFinding, FindingKind } from '../../session/finding.js'
 import { characters, number, plural, safe, shortId } from '../../session/format.js'
 
+export const listed = (words: readonly string[]): string =>
+  words.length > 1 ? `${words.slice(0, -1).join(', ')} and ${words.at(-1)}` : words.join('')
+
 export function callSummary(call: CallFinding): string {
   const target = call.path === null ? '' : ` ${safe(call.path)}`
   const state = call.complete ? 'complete' : 'not complete'

@@ -37,6 +37,7 @@ export async function run(flags: OutputFlags): Promise<void> {
   for (const line of verdictLines(census.totals)) page.line(line)
   show('replay')
   addReplay(page, replay, false)
-  page.next(`${command(['census'])}    # the same, on your own DSH sessions`)
+  page.next(command([]))
+  page.text(page.style.dim('takes a census of your own sessions'), 'Next: '.length)
   return print(page)
 }
