@@ -31,6 +31,30 @@ export interface Harness {
   setsCapByModel?: boolean
   /** For `tune`: the text that sets these limits, of which some are not null. Null if it has no such setting. */
   snippet?(limits: WantedLimits): Snippet | null
+  /** For `relay --harness`. */
+  relay?: { program: string; load(): Promise<RelaySetUp> }
+}
+
+/** From the words after the program to those to run it with. It changes none of the user's files. */
+export type RelaySetUp = (
+  relay: Relay,
+  words: readonly string[],
+) => { words: readonly string[]; env: Record<string, string | undefined> }
+
+export interface Relay {
+  /** With no slash at its end. */
+  upstream: string
+  /** The relay's address for a base URL that starts with the upstream; null for any other. */
+  through(baseUrl: unknown): string | null
+  /**
+   * The same for the harness's default provider, to be asked last. If that is not `configured`, and neither a `usual`
+   * URL nor any other was redirected, the upstream is taken for its base URL, with `version` if it has no path.
+   */
+  forDefault(configured: unknown, usual: readonly string[], version: string): string | undefined
+  /** What the program prints for these words. */
+  ask(words: readonly string[]): string
+  /** Gives the path of a private file that lasts for the run. */
+  save(name: string, text: string): string
 }
 
 export interface WantedLimits {

@@ -1,4 +1,5 @@
-import { InvalidArgumentError, type Command } from 'commander'
+import { InvalidArgumentError, Option, type Command } from 'commander'
+import { HARNESSES } from '../../harnesses/index.js'
 import { example, integerFrom } from '../options.js'
 import type { RelayFlags } from './run.js'
 
@@ -20,6 +21,11 @@ export function relayCommand(cutoff: Command): void {
     .usage('--upstream URL [options] [-- command...]')
     .argument('[command...]', "a harness to run through the relay; {url} stands for the relay's address")
     .requiredOption('--upstream <url>', "the provider's base URL, as the harness would be given it")
+    .addOption(
+      new Option('--harness <name>', 'set this harness up for the one run').choices(
+        HARNESSES.flatMap(({ name, relay }) => (relay ? name : [])),
+      ),
+    )
     .option('--port <n>', 'the port on 127.0.0.1 (default: any free one)', upTo(65_535))
     .option('--escalate', 'allow one raise of the output cap, for follow-ups')
     .option('--log <file>', 'add a JSON line for each recovery')
@@ -29,5 +35,5 @@ export function relayCommand(cutoff: Command): void {
     .option('--max-reply-mib <n>', 'pass a larger reply on without recovery (default: 128)', integerFrom(1))
     .option('--json', "with no command, print the relay's address as a JSON document")
     .action(async (words: string[], flags: RelayFlags) => (await import('./run.js')).run(words, flags))
-  example(command, 'relay --upstream https://api.deepseek.com -- dsh web')
+  example(command, 'relay --harness dsh --upstream https://api.deepseek.com -- dsh web')
 }

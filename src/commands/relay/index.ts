@@ -57,10 +57,12 @@ function answer(
   const {
     method,
     url: path = '',
-    headers: { host = '', origin },
+    headers: { host = '', origin, upgrade = '' },
   } = request
   if (origin !== undefined || !LOCAL_HOST.test(host))
     return refusal(403, 'it serves only programs on this machine, and no web page.')
+  // On this status, Codex goes straight to HTTP.
+  if (/websocket/i.test(upgrade)) return refusal(426, 'it carries no WebSocket.')
   const url = path.startsWith('/') ? URL.parse(base + path)?.href : null
   if (!url?.startsWith(`${base}/`)) return refusal(400, "the path does not lie below the upstream's.")
   const hasBody = 'content-length' in request.headers || 'transfer-encoding' in request.headers

@@ -15,6 +15,7 @@ export const claudeCode: Harness = {
     return (given.length > 0 ? given : usual).map((root) => join(root, 'projects'))
   },
   homeVariable: 'CLAUDE_CONFIG_DIR',
+  relay: { program: 'claude', load: async () => (await import('./relay.js')).setUp },
   settings: {
     cap: CAP,
     window: "the model's window",

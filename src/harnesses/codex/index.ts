@@ -9,6 +9,7 @@ export const codex: Harness = {
     return [join(root, 'sessions'), join(root, 'archived_sessions')]
   },
   homeVariable: 'CODEX_HOME',
+  relay: { program: 'codex', load: async () => (await import('./relay.js')).setUp },
   settings: {
     cap: "the server's output limit (Codex sends none)",
     window: 'model_context_window',

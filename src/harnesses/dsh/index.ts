@@ -1,8 +1,8 @@
 // DeepSeek Harness.
-import { homedir } from 'node:os'
 import { join } from 'node:path'
 import type { Harness } from '../harness.js'
 import { releaseOf } from './settings/keys.js'
+import { dshHome } from './settings/locate.js'
 import { snippetFor } from './settings/snippet.js'
 
 /** Markers stand on lines of their own. Those of an exit, a signal and a timeout end the result. */
@@ -11,8 +11,9 @@ export const COMMAND_NOT_DONE =
 
 export const dsh: Harness = {
   name: 'dsh',
-  homes: () => [join(process.env.DSH_HOME?.trim() || join(homedir(), '.dsh'), 'sessions')],
+  homes: () => [join(dshHome(), 'sessions')],
   homeVariable: 'DSH_HOME',
+  relay: { program: 'dsh', load: async () => (await import('./relay.js')).setUp },
   settings: { cap: 'maxTokens', window: 'contextWindow', idle: 'streamIdleTimeoutMs', effort: 'reasoningEffort' },
   remedies: {
     'summary-cut': "Raise the compaction summary's own maxTokens, or compact sooner.",

@@ -19,6 +19,7 @@ export const opencode: Harness = {
     return file ? [isAbsolute(file) ? file : join(folder, file)] : databasesIn(folder)
   },
   homeVariable: 'OPENCODE_DB',
+  relay: { program: 'opencode', load: async () => (await import('./relay.js')).setUp },
   settings: {
     cap: `the model's limit.output (past 32,000, ${CEILING_VARIABLE} too)`,
     window: "the model's limit.context",

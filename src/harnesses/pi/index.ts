@@ -10,6 +10,7 @@ export const pi: Harness = {
     return [given('PI_CODING_AGENT_SESSION_DIR') || join(agent, 'sessions')]
   },
   homeVariable: 'PI_CODING_AGENT_DIR',
+  relay: { program: 'pi', load: async () => (await import('./relay.js')).setUp },
   settings: {
     cap: "the model's maxTokens in models.json",
     window: "the model's contextWindow in models.json",

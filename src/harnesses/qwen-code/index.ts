@@ -12,6 +12,7 @@ export const qwenCode: Harness = {
     return [join(QWEN_RUNTIME_DIR?.trim() || QWEN_HOME?.trim() || join(homedir(), '.qwen'), 'projects')]
   },
   homeVariable: 'QWEN_HOME',
+  relay: { program: 'qwen', load: async () => (await import('./relay.js')).setUp },
   settings: {
     cap: 'QWEN_CODE_MAX_OUTPUT_TOKENS',
     window: 'model.generationConfig.contextWindowSize',

@@ -88,7 +88,7 @@ test.each([
   expect((await askSdk(chat, requestOf(chat, true), await relayTo(upstream))).finish).toBe('tool-calls')
 })
 
-test("it refuses a web page, another host's name, a path that leaves the upstream's, and a request over its limit", async () => {
+test("it refuses a web page, another host's name, a path that leaves the upstream's, a WebSocket, and a request over its limit", async () => {
   const upstream = await provider({ status: 200 })
   const { url } = await relayTo(`${upstream.url}/gate`, '--max-request-mib', '1')
   const tries = [
@@ -96,8 +96,9 @@ test("it refuses a web page, another host's name, a path that leaves the upstrea
     { headers: { host: 'relay.test' } },
     { path: '/../admin' },
     { path: upstream.url },
+    { headers: { connection: 'upgrade', upgrade: 'websocket' } },
   ]
-  expect(await Promise.all(tries.map((options) => statusOf(url, options)))).toEqual([403, 403, 400, 400])
+  expect(await Promise.all(tries.map((options) => statusOf(url, options)))).toEqual([403, 403, 400, 400, 426])
   expect([(await post(fetch, url, chat, 'x'.repeat(2 ** 20 + 1))).status, upstream.requests]).toEqual([413, []])
 })
 
