@@ -12,12 +12,12 @@ export interface Changes {
 }
 
 const JUDGED = [
-  /^(?:verdict|rules|control|usage)\b/,
+  /^(?:verdict|losses|rules|control|usage)\b/,
   /^totals\.(?!(?:sessions|responses|responsesWithoutUsage|outputTokens|logs|simulated|outcomes)\b)/,
   /^sessions\[\d+\]\.(?:parent|origin|missingRelatives)\b/,
   /^findings\[\d+\]$/,
   /^findings\[\d+\]\.(?:kind|cut|inferredFrom|windowPercent|textChars|silenceMs|parentWasTold|redispatchOf|excerpt)\b/,
-  /^findings\[\d+\]\.(?:turnStartedAt|turnEndedAt|calls\[\d+\]$)/,
+  /^findings\[\d+\]\.(?:scenario|turnStartedAt|turnEndedAt|calls\[\d+\]$)/,
   /\.calls\[\d+\]\.(?:path|outsideProject|delivery|laterCall|recoveredChars|shrunk)\b/,
 ]
 
@@ -25,6 +25,13 @@ const placeOf = ({ session, line, attempt }: EvidenceFinding): string => `${line
 
 /** Fields that a file lacks if the release that made it did not have them. */
 const ADDED = /^(?:options\.keepNames|sources\[\d+\]\.createdAt)$/
+
+/** These came together. A file that lists its losses must have them all. */
+const withoutLosses = ({ losses: _, ...evidence }: Evidence): Evidence => ({
+  ...evidence,
+  findings: evidence.findings.map(({ scenario: _, ...finding }) => finding),
+  sessions: evidence.sessions.map(({ harness: _, ...session }) => session),
+})
 
 /** Each of `wanted` gives way to the one of `found` that has its key, and the rest of those follow. */
 function inOrderOf<Item>(
@@ -56,7 +63,7 @@ function aligned(stored: Evidence, fresh: Evidence): unknown {
 export function changesSince(stored: Evidence, fresh: Evidence): Changes {
   const changes: Changes = { differences: [], judgementChanges: [], replayChanges: [] }
   if (stored.tool.version === fresh.tool.version) return { ...changes, differences: differences(stored, fresh) }
-  for (const one of differences(stored, aligned(stored, fresh))) {
+  for (const one of differences(stored, aligned(stored, stored.losses ? fresh : withoutLosses(fresh)))) {
     const { at, expected, actual } = one
     if (expected === null && ADDED.test(at)) continue
     // 0.2.0 counted no output, where it is unknown, for a session whose only cut arrived as an error.

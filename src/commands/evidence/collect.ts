@@ -15,7 +15,7 @@ import { replayOf } from '../replay/index.js'
 import { MOST_PERCENT, forEvidence, type EvidenceDetail } from './collector.js'
 import { chosenControl, namedControl, shownControl } from './control.js'
 import { addExcerpts } from './excerpts.js'
-import { findingsIn, sessionOf } from './fields.js'
+import { findingsIn, lossesIn, sessionOf } from './fields.js'
 import { sha256Of } from './match.js'
 import { storedOptions, type EvidenceOptions } from './options.js'
 import { sidesOf } from './replayed.js'
@@ -69,6 +69,7 @@ export async function collect(
     options: storedOptions(options, selected, control?.member, shown),
     harnesses: harnessesOf(selected, options.harnessVersion, shown),
     totals: { ...census.totals, wastedSeconds: wastedMs === null ? null : Math.round(wastedMs / 1000) },
+    losses: lossesIn(census, selected, shown),
     findings: findings.flat(),
     control: control && (await shownControl(control, shown)),
     rules: rulesOf(results, selected, shown),

@@ -1,11 +1,13 @@
-// Sessions and findings as evidence holds them. Each field is named here, so a field that the census gains stays out.
+// Sessions, findings and losses as evidence holds them. Each field is named here, so one that the census gains stays out.
 import type { Census, SessionReport } from '../../census/census.js'
 import { isCut } from '../../census/cost.js'
 import type { Member } from '../../census/member.js'
 import type { CallFinding } from '../../session/finding.js'
 import { isoTime } from '../../session/time.js'
+import { USUAL_TOOLS } from '../../session/tools.js'
 import type { EvidenceDetail } from './collector.js'
-import type { EvidenceCall, EvidenceFinding, EvidenceSession } from './schema.js'
+import { scenarioOf } from './scenario.js'
+import type { EvidenceCall, EvidenceFinding, EvidenceLoss, EvidenceSession } from './schema.js'
 import { shownEnding, type Shown } from './shown.js'
 
 export async function sessionOf(
@@ -16,6 +18,7 @@ export async function sessionOf(
   const { origin, simulated, createdAt, lastEventAt, damaged, responses, outputTokens } = report
   return {
     id: shown.name('session', report.id),
+    harness: report.harness,
     parent: shown.name('session', report.parent),
     origin,
     label: await shown.label(member),
@@ -102,7 +105,28 @@ export function findingsIn(
         parentWasTold: told.get(place) ?? null,
         redispatchOf: shown.name('session', earlier.get(place)),
         calls: finding.calls.map((call) => callOf(call, finding.cwd, header.cwd, shown)),
+        scenario: scenarioOf(finding, detail.figures.tools ?? USUAL_TOOLS),
       }
     })
   }
+}
+
+export function lossesIn({ losses }: Census, members: readonly Member[], shown: Shown): EvidenceLoss[] {
+  const projects = new Map(members.map(({ file, header }) => [`${header.id} ${file}`, header.cwd]))
+  return losses.map(({ kind, path, cwd, otherFiles, tool, delivery, chars, best, attempts }) => ({
+    kind,
+    ...shown.path(path, cwd, projects.get(`${attempts[best]!.session} ${attempts[best]!.file}`) ?? null),
+    otherFiles,
+    tool: shown.name('tool', tool),
+    delivery,
+    chars,
+    attempts: attempts.map(({ session, line, turn, step, attempt, cause }) => ({
+      session: shown.name('session', session),
+      line,
+      turn,
+      step,
+      attempt,
+      cause,
+    })),
+  }))
 }

@@ -62,12 +62,24 @@ const finding = z.object({
   parentWasTold: text.describe("The harness's own phrase"),
   redispatchOf: text.describe('The subagent that had been cut on the same work before this one was created'),
   calls: z.array(call),
+  scenario: text.optional().describe('The scenario of `cutoff drill` that plays this fault. Null if none does'),
   errorMessage: text.optional().describe('Only with --include-content'),
   excerpt: text.optional().describe('Only with --include-content: the last lines before the cut'),
 })
 
+const loss = z.object({
+  kind: z.string().describe('file, edit, call or answer'),
+  ...path,
+  otherFiles: count.describe('How many more files the same call named'),
+  tool: text,
+  delivery: z.string().describe('Of the latest attempt: lost, partial or unknown'),
+  chars: count.describe('Of the text that the log holds of the best attempt'),
+  attempts: z.array(z.object({ ...locator, cause: z.string().describe("The finding's kind") })),
+})
+
 const session = z.object({
   id: z.string(),
+  harness: z.string().optional(),
   parent: text,
   origin: z.string(),
   label: text.describe("A subagent's label, or its stand-in; never a title"),
@@ -183,6 +195,7 @@ export const EVIDENCE = z
     ),
     verdict: z.array(z.string()).describe('The lines that census prints'),
     totals,
+    losses: z.array(loss).optional().describe('The work that is still missing, once for each file, the worst first'),
     findings: z.array(finding),
     control: control.nullable(),
     rules: z.array(rule),
@@ -211,6 +224,7 @@ const parsed = (value: unknown) => EVIDENCE.parse(value)
 export type Evidence = ReturnType<typeof parsed>
 export type EvidenceFinding = Evidence['findings'][number]
 export type EvidenceCall = EvidenceFinding['calls'][number]
+export type EvidenceLoss = NonNullable<Evidence['losses']>[number]
 export type EvidenceSession = Evidence['sessions'][number]
 export type EvidenceControl = NonNullable<Evidence['control']>
 export type EvidenceRule = Evidence['rules'][number]

@@ -11,6 +11,7 @@ import { REASONS } from '../../../src/commands/check/result.js'
 import { DIAGNOSES } from '../../../src/diagnoses/index.js'
 import { InputError, census } from '../../../src/index.js'
 import { EN } from '../../../src/commands/evidence/documents/en.js'
+import { EN_CODES } from '../../../src/commands/evidence/documents/en-codes.js'
 import { evidence, readEvidence } from '../../../src/commands/evidence/index.js'
 import { verifyEvidence } from '../../../src/commands/evidence/verify.js'
 import { evidenceFiles } from '../../../src/commands/evidence/documents/files.js'
@@ -93,7 +94,9 @@ describe('the incident', async () => {
     const folder = join(ROOT, 'test/frozen/evidence-1')
     const file = join(folder, 'evidence.json')
     expect(errorsOf(readJson(file))).toEqual([])
-    expect((await filesOf(await readEvidence(file)))['issue.md']).toContain('1 deliverable lost')
+    expect((await filesOf(await readEvidence(file)))['issue.md']).toMatch(
+      /1 tool call did not run to success \(1 lost\)[^]*did not record which drill/,
+    )
     // It holds real names, and the replay is this program's model, which may improve.
     expect(await verifyEvidence(file, [folder])).toMatchObject({ intact: true, judgementChanges: [], standIns: [] })
   })
@@ -257,8 +260,7 @@ describe('the issue', () => {
   })
 
   test('Chinese has a word for every code that English has', () => {
-    for (const table of ['kinds', 'reasons', 'statuses', 'deliveries', 'bases', 'subjects'])
-      expect(Object.keys(ZH[table])).toEqual(Object.keys(EN[table]))
+    for (const table of Object.keys(EN_CODES)) expect(Object.keys(ZH[table])).toEqual(Object.keys(EN[table]))
   })
 
   test('what is unknown, inferred or simulated is marked so in both documents', async () => {
@@ -279,17 +281,19 @@ describe('the issue', () => {
     expect((await filesOf(document))['issue.md']).not.toContain('was the cause')
   })
 
-  test('the count of lost deliverables is a lower bound while the fate of one is unknown', async () => {
+  test('the count of lost files is a lower bound while the fate of one is unknown', async () => {
     const document = await evidence([INCIDENT])
-    document.totals.unknown = 1
-    expect((await filesOf(document))['report.html']).toContain('<b>≥4</b><span>deliverables lost')
+    document.losses[0].delivery = 'unknown'
+    const page = (await filesOf(document))['report.html']
+    expect(page).toContain('<b>≥1</b><span>file lost')
+    expect(page).toContain('1 file was lost, in 2 attempts. The logs do not show what became of 1 file.')
   })
 
   test('a parent whose cut subagents were not read is not called clean', async () => {
     const folder = join(INCIDENT, 'sessions/--srv-w2--')
     const parent = readdirSync(folder).find((name) => name.startsWith('session-0d5e22a7'))
     const issue = (await filesOf(await evidence([join(folder, parent, 'session.v3.jsonl.zstd')])))['issue.md']
-    expect(issue).toMatch(/^# No response was cut in what could be read[^]*> A parent was told that a subagent hit/)
+    expect(issue).toMatch(/^# No fault was found in what could be read[^]*> A parent was told that a subagent hit/)
   })
 
   test('gives the length of a stall, and tells the attempts of a step apart', async () => {
@@ -392,7 +396,7 @@ describe('--verify', () => {
 
   test('no field can be changed, removed or added, whichever release the file claims', async () => {
     const parent = started({ id: 'one' })
-    const child = childOf(parent).respond(cutWrite('a.ts', 50)).endTurn()
+    const child = childOf(parent).respond(cutWrite('a.ts', 50)).respond(cutWrite('b.ts', 50)).endTurn()
     parent.wait(1e6).respond({ calls: [write('a.ts', code(50))] })
     const home = await homeWith(parent.respond(DONE).endTurn(), child)
     const document = await evidence([home], { control: 'one' })
@@ -419,6 +423,22 @@ describe('--verify', () => {
       if (result?.verified) accepted.push(path.join('.'))
     }
     expect([edits.length > 150, accepted]).toEqual([true, ['tool.version']])
+  })
+
+  test('lost work and scenarios are checked, unless an earlier release did not list them', async () => {
+    const { file, document } = await make()
+    const verified = async (change) => {
+      const forged = { ...structuredClone(document), tool: { ...document.tool, version: '0.0.1' } }
+      change(forged)
+      return (await verifyEvidence(saved(forged), [file])).verified
+    }
+    const asEarlier = (old) => [delete old.losses, delete old.findings[0].scenario, delete old.sessions[0].harness]
+    expect(await verified(asEarlier)).toBe(true)
+    expect(await verified((forged) => forged.losses[0].chars++)).toBe(false)
+    expect(await verified((forged) => forged.losses[0].attempts.pop())).toBe(false)
+    expect(await verified((forged) => (forged.losses = []))).toBe(false)
+    expect(await verified((forged) => delete forged.losses)).toBe(false)
+    expect(await verified((forged) => (forged.findings[0].scenario = null))).toBe(false)
   })
 
   test('unreadable logs that it counts must be found', async () => {

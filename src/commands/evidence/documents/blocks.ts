@@ -12,7 +12,7 @@ export interface Badge {
   tone: Tone
 }
 
-export type Tone = 'bad' | 'good' | 'doubt' | 'plain'
+export type Tone = 'bad' | 'window' | 'error' | 'good' | 'doubt' | 'plain'
 export type Part = string | Code | Badge
 export type Text = Part | readonly Text[]
 
@@ -44,6 +44,11 @@ export const t = (strings: TemplateStringsArray, ...values: (Text | number)[]): 
 export const joined = (texts: readonly Text[], separator: string): Text =>
   texts.map((text, index) => (index === 0 ? text : [separator, text]))
 
+const MOST_NAMED = 4
+
+export const some = (texts: readonly Text[], separator: string = ', '): Text =>
+  joined([...texts.slice(0, MOST_NAMED), ...(texts.length > MOST_NAMED ? ['…'] : [])], separator)
+
 export const partsOf = (text: Text): Part[] => (isList(text) ? text.flatMap(partsOf) : [text])
 
 const isList = (text: Text): text is readonly Text[] => Array.isArray(text)
@@ -55,7 +60,18 @@ export const plainText = (text: Text): string =>
 
 export const paragraph = (text: Text): DocumentBlock => ({ type: 'paragraph', text })
 export const note = (text: Text): DocumentBlock => ({ type: 'note', text })
+export const bullets = (items: Text[]): DocumentBlock[] => (items.length > 0 ? [{ type: 'list', items }] : [])
 export const listing = (text: string): DocumentBlock => ({ type: 'listing', text })
+
+/** None if it has no rows. `figures` are the keys of the columns that hold those. */
+export function tableOf<Key extends string>(
+  titles: Record<Key, string>,
+  rows: Table['rows'],
+  figures: readonly NoInfer<Key>[] = [],
+): DocumentBlock[] {
+  const columns = (Object.keys(titles) as Key[]).map((key) => ({ title: titles[key], figures: figures.includes(key) }))
+  return rows.length > 0 ? [{ type: 'table', columns, rows }] : []
+}
 
 /** The items that apply. */
 export const present = <Item>(...items: (Item | false | null | undefined)[]): Item[] =>

@@ -1,70 +1,19 @@
-// The four charts. Each is null when the logs lack what it would show.
-import type { BarSeriesOption, EChartsOption, ScatterSeriesOption } from 'echarts'
+// The four charts. Each is null when the logs lack what it would show, or it does not apply.
 import { worst } from '../../../output/severity.js'
-import { number, safe, shortId } from '../../../session/format.js'
+import { number, safe } from '../../../session/format.js'
 import { groupBy } from '../../../session/group.js'
-import { budgetCuts, timelineSessions } from './lanes.js'
-import { light, type Colour } from './palette.js'
-import { svgOf } from './svg.js'
-import { distinct, toneOf, type View } from './view.js'
+import { MOST_POINTS, WIDTHS, bars, colourOf, laneName, lanesOf, legendOf, points, valueAxis } from './chart-parts.js'
+import type { Drawing, Size } from './chart-parts.js'
+import { budgetCuts } from './lanes.js'
+import { light } from './palette.js'
+import { FONT_SIZE, svgOf } from './svg.js'
+import { timeline } from './timeline.js'
+import { causeOf, distinct, type View } from './view.js'
 
 export const CHART_NAMES = ['budget', 'limits', 'outcomes', 'timeline'] as const
 export type ChartName = (typeof CHART_NAMES)[number]
 
-const WIDTHS = { wide: 1060, narrow: 340 }
-type Size = keyof typeof WIDTHS
-type Drawing = { height: number; option: EChartsOption } | null
-
-const MOST_POINTS = 2000
-const LABEL_WIDTH = 220
-
-const MUTED = { color: light('muted') }
-const GRID_LINE = { lineStyle: { color: light('line') } }
-const BARE = { axisLine: { show: false }, axisTick: { show: false } }
-
-const legend = (data: string[]): EChartsOption['legend'] => ({
-  data,
-  top: 8,
-  left: 8,
-  itemWidth: 12,
-  itemHeight: 12,
-  itemGap: 20,
-  textStyle: MUTED,
-})
-
-const grid = (size: Size, top: number, bottom: number): EChartsOption['grid'] => ({
-  left: size === 'wide' ? LABEL_WIDTH + 20 : 76,
-  right: 28,
-  top,
-  bottom,
-})
-
-const lanes = (data: string[], size: Size): EChartsOption['yAxis'] => ({
-  type: 'category',
-  data,
-  inverse: true,
-  ...BARE,
-  axisLabel: { color: light('ink'), interval: 0, width: size === 'wide' ? LABEL_WIDTH : 66, overflow: 'truncate' },
-})
-
-const laneName = (id: string, label: string | null | undefined, size: Size): string =>
-  size === 'wide' && label ? `${shortId(id)}  ${safe(label)}` : shortId(id)
-
-const bars = (name: string, colour: Colour, data: (number | null)[]): BarSeriesOption => ({
-  type: 'bar',
-  name,
-  stack: 'all',
-  barWidth: '60%',
-  itemStyle: { color: light(colour) },
-  data,
-})
-
-const points = (name: string, colour: Colour, data: ScatterSeriesOption['data']): ScatterSeriesOption => ({
-  type: 'scatter',
-  name,
-  itemStyle: { color: light(colour), opacity: 1 },
-  data,
-})
+const LIMITS = ['cap', 'window'] as const
 
 function budget(view: View, size: Size): Drawing {
   const words = view.words.charts
@@ -73,9 +22,9 @@ function budget(view: View, size: Size): Drawing {
   if (cuts.length === 0) return null
   const rows = cuts.map((cut) => {
     const repeated = cuts.some((other) => other !== cut && other.session === cut.session)
-    return { ...cut, label: repeated ? view.place(cut) : view.session(cut.session)?.label, isControl: false }
+    return { ...cut, label: repeated ? view.place(cut) : view.session(cut.session)?.label, cause: causeOf(cut) }
   })
-  const compared = control?.write?.outputTokens ? [{ ...control, ...control.write, isControl: true }] : []
+  const compared = control?.write?.outputTokens ? [{ ...control, ...control.write, cause: null }] : []
   const all = [...rows, ...compared]
   const rest = (row: (typeof all)[number]): number => (row.outputTokens ?? 0) - (row.reasoningTokens ?? 0)
   const where = (test: (row: (typeof all)[number]) => boolean): (number | null)[] =>
@@ -86,20 +35,17 @@ function budget(view: View, size: Size): Drawing {
       'calm',
       all.map(({ reasoningTokens }) => reasoningTokens),
     ),
-    bars(
-      words.rest,
-      'bad',
-      where((row) => !row.isControl && row.reasoningTokens !== null),
-    ),
-    bars(
-      words.unsplit,
-      'doubt',
-      where((row) => !row.isControl && row.reasoningTokens === null),
-    ),
+    ...LIMITS.flatMap((cause) => {
+      const [name, colour] = [view.words.causes[cause], colourOf(cause)]
+      const own = (isSplit: boolean): (number | null)[] =>
+        where((row) => row.cause === cause && (row.reasoningTokens !== null) === isSplit)
+      const unsplit = bars(name + words.unsplit, colour, own(false))
+      return [bars(name, colour, own(true)), { ...unsplit, itemStyle: { ...unsplit.itemStyle, opacity: 0.75 } }]
+    }),
     bars(
       words.control,
       'good',
-      where((row) => row.isControl),
+      where((row) => row.cause === null),
     ),
   ].filter(({ data }) => data?.some(Boolean))
   const caps = distinct(all.map(({ cap }) => cap))
@@ -109,47 +55,39 @@ function budget(view: View, size: Size): Drawing {
     ...stacked,
     ...(caps.length > 0 ? [{ ...points(capName, 'ink', marks), symbol: 'rect', symbolSize: [3, 30], z: 5 }] : []),
   ]
-  const top = size === 'wide' ? 40 : 72
+  const { legend, top } = legendOf(series, size)
+  const { yAxis, left } = lanesOf(
+    all.map(({ session, label }) => laneName(session, label, size)),
+    size,
+  )
   return {
     height: top + all.length * 34 + 52,
     option: {
-      legend: legend(series.map(({ name }) => String(name))),
-      grid: grid(size, top, 52),
-      xAxis: { ...valueAxis(words.tokens), splitNumber: size === 'wide' ? 6 : 3 },
-      yAxis: lanes(
-        all.map(({ session, label }) => laneName(session, label, size)),
-        size,
-      ),
+      legend,
+      grid: { left, right: 28, top, bottom: 52 },
+      xAxis: { ...valueAxis(words.tokens), splitNumber: size === 'narrow' ? 2 : 6 },
+      yAxis,
       series,
     },
-  }
-}
-
-function valueAxis(name: string, formatter: (value: number) => string = number): object {
-  const axisLabel = { ...MUTED, formatter, hideOverlap: true }
-  return {
-    type: 'value',
-    name,
-    nameLocation: 'middle',
-    nameGap: 30,
-    nameTextStyle: MUTED,
-    splitLine: GRID_LINE,
-    axisLabel,
-    ...BARE,
   }
 }
 
 function limits(view: View, size: Size): Drawing {
   const words = view.words.charts
   const cells = worst(view.evidence.usage, MOST_POINTS, (cell) => cell.responses + cell.capPercent + cell.windowPercent)
-  const cuts = view
-    .worstCuts(MOST_POINTS)
-    .flatMap(({ windowPercent, outputTokens, cap }) =>
-      windowPercent === null || outputTokens === null || cap === null
-        ? []
-        : [[windowPercent, Math.round((outputTokens / cap) * 100)]],
-    )
-  if (cells.length + cuts.length === 0) return null
+  const worstCuts = view.worstCuts(MOST_POINTS)
+  const cuts = LIMITS.flatMap((cause) => {
+    const data = worstCuts
+      .filter((cut) => causeOf(cut) === cause)
+      .flatMap(({ windowPercent, outputTokens, cap }) =>
+        windowPercent === null || outputTokens === null || cap === null
+          ? []
+          : [[windowPercent, Math.round((outputTokens / cap) * 100)]],
+      )
+    const marks = points(view.words.causes[cause], colourOf(cause), data)
+    return data.length > 0 ? [{ ...marks, symbol: 'diamond', symbolSize: 14, clip: false }] : []
+  })
+  if (cuts.length === 0) return null
   const others = cells.map(({ windowPercent, capPercent, responses }) => ({
     value: [windowPercent, capPercent],
     symbolSize: Math.min(14, Math.round(6 + Math.log2(responses))),
@@ -160,97 +98,41 @@ function limits(view: View, size: Size): Drawing {
     max: ({ max }: { max: number }) => Math.max(100, Math.ceil((max - 1) / 25) * 25),
     interval: 25,
   })
+  const notCut = {
+    ...points(words.notCut, 'calm', others),
+    itemStyle: { color: light('calm'), opacity: 0.7 },
+    clip: false,
+  }
+  const series = [...(others.length > 0 ? [notCut] : []), ...cuts]
+  const { legend, top } = legendOf(series.toReversed(), size)
   return {
-    height: 320,
+    height: top + 280,
     option: {
-      legend: legend([words.cut, words.notCut]),
-      grid: { left: size === 'wide' ? 76 : 66, right: 28, top: 48, bottom: 56 },
+      legend,
+      grid: { left: 72, right: 28, top: top + 8, bottom: 56 },
       xAxis: { ...share(words.windowAxis), nameGap: 34 },
-      yAxis: { ...share(words.capAxis), nameGap: 46 },
-      series: [
-        { ...points(words.notCut, 'calm', others), itemStyle: { color: light('calm'), opacity: 0.7 }, clip: false },
-        { ...points(words.cut, 'bad', cuts), symbol: 'diamond', symbolSize: 14, clip: false },
-      ],
+      yAxis: { ...share(words.capAxis), nameGap: 50 },
+      series,
     },
   }
 }
 
-const colourOf = (outcome: string): Colour => (outcome === 'open' ? 'calm' : toneOf(outcome))
-
-function outcomes({ evidence }: View, size: Size): Drawing {
-  const groups = [...groupBy(evidence.sessions, ({ outcome }) => outcome)].sort(([, a], [, b]) => b.length - a.length)
-  const data = groups.map(([outcome, { length }]) => ({
-    value: length,
-    itemStyle: { color: light(colourOf(outcome)) },
-  }))
-  const label = { show: true, position: 'right', color: light('ink') } as const
+function outcomes(view: View, size: Size): Drawing {
+  const endings = groupBy(view.evidence.sessions, (session) => view.ending(session))
+  const groups = [...endings].sort(([, a], [, b]) => b.length - a.length)
+  const data = groups.map(([ending, { length }]) => ({ value: length, itemStyle: { color: light(colourOf(ending)) } }))
+  const label = { show: true, position: 'right', color: light('ink'), fontSize: FONT_SIZE } as const
+  const { yAxis, left } = lanesOf(
+    groups.map(([ending]) => safe(view.plain(view.words.endings, ending))),
+    size,
+  )
   return {
     height: groups.length * 28 + 16,
     option: {
-      grid: { ...grid(size, 8, 8), right: 48, ...(size === 'narrow' && { left: 88 }) },
+      grid: { left, right: 48, top: 8, bottom: 8 },
       xAxis: { type: 'value', show: false, max: 'dataMax' },
-      yAxis: {
-        ...lanes(
-          groups.map(([outcome]) => safe(outcome)),
-          'wide',
-        ),
-      },
+      yAxis,
       series: [{ type: 'bar', barWidth: '60%', label, data }],
-    },
-  }
-}
-
-const TICKS_MS = [1, 5, 15, 60, 300, 600, 900, 1800, 3600, 10_800, 21_600, 86_400].map((seconds) => seconds * 1000)
-const DAY_MS = 86_400_000
-
-function timeline(view: View, size: Size): Drawing {
-  const sessions = timelineSessions(view)
-  if (sessions.length === 0) return null
-  const spans = sessions.map(
-    ({ createdAt, lastEventAt }) => [Date.parse(createdAt!), Date.parse(lastEventAt!)] as const,
-  )
-  const [first, last] = [Math.min(...spans.map(([from]) => from)), Math.max(...spans.flat())]
-  const least = (last - first) / (size === 'wide' ? 8 : 3)
-  const interval = TICKS_MS.find((tick) => tick >= least) ?? Math.ceil(least / DAY_MS) * DAY_MS
-  const start = view.dateTime(first)
-  const origin = first - ((first + start.offset * 60_000) % Math.min(interval, DAY_MS))
-  const format = interval < 60_000 ? 'HH:mm:ss' : interval < DAY_MS ? 'HH:mm' : 'MM-dd'
-  const max = Math.max(1, Math.ceil((last - origin) / interval)) * interval
-  const drawn = distinct(sessions.map(({ outcome }) => outcome)).map((outcome) => {
-    // A session of seconds would not show in a span of hours.
-    const lengths = spans.map(([from, to], lane) =>
-      sessions[lane]!.outcome === outcome ? Math.max(to - from, max / 200) : null,
-    )
-    return bars(safe(outcome), colourOf(outcome), lengths)
-  })
-  const cuts = sessions.flatMap(({ id }, lane) =>
-    view.findingsOf(id).flatMap(({ cut, time }) => (cut && time !== null ? [[Date.parse(time) - origin, lane]] : [])),
-  )
-  const marks =
-    cuts.length > 0
-      ? [{ ...points(view.words.charts.cut, 'ink', cuts.slice(0, MOST_POINTS)), symbol: 'diamond', z: 5 }]
-      : []
-  const lead = {
-    ...bars(
-      '',
-      'card',
-      spans.map(([from]) => from - origin),
-    ),
-    itemStyle: { color: 'none' },
-  }
-  const top = size === 'wide' || drawn.length < 3 ? 40 : 72
-  const clock = (ms: number): string => view.dateTime(origin + ms).toFormat(format)
-  return {
-    height: top + sessions.length * 22 + 52,
-    option: {
-      legend: legend([...drawn, ...marks].map(({ name }) => String(name))),
-      grid: grid(size, top, 52),
-      xAxis: { ...valueAxis(start.toFormat('yyyy-MM-dd, ZZ'), clock), min: 0, max, interval },
-      yAxis: lanes(
-        sessions.map(({ id, label }) => laneName(id, label, size)),
-        size,
-      ),
-      series: [lead, ...drawn, ...marks],
     },
   }
 }

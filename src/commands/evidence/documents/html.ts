@@ -16,26 +16,32 @@ import {
   type Table,
   type Text,
 } from './blocks.js'
+import { behaviourOf } from './behaviour.js'
 import { chartOf, type ChartName } from './charts.js'
-import { budgetCuts, timelineSessions } from './lanes.js'
+import { drillOf } from './drill.js'
+import { budgetCuts } from './lanes.js'
+import { lossTable } from './losses.js'
+import { replayOf } from './replay.js'
 import {
   callLines,
   captioned,
   controlOf,
   impactOf,
   kindOf,
+  othersHeading,
   othersOf,
-  replayOf,
   reproduceOf,
-  rulesOf,
   shownOf,
 } from './sections.js'
 import { STYLE } from './style.js'
-import { lostIn, setupOf, summaryOf, titleOf, wasteOf } from './summary.js'
+import { setupOf, summaryOf, titleOf } from './summary.js'
+import { tilesOf, type Tile } from './tiles.js'
 import { weightOf, type View } from './view.js'
 
-const MOST_CUTS = 40
-const MOST_SESSIONS = 100
+const MOST_CUTS = 12
+/** The rest of a list is folded away. */
+const UNFOLDED = 12
+const MOST_FAULTLESS = 200
 const MOST_FINDINGS = 20
 
 function partOf(part: Part): string {
@@ -76,24 +82,16 @@ function blockOf(block: DocumentBlock): string {
 const factsOf = (facts: readonly [string, Text][]): string =>
   `<dl class="facts">${facts.map(([name, value]) => `<div><dt>${escaped(name)}</dt><dd>${inline(value)}</dd></div>`).join('')}</dl>`
 
-function tilesOf(view: View): string {
-  const { totals } = view.evidence
-  const { tiles } = view.words
-  const waste = wasteOf(view, '≥', view.words.unknown)
-  const tile = (value: string, name: string, bad: boolean): string =>
-    `<div class="tile${bad ? ' bad' : ''}"><b>${escaped(value)}</b><span>${escaped(name)}</span></div>`
-  const onlyFailures = view.cuts.length === 0 && totals.failedAttempts > 0
-  const shown = onlyFailures
-    ? (['sessions', 'failedAttempts', 'stalls', 'contextOverflows'] as const).map((key) =>
-        tile(view.number(totals[key]), tiles[key], key !== 'sessions' && totals[key] > 0),
-      )
-    : [
-        tile(`${view.number(totals.maxTokens)} / ${view.number(totals.sessions)}`, tiles.cut, totals.maxTokens > 0),
-        tile(`${totals.unknown > 0 ? '≥' : ''}${view.number(lostIn(totals))}`, tiles.lost, lostIn(totals) > 0),
-        tile(waste.tokens, tiles.tokens, false),
-        tile(waste.minutes, tiles.minutes, false),
-      ]
-  return `<div class="tiles">${shown.join('')}</div>`
+const tileOf = ({ figure, name, tone }: Tile): string =>
+  `<div class="tile ${tone}"><b>${escaped(figure)}</b><span>${escaped(name)}</span></div>`
+
+const fold = (title: string, parts: readonly string[]): string[] =>
+  parts.length > 0 ? [`<details class="fold"><summary>${escaped(title)}</summary>${parts.join('\n')}</details>`] : []
+
+function lossesOf(view: View): string[] {
+  const { losses = [] } = view.evidence
+  const table = (from: number, to?: number): string[] => lossTable(view, losses.slice(from, to)).map(blockOf)
+  return [...table(0, UNFOLDED), ...fold(view.words.more(losses.length - UNFOLDED), table(UNFOLDED))]
 }
 
 function findingBlocks(view: View, finding: EvidenceFinding): DocumentBlock[] {
@@ -119,7 +117,7 @@ function sessionOf(view: View, session: EvidenceSession): string {
   const findings = view.findingsOf(session.id)
   const shown = worst(findings, MOST_FINDINGS, weightOf)
   const badges = present<Text>(
-    view.badge({}, session.outcome),
+    view.badge(words.endings, view.ending(session)),
     session.simulated && { badge: words.simulated, tone: 'doubt' },
     session.damaged && { badge: words.session.damaged, tone: 'doubt' },
     findings.length > 0 && { badge: `${words.session.findings}${words.colon}${findings.length}`, tone: 'plain' },
@@ -141,12 +139,19 @@ function sessionOf(view: View, session: EvidenceSession): string {
   return `<details><summary>${summary}</summary>${factsOf(facts)}${blocks.map(blockOf).join('')}</details>`
 }
 
+/** Every session with a fault is there, the worst first. */
 function sessionsOf(view: View): string[] {
-  const { sessions } = view.evidence
-  const shown = worst(sessions, MOST_SESSIONS, (session) => view.weight(session))
+  const { words } = view
+  const weighed = view.evidence.sessions.map((session) => ({ session, weight: view.weight(session) }))
+  const affected = weighed.filter(({ weight }) => weight > 0).sort((a, b) => b.weight - a.weight)
+  const faultless = weighed.filter(({ weight }) => weight === 0)
+  const rows = (some: typeof weighed): string[] => some.map(({ session }) => sessionOf(view, session))
+  const notable = worst(faultless, MOST_FAULTLESS, ({ session }) => view.findingsOf(session.id).length)
+  const rest = [...rows(notable), ...shownOf(view, notable.length, faultless.length).map(blockOf)]
   return [
-    ...shown.map((session) => sessionOf(view, session)),
-    ...shownOf(view, shown.length, sessions.length).map(blockOf),
+    ...rows(affected.slice(0, UNFOLDED)),
+    ...fold(words.more(affected.length - UNFOLDED), rows(affected.slice(UNFOLDED))),
+    ...(weighed.length > UNFOLDED ? fold(words.faultless(faultless.length), rest) : rest),
   ]
 }
 
@@ -159,30 +164,33 @@ export function reportOf(view: View, charts: ReadonlyMap<ChartName, string>): st
     const form = (size: string, svg: string | null | undefined): string =>
       `<div class="${size}" role="img" aria-label="${caption}">${svg}</div>`
     if (!charts.has(name)) return []
-    const forms = form('wide', charts.get(name)) + form('narrow', chartOf(view, name, 'narrow'))
+    const forms =
+      form('wide', charts.get(name)) +
+      form('medium', chartOf(view, name, 'medium')) +
+      form('narrow', chartOf(view, name, 'narrow'))
     return [`<figure><figcaption>${caption}</figcaption>${forms}</figure>`, ...html(after)]
   }
   const contents: Partial<Record<keyof typeof words.headings, string[]>> = {
     summary: html(summaryOf(view)),
+    losses: lossesOf(view),
+    behaviour: html(behaviourOf(view)),
+    drill: html(drillOf(view)),
     impact: [
       ...figure('budget', ...shownOf(view, budgetCuts(view).length, view.cuts.length)),
       ...html(impactOf(view, MOST_CUTS)),
     ],
     limits: figure('limits', paragraph(words.limitsNote)),
-    family: [
-      ...figure('outcomes'),
-      ...figure('timeline', ...shownOf(view, timelineSessions(view).length, view.evidence.sessions.length)),
-    ],
     others: html(othersOf(view)),
+    family: [...figure('outcomes'), ...figure('timeline')],
     control: html(controlOf(view)),
-    rules: html(rulesOf(view)),
     replay: html(replayOf(view)),
     sessions: sessionsOf(view),
     reproduce: html(reproduceOf(view)),
   }
+  const headings = { ...words.headings, others: othersHeading(view) }
   const sections = Object.entries(contents)
     .filter(([, parts]) => parts.length > 0)
-    .map(([id, parts]) => ({ id, parts, heading: escaped(words.headings[id as keyof typeof contents]) }))
+    .map(([id, parts]) => ({ id, parts, heading: escaped(headings[id as keyof typeof contents]) }))
   const title = escaped(titleOf(view))
   return `<!doctype html>
 <html lang="${words.tag}">
@@ -197,7 +205,7 @@ export function reportOf(view: View, charts: ReadonlyMap<ChartName, string>): st
 <body>
 <main>
 <header><h1>${title}</h1>${factsOf(setupOf(view))}</header>
-${tilesOf(view)}
+<div class="tiles">${tilesOf(view).map(tileOf).join('')}</div>
 <nav>${sections.map(({ id, heading }) => `<a href="#${id}">${heading}</a>`).join('')}</nav>
 ${sections.map(({ id, heading, parts }) => `<section id="${id}"><h2>${heading}</h2>\n${parts.join('\n')}\n</section>`).join('\n')}
 </main>

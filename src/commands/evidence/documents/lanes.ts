@@ -1,36 +1,42 @@
 // Which cuts and sessions get a lane in a chart.
-import { groupBy } from '../../../session/group.js'
 import type { EvidenceFinding, EvidenceSession } from '../schema.js'
 import { worst } from '../../../output/severity.js'
-import { weightOf, type View } from './view.js'
+import type { View } from './view.js'
 
 const MOST_BARS = 12
-const MOST_LANES = 30
+const MOST_LANES = 50
 
-export const budgetCuts = ({ cuts }: View): EvidenceFinding[] =>
-  worst(
-    cuts.filter(({ outputTokens }) => outputTokens !== null),
+export const budgetCuts = (view: View): EvidenceFinding[] =>
+  view.worstCuts(
     MOST_BARS,
-    weightOf,
+    view.cuts.filter(({ outputTokens }) => outputTokens !== null),
   )
 
-/** All of them if there is room, and otherwise those of the worst family. */
-export function timelineSessions(view: View): EvidenceSession[] {
-  const timed = view.evidence.sessions.filter(
-    ({ createdAt, lastEventAt }) => createdAt !== null && lastEventAt !== null,
-  )
-  if (timed.length <= MOST_LANES) return timed
-  const tops = new Map<EvidenceSession, string>()
-  const topOf = (session: EvidenceSession): string => {
-    // Ids can repeat, so parents can form a ring.
-    const line = new Set([session])
-    for (const member of line) if (!tops.has(member)) line.add(view.session(member.parent) ?? member)
-    const last = [...line].at(-1)!
-    const top = tops.get(last) ?? last.parent ?? last.id
-    for (const member of line) tops.set(member, top)
-    return top
-  }
-  const families = [...groupBy(timed, topOf).values()]
-  const [family = []] = worst(families, 1, (members) => members.reduce((sum, member) => sum + view.weight(member), 0))
-  return worst(family, MOST_LANES, (member) => view.weight(member))
+/** One session, or several that share a lane under a `name`. */
+export interface Lane {
+  sessions: EvidenceSession[]
+  name?: string
+}
+
+/** Every session with a time is in one. Where there is no room for a lane each, the worst get their own. */
+export function timelineLanes(view: View): Lane[] {
+  const { words, evidence } = view
+  const timed = evidence.sessions.filter(({ createdAt, lastEventAt }) => createdAt !== null && lastEventAt !== null)
+  const alone = (session: EvidenceSession): Lane => ({ sessions: [session] })
+  if (timed.length <= MOST_LANES) return timed.map(alone)
+  const affected = new Set(timed.filter((session) => view.weight(session) > 0))
+  const own = new Set(worst([...affected], MOST_LANES, (session) => view.weight(session)))
+  const shared = (sessions: EvidenceSession[], nameOf: (count: number) => string): Lane[] =>
+    sessions.length > 0 ? [{ sessions, name: nameOf(sessions.length) }] : []
+  return [
+    ...[...own].map(alone),
+    ...shared(
+      [...affected].filter((session) => !own.has(session)),
+      words.more,
+    ),
+    ...shared(
+      timed.filter((session) => !affected.has(session)),
+      words.charts.faultless,
+    ),
+  ]
 }

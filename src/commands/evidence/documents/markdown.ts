@@ -2,11 +2,16 @@
 import { worst } from '../../../output/severity.js'
 import { safe } from '../../../session/format.js'
 import { joined, partsOf, t, type DocumentBlock, type Part, type Text } from './blocks.js'
-import { captioned, controlOf, impactOf, othersOf, replayOf, reproduceOf, rulesOf } from './sections.js'
+import { behaviourOf } from './behaviour.js'
+import { drillOf } from './drill.js'
+import { lossTable } from './losses.js'
+import { replayOf } from './replay.js'
+import { captioned, controlOf, impactOf, othersHeading, othersOf, reproduceOf, shownOf } from './sections.js'
 import { setupOf, summaryOf, titleOf } from './summary.js'
 import { weightOf, type View } from './view.js'
 
 const MOST_CUTS = 12
+const MOST_LOSSES = 12
 const MOST_EXCERPTS = 6
 const LONGEST_CODE = 120
 
@@ -17,7 +22,7 @@ function partOf(part: Part): string {
   if (typeof part === 'string') return part.replaceAll('~', '\\~')
   if ('badge' in part) {
     const word = entities(safe(part.badge), /[!-,./:-@[-`{-~]/g)
-    return part.tone === 'bad' ? `**${word}**` : word
+    return ['bad', 'window', 'error'].includes(part.tone) ? `**${word}**` : word
   }
   const text = safe(part.code.length > LONGEST_CODE ? `${part.code.slice(0, LONGEST_CODE)}…` : part.code)
   if (text.trim() === '') return ''
@@ -63,13 +68,16 @@ function excerptsOf(view: View): DocumentBlock[] {
 
 export function issueOf(view: View): string {
   const { headings, colon } = view.words
+  const { losses = [] } = view.evidence
   const sections: [string, DocumentBlock[]][] = [
     [headings.summary, summaryOf(view)],
+    [headings.behaviour, behaviourOf(view)],
+    [headings.drill, drillOf(view)],
     [headings.setup, [{ type: 'list', items: setupOf(view).map(([name, value]) => [name, colon, value]) }]],
+    [headings.losses, [...lossTable(view, losses.slice(0, MOST_LOSSES)), ...shownOf(view, MOST_LOSSES, losses.length)]],
     [headings.impact, impactOf(view, MOST_CUTS)],
-    [headings.others, othersOf(view)],
+    [othersHeading(view), othersOf(view)],
     [headings.control, controlOf(view)],
-    [headings.rules, rulesOf(view)],
     [headings.replay, replayOf(view)],
     [headings.excerpts, excerptsOf(view)],
     [headings.reproduce, reproduceOf(view)],

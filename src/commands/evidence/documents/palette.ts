@@ -6,8 +6,10 @@ export const PALETTE = {
   muted: ['#5a6675', '#9ba8b8'],
   line: ['#dfe3e9', '#2d3643'],
   bad: ['#c8372d', '#ff8074'],
+  window: ['#b26a00', '#ffb84d'],
+  error: ['#7b3fc4', '#c29bff'],
   good: ['#17795e', '#4ccfa4'],
-  doubt: ['#96600a', '#f0b84f'],
+  doubt: ['#776a1c', '#d9cf7a'],
   plain: ['#7d8a9b', '#76849a'],
   calm: ['#7fa3d6', '#5b85c4'],
 } as const

@@ -2,12 +2,16 @@
 import type { EChartsOption } from 'echarts'
 import { BarChart, ScatterChart } from 'echarts/charts'
 import { GridComponent, LegendPlainComponent } from 'echarts/components'
-import { init, use } from 'echarts/core'
+import { format, init, use } from 'echarts/core'
 import { SVGRenderer } from 'echarts/renderers'
 import { PALETTE, light } from './palette.js'
 
 /** With no browser to measure text, ECharts goes by the widths of the first of these. */
 const FONT = "Arial, 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', sans-serif"
+
+export const FONT_SIZE = 13
+
+export const widthOf = (text: string): number => format.getTextRect(text, `${FONT_SIZE}px ${FONT}`).width
 
 // Only these parts are shipped, and an option for any other is ignored.
 use([BarChart, ScatterChart, GridComponent, LegendPlainComponent, SVGRenderer])
@@ -30,7 +34,7 @@ interface Chart {
 export function svgOf({ name, title, width, height, option }: Chart): string {
   const chart = init(null, null, { renderer: 'svg', ssr: true, width, height })
   try {
-    const textStyle = { fontFamily: FONT, color: light('muted') }
+    const textStyle = { fontFamily: FONT, fontSize: FONT_SIZE, color: light('muted') }
     chart.setOption({ animation: false, backgroundColor: light('card'), textStyle, ...option })
     return chart
       .renderToSVGString()

@@ -4,14 +4,16 @@ import { worst } from '../../../output/severity.js'
 import { number, shortId } from '../../../session/format.js'
 import { groupBy } from '../../../session/group.js'
 import type { Evidence, EvidenceCall, EvidenceFinding, EvidenceSession } from '../schema.js'
-import { code, t, type Badge, type Text, type Tone } from './blocks.js'
+import { code, plainText, t, type Badge, type Text, type Tone } from './blocks.js'
 import { EN, type Words } from './en.js'
 import type { DocumentOptions } from './options.js'
 import { ZH } from './zh.js'
 
 const TONES = new Map<string, Tone>([
-  ...['lost', 'partial', 'fail', 'max-tokens', 'error'].map((word): [string, Tone] => [word, 'bad']),
+  ...['lost', 'partial', 'fail', 'max-tokens', 'cap'].map((word): [string, Tone] => [word, 'bad']),
   ...['recovered', 'pass', 'completed'].map((word): [string, Tone] => [word, 'good']),
+  ['window', 'window'],
+  ['error', 'error'],
   ['unknown', 'doubt'],
 ])
 
@@ -31,6 +33,18 @@ export function weightOf({ calls, cut, endedTurn, outputTokens }: EvidenceFindin
   return fate * 4 + Number(cut) * 2 + Number(endedTurn) + 1 + (outputTokens ?? 0) / MORE_THAN_ANY_OUTPUT
 }
 
+export type Cause = keyof Words['causes']
+
+export const causeOf = ({ cut, kind }: EvidenceFinding): Cause =>
+  !cut ? 'error' : kind === 'window-filled' ? 'window' : 'cap'
+
+/** Worth a mention, but nothing is known to have gone wrong. */
+const HARMLESS = new Set(['cancelled', 'pause', 'unfinished'])
+
+const BAD_OUTCOMES = new Set(['error', 'max-tokens'])
+
+export const isFault = ({ kind }: EvidenceFinding): boolean => !HARMLESS.has(kind)
+
 export const distinct = <Value>(values: readonly (Value | null)[]): Value[] => [
   ...new Set(values.filter((value) => value !== null)),
 ]
@@ -38,6 +52,8 @@ export const distinct = <Value>(values: readonly (Value | null)[]): Value[] => [
 export class View {
   readonly words: Words
   readonly cuts: EvidenceFinding[]
+  /** The faults that are not cuts. */
+  readonly failures: EvidenceFinding[]
   private readonly sessions: Map<string, EvidenceSession>
   private readonly findings: Map<string, EvidenceFinding[]>
 
@@ -47,6 +63,7 @@ export class View {
   ) {
     this.words = options.lang === 'zh' ? ZH : EN
     this.cuts = evidence.findings.filter(({ cut }) => cut)
+    this.failures = evidence.findings.filter((finding) => !finding.cut && isFault(finding))
     this.sessions = new Map(evidence.sessions.map((session) => [session.id, session]))
     this.findings = groupBy(evidence.findings, ({ session }) => session)
   }
@@ -56,17 +73,33 @@ export class View {
     return this.evidence.options.keepNames === false ? this.words.standIns : this.words.privacy
   }
 
-  worstCuts(most: number): EvidenceFinding[] {
-    return worst(this.cuts, most, weightOf)
+  /** The worst of each kind is among them, so that a common kind does not hide another. */
+  worstCuts(most: number, among: readonly EvidenceFinding[] = this.cuts): EvidenceFinding[] {
+    const first = new Set([...groupBy(among, ({ kind }) => kind).values()].flatMap((same) => worst(same, 1, weightOf)))
+    return worst(among, most, (cut) => weightOf(cut) + (first.has(cut) ? MORE_THAN_ANY_OUTPUT : 0))
   }
 
   findingsOf(id: string): EvidenceFinding[] {
     return this.findings.get(id) ?? []
   }
 
-  /** Of all its findings together. */
-  weight({ id }: EvidenceSession): number {
-    return this.findingsOf(id).reduce((sum, finding) => sum + weightOf(finding), 0)
+  /** Of all its faults together. It is 0 only if nothing is amiss, in a log that was read whole. */
+  weight({ id, damaged, outcome }: EvidenceSession): number {
+    const faults = this.findingsOf(id).filter(isFault)
+    return faults.reduce((sum, finding) => sum + weightOf(finding), damaged || BAD_OUTCOMES.has(outcome) ? 0.5 : 0)
+  }
+
+  /** Those that ended badly, though no response of theirs shows why. */
+  get unexplained(): EvidenceSession[] {
+    return this.evidence.sessions.filter(
+      ({ id, outcome }) => BAD_OUTCOMES.has(outcome) && !this.findingsOf(id).some(isFault),
+    )
+  }
+
+  /** Its outcome. A harness has one word for both limits, so the last cut says which it was. */
+  ending({ id, outcome }: EvidenceSession): string {
+    const last = outcome === 'max-tokens' && this.findingsOf(id).findLast(({ cut }) => cut)
+    return last ? causeOf(last) : outcome
   }
 
   session(id: string | null): EvidenceSession | undefined {
@@ -87,8 +120,13 @@ export class View {
     return Object.hasOwn(table, key) ? table[key]! : code(key)
   }
 
+  /** The same, for a place that holds no markup. */
+  plain(table: Readonly<Record<string, string>>, key: string): string {
+    return plainText(this.word(table, key))
+  }
+
   badge(table: Readonly<Record<string, string>>, key: string): Badge {
-    return { badge: Object.hasOwn(table, key) ? table[key]! : key, tone: toneOf(key) }
+    return { badge: this.plain(table, key), tone: toneOf(key) }
   }
 
   place({ turn, step, attempt }: Pick<EvidenceFinding, 'turn' | 'step' | 'attempt'>): string {
