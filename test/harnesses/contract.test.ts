@@ -141,6 +141,13 @@ describe.each(Object.entries(WRITERS))('%s', (title, start) => {
     expect(await verifyEvidence(file, [changed])).toMatchObject({ verified: false, sources: [{ state: 'changed' }] })
   })
 
+  test('evidence names its own tools, and no session or file of the user', async () => {
+    const folder = folderOf(cut('ottoline', { ...CUT_WRITE, path: 'ottoline/a.ts' }))
+    const [made, { sessions }] = [await evidence([folder]), await census([folder])]
+    expect(made.findings[0].calls.at(-1)).toMatchObject({ name: cutCallOf(sessions[0]).name, path: 'file-1.ts' })
+    expect(JSON.stringify(made)).not.toContain('ottoline')
+  })
+
   test('its home is read by default', () => {
     const HOME = scratch()
     const { stderr } = cli(['census', '--harness', harness.name], { env: { HOME } })

@@ -23,7 +23,7 @@ const PROVIDERS = setOf(`
 const MODEL_WORDS = setOf(`
   a air apac awq b base bf chat code coder distill e eu exp fast flash fp free gguf global haiku high highspeed instruct
   int it k large latest lite low m max maverick medium micro mini mlx model models nano next non nova omni opus oss plus
-  premier preview pro q r reasoner reasoning scout seed small sonnet spark speciale terminus thinking turbo ultra us v vl`)
+  premier preview pro q r reasoner reasoning scout seed small sol sonnet spark speciale terminus thinking turbo ultra us v vl`)
 
 /** A version, a size, or a date in one of its usual forms. */
 const MODEL_NUMBER = /^(?:\d{1,3}|[01]\d[0-3]\d|2\d[01]\d|202\d(?:[01]\d[0-3]\d)?)$/
