@@ -1,10 +1,12 @@
+/** Freed in the background, decoded text still counts as live, and sets off a full collection every 30 MB. */
+const PROMPT_SWEEPING = '--no-concurrent-array-buffer-sweeping'
+
 /** Each is a threshold that V8 reads afresh. Not every flag is: a change of `--max-inlined-bytecode-size` can abort it. */
 const FLAGS = [
   // A run is too short to repay deep inlining, or the compiling of code that is only warm.
   '--max-inlined-bytecode-size-cumulative=150',
   '--interrupt-budget=250000',
-  // Freed in the background, decoded text still counts as live, and sets off a full collection every 30 MB.
-  '--no-concurrent-array-buffer-sweeping',
+  PROMPT_SWEEPING,
 ]
 
 /** While the heap is small, decoded text alone would set off a full collection every few logs. */
@@ -23,4 +25,16 @@ export function tuneForLongRun(done: number, total: number): void {
   if (done === 1) v8.setFlagsFromString(FLAGS.join(' '))
   const isRoomy = done < total && v8.getHeapStatistics().used_heap_size < SMALL_HEAP_BYTES
   v8.setFlagsFromString(`--heap-growing-percent=${isRoomy ? 800 : 0}`)
+}
+
+const LARGE_LOG_BYTES = 16 * 2 ** 20
+
+/** The latest that is known to have these flags. Node prints an error for one that it lacks. */
+const LATEST_TRIED = 24
+
+/** For a command that makes much garbage from few logs. Decoded text would pile up, and the young heap grow to 128 MB. */
+export function tuneForLargeLogs(storedBytes: number): void {
+  if (storedBytes < LARGE_LOG_BYTES || parseInt(process.versions.node) > LATEST_TRIED) return
+  const flags = [PROMPT_SWEEPING, '--heap-growing-percent=200', '--semi-space-growth-factor=1']
+  process.getBuiltinModule('node:v8').setFlagsFromString(flags.join(' '))
 }

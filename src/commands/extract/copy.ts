@@ -15,6 +15,7 @@ const BATCH_BYTES = 512 * 1024
 const MOST_BYTES_PER_UNIT = 3
 /** Reading waits while more than this many are being compressed or written. */
 const BATCHES_IN_FLIGHT = 6
+const LF = 0x0a
 const NOT_AN_EVENT = 'this line was damaged in the original'
 
 class Batches {
@@ -30,13 +31,14 @@ class Batches {
     private readonly plain: boolean,
   ) {}
 
-  add(text: string): void {
-    const most = text.length * MOST_BYTES_PER_UNIT
+  add(line: string): void {
+    const most = line.length * MOST_BYTES_PER_UNIT + 1
     if (this.length + most > this.bytes.length) {
       this.send()
       this.bytes = (most <= BATCH_BYTES && this.spare.pop()) || Buffer.allocUnsafe(Math.max(BATCH_BYTES, most))
     }
-    this.length += this.bytes.write(text, this.length)
+    this.length += this.bytes.write(line, this.length)
+    this.bytes[this.length++] = LF
   }
 
   send(): void {
@@ -74,7 +76,8 @@ export async function writeCopy(member: Member, disguise: Disguise, plain: boole
     const skipped = line - lines - 1
     const gap = skipped > 0 && damaged && lines > 0 ? NOT_AN_EVENT : ''
     showsDamage ||= gap !== ''
-    batches.add(`${gap}${'\n'.repeat(skipped)}${text}\n`)
+    if (skipped > 0) batches.add(gap + '\n'.repeat(skipped - 1))
+    batches.add(text)
     lines = line
   }
   let pending: Row[] = []
@@ -82,7 +85,7 @@ export async function writeCopy(member: Member, disguise: Disguise, plain: boole
   const flush = (): void => {
     if (pending.length === 0) return
     const copies = filler.events(pending.map(eventOf))
-    for (const [index, row] of pending.entries()) put(asLargeAs(row, copies[index]!), row.line)
+    pending.forEach((row, index) => put(asLargeAs(row, copies[index]!), row.line))
     pending = []
   }
   const format = dshFormat({
@@ -101,6 +104,7 @@ export async function writeCopy(member: Member, disguise: Disguise, plain: boole
       pending.push(row)
       if (!isChunk(pending[0]!) || asObject(row.data.chunk).type === 'finish') flush()
     },
+    rowsOnly: true,
   })
   try {
     await reread(

@@ -9,7 +9,7 @@ import type { Disguise } from './disguise.js'
 import { noise, noiseFor } from './filler.js'
 import { fillAnswer, fillReasoning } from './prose.js'
 import { ShapeWriter, Whole, type Rule, type Shape } from './shape.js'
-import { FilledStream } from './streams.js'
+import { FilledStream, type BlockFillers } from './streams.js'
 import type { Answered } from './texts.js'
 
 const { stringify } = JSON
@@ -24,6 +24,8 @@ interface FilledCall {
   json: string
 }
 
+const CHUNK_TYPES = new Set<unknown>(['assistant/chunk', 'text-chunks', 'reasoning-chunks', 'tool-call-chunks'])
+
 const sized: Rule = (text) => `"${noiseFor(text)}"`
 
 const gaps: Rule = (list) => (/^\[[\d,]*\]$/.test(list) ? list : '[]')
@@ -34,6 +36,10 @@ export class EventFiller {
   private stream: FilledStream | null = null
   private recent: FilledCall[] = []
   private readonly latest: Partial<Record<BlockKind, { text: string; filled: string }>> = {}
+  private readonly blockFillers: BlockFillers = {
+    prose: (type, text) => this.prose(type, text),
+    args: (name, text) => this.args(name, text).filled,
+  }
   /** The tool of each call of the latest response. */
   private readonly tools = new Map<unknown, string>()
 
@@ -54,21 +60,17 @@ export class EventFiller {
   events(events: readonly JsonObject[]): string[] {
     const records: JsonObject[] = []
     for (const { type, data } of events) {
-      if (/^assistant\/chunk$|-chunks$/.test(String(type))) records.push({ ...asObject(data), type })
+      if (CHUNK_TYPES.has(type)) records.push({ ...asObject(data), type })
       else for (const record of asArray(asObject(data).stream)) records.push(asObject(record))
     }
-    const fill = {
-      prose: this.prose.bind(this),
-      args: (name: string, text: string): string => this.args(name, text).filled,
-    }
-    this.stream = records.length > 0 ? new FilledStream(records, fill) : null
+    this.stream = records.length > 0 ? new FilledStream(records, this.blockFillers) : null
     return events.map((event) => this.event(event))
   }
 
   private event(event: JsonObject): string {
     const type = asString(event.type) ?? ''
     const { name, callId } = asObject(event.data)
-    if (type === 'assistant/message' && this.stream) this.tools.clear()
+    if (type === 'assistant/message') this.tools.clear()
     else if (type === 'tool/call') this.tools.set(callId, asString(name) ?? '')
     const shape = this.shapes.get(type)
     return shape ? this.writer.write(event, shape) : this.writer.write({ ...event, data: {} })
@@ -81,7 +83,12 @@ export class EventFiller {
       (copy: (text: string, owner: JsonObject) => string): Rule =>
       (text, owner) =>
         stringify(copy(text, owner))
-    const named = (kind: WordKind): Rule => rule((text) => names.of(kind, text))
+    // A name mostly comes several times in a row.
+    const named = (kind: WordKind): Rule => {
+      let last = { name: '', json: '""' }
+      return (name) => (last.name === name ? last : (last = { name, json: stringify(names.of(kind, name)) })).json
+    }
+    const providerName = named('provider')
     const [session, id, name, model] = (['session', 'call', 'tool', 'model'] as const).map(named) as [
       Rule,
       Rule,
@@ -89,7 +96,7 @@ export class EventFiller {
       Rule,
     ]
     const other = rule((text) => names.standIns.of('other', text))
-    const provider = rule((text) => (WORDS.has(text) ? text : names.of('provider', text)))
+    const provider: Rule = (text, owner) => (WORDS.has(text) ? stringify(text) : providerName(text, owner))
     const label = rule((text) => labels.get(text) ?? filler.word(text))
     const error = rule((text) => texts.error(text))
     const failure = { code: named('code'), message: error }

@@ -48,7 +48,7 @@ export interface PlannedLog extends Omit<ExtractedLog, 'content'> {
 export async function planExtract(
   session: string,
   { in: within = [], plain = false, keepNames = false }: ExtractOptions,
-): Promise<Omit<Extract, 'files'> & { files: PlannedLog[] }> {
+): Promise<Omit<Extract, 'files'> & { files: PlannedLog[]; storedBytes: number }> {
   const { paths, added } = await withRelatives(session, within)
   const loaded = await load(paths, {}, () => allOf({ setbacks: new Setbacks(), changed: new ChangedFiles() }))
   const members = loaded.selected
@@ -71,12 +71,13 @@ export async function planExtract(
       },
     }
   })
-  return { schema: 'cutoff.extract/1', files, original, added, problems: original.census.problems }
+  const storedBytes = members.reduce((sum, { storedLength }) => sum + storedLength, 0)
+  return { schema: 'cutoff.extract/1', files, original, added, storedBytes, problems: original.census.problems }
 }
 
 /** `session` is a log, a folder or an id prefix. Nothing is written: each file comes with its content. */
 export async function extract(session: string, options: ExtractOptions = {}): Promise<Extract> {
-  const plan = await planExtract(session, options)
+  const { storedBytes: _, ...plan } = await planExtract(session, options)
   const files: ExtractedLog[] = []
   for (const file of plan.files) {
     const chunks: Buffer[] = []

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path'
 import type { Content } from '../../output/atomic.js'
 import { EXIT, reportProblems } from '../../output/exit.js'
 import { checkOutputFolder, writeFiles, type OutputFile } from '../../output/files.js'
+import { tuneForLargeLogs } from '../../output/runtime.js'
 import { newPage, print, printJson, type OutputFlags } from '../../output/terminal.js'
 import { compareExtract } from './compare.js'
 import { planExtract, type PlannedLog } from './index.js'
@@ -38,11 +39,12 @@ export async function run(session: string, flags: ExtractFlags): Promise<void> {
   const page = newPage(flags)
   const { out, plain, keepNames } = flags
   checkOutputFolder(out)
-  const { original, files, ...rest } = await planExtract(session, {
+  const { original, files, storedBytes, ...rest } = await planExtract(session, {
     in: flags.in === undefined ? [] : [flags.in],
     plain,
     keepNames,
   })
+  tuneForLargeLogs(storedBytes)
   await writeAll(out, files)
   const differences = await compareExtract(
     original,

@@ -1,5 +1,6 @@
 // A response is logged in pieces that can end anywhere, so its blocks are joined, filled and cut up again. A piece is
 // usually one token, and the lengths of a text's tokens give much of it away. So a block's pieces get equal sizes.
+import { KINDS } from '../../harnesses/dsh/stream.js'
 import { escapedUnit } from '../../session/format.js'
 import { MAX_VALUES, asArray, asNumber, asObject, asString, type JsonObject } from '../../session/json.js'
 import type { BlockKind } from '../../session/reply.js'
@@ -61,11 +62,11 @@ export class FilledStream {
   private add(record: JsonObject): void {
     const source = record.chunk === undefined ? record : asObject(record.chunk)
     const closed = asObject(source.block)
-    const type = /^(?:text|reasoning|tool-call)/.exec(asString(source.blockType ?? closed.type ?? source.type) ?? '')
+    const type = KINDS.get(source.blockType ?? closed.type ?? source.type)
     if (!type) return
     const index = Number(source.index)
     const block = this.blocks.get(index) ?? {
-      type: type[0] as BlockKind,
+      type,
       name: '',
       text: '',
       filled: '',
@@ -74,6 +75,7 @@ export class FilledStream {
     }
     this.blocks.set(index, block)
     block.name ||= asString(source.name ?? closed.name) ?? ''
+    if (source.type === 'block-start' || source.type === 'block-end') return
     const texts = textsIn(source)
     block.text += texts.join('')
     block.pieces += notEmpty(texts, source)

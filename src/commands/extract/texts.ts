@@ -3,7 +3,7 @@ import { RULES } from '../../diagnoses/index.js'
 import { COMMAND_NOT_DONE } from '../../harnesses/dsh/index.js'
 import { PATCH_IN_DOUBT, PATCH_STOPPED } from '../../harnesses/dsh/runs.js'
 import type { Finding } from '../../session/finding.js'
-import { NOTICE_WORDS, aboutResponse, tellsOfCut } from '../../session/notice.js'
+import { NOTICE_WORDS, OUTPUT_LIMIT, aboutResponse, tellsOfCut } from '../../session/notice.js'
 import { USUAL_TOOLS, kindOfTool, type ToolKind } from '../../session/tools.js'
 import { WINDOW } from '../check/criteria.js'
 import { wordsPattern } from '../sharing/masking.js'
@@ -29,6 +29,7 @@ const anyOf = (sources: readonly (string | number)[]): string => `(?:${[...new S
 
 export class KeptTexts {
   private readonly errors: Phrases
+  private readonly reports: Phrases
   private readonly notices: Phrases
   private readonly outcomes = new Phrases(OUTCOMES)
   /** Of the calls that have a finding: their ids, and their tools in lower case with how each is shown. */
@@ -59,8 +60,9 @@ export class KeptTexts {
 
     const caps = anyOf(findings.flatMap(({ cap }) => (cap === null ? [] : [...String(cap)].join(',?'))))
     const capInTokens = new RegExp(String.raw`\b${caps}[ -](?:output )?token`)
-    const ruled = [...NOTICE_WORDS, WINDOW, capInTokens, wordsPattern([...this.tools.values()])]
-    this.notices = new Phrases([...OUTCOMES, ...(findings.length > 0 ? ruled : [])])
+    const named = findings.length > 0 ? [OUTPUT_LIMIT, WINDOW, capInTokens, wordsPattern([...this.tools.values()])] : []
+    this.reports = new Phrases([...OUTCOMES, ...named])
+    this.notices = new Phrases([...OUTCOMES, ...named, ...NOTICE_WORDS])
   }
 
   error(text: string): string {
@@ -70,8 +72,9 @@ export class KeptTexts {
   /** What the harness, a plugin or a child told the model. Without their context, words can say more than they did. */
   notice(text: string): string {
     const renamed = text.replace(this.mentioned, (name) => this.tools.get(name.toLowerCase()) ?? '')
-    const filled = this.notices.keptIn(renamed)
-    return tellsOfCut(filled) && !tellsOfCut(text) ? this.notices.keptIn(aboutResponse(renamed)) : filled
+    if (tellsOfCut(text)) return this.notices.keptIn(renamed)
+    const filled = this.reports.keptIn(renamed)
+    return tellsOfCut(filled) ? this.reports.keptIn(aboutResponse(renamed)) : filled
   }
 
   /** As JSON. Results are much of a log, so only those that a rule reads are searched. */

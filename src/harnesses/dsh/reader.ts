@@ -18,6 +18,8 @@ export interface RowListeners {
   onHeader?: (header: JsonObject, line: number) => void
   /** Gets every event after the header once, inherited ones included. */
   onRow?: (row: Row, seq: number) => void
+  /** The sink gets no attempts, which spares making them. */
+  rowsOnly?: boolean
 }
 
 export const dshFormat = (listeners: RowListeners = {}): LineFormat => ({
@@ -82,7 +84,7 @@ class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
     if (this.overlap && this.isRepeat(row, seq, this.overlap)) return
     if (!this.own && known.inherited !== 'marked' && seq >= known.inherited) this.startOwn()
     this.takeState(row)
-    this.own?.turns.take(row)
+    if (!this.listeners.rowsOnly) this.own?.turns.take(row)
     this.listeners.onRow?.(row, seq)
   }
 

@@ -5,7 +5,7 @@ import type { Failure, Finish } from '../../session/session.js'
 import { elapsed, type Place, type Silence, type Timing } from '../../session/time.js'
 import type { Row } from './row.js'
 
-const KINDS = new Map<unknown, BlockKind>(
+export const KINDS = new Map<unknown, BlockKind>(
   (['reasoning', 'text', 'tool-call'] as const).flatMap((kind) =>
     ['', '-delta', '-chunks'].map((suffix): [string, BlockKind] => [kind + suffix, kind]),
   ),

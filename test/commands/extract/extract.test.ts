@@ -205,6 +205,18 @@ describe('findings', () => {
     expect(await compareExtract(original, [changed])).toContainEqual(expected)
   })
 
+  test('the comparison sees a diagnosis that the copy lacks, and a text of another size', async () => {
+    const answering = (text) => homeWith(started({ id: 'same' }).respond({ ...cut(), text }))
+    const { original } = await copy(await answering('Let me look at the file again.\n'.repeat(200)))
+    const { copies } = await copy(await answering(code(5000).replaceAll('"', ' ')))
+    expect(await compareExtract(original, copies)).toEqual(
+      expect.arrayContaining([
+        { at: 'sessions[0].findings[0].diagnoses[0]', expected: 'repetition', actual: null },
+        { at: 'sessions[0].findings[0].textChars', expected: 6199, actual: 5000 },
+      ]),
+    )
+  })
+
   const CORPUS = join(ROOT, '../shared/corpus')
   const groups = [
     'recorded',
