@@ -39,7 +39,7 @@ const COMMANDS = [
   relayCommand,
 ]
 
-function program(): Command {
+export function program(): Command {
   const cutoff = new Command('cutoff')
     .description(
       "Find the tool calls that a coding agent lost to its output-token cap.\nWith no command, a census of every harness's home on this machine.",

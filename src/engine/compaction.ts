@@ -10,6 +10,7 @@ export interface Sized {
   spareTokens: number
 }
 
+/** `micro` blanks old tool results, `memory` strips what is no longer needed, and only `full` asks for a summary. */
 export type Layer = 'micro' | 'memory' | 'full'
 
 /** Messages are named by their index. */

@@ -38,6 +38,11 @@ export function wholeNumberOf(text: string): number | null {
   return Number.isSafeInteger(value) ? value : null
 }
 
+/**
+ * The ceiling is the setting, else the variable, else the model's output limit up to 64,000. An unknown model gets
+ * 32,000 and a window of 200,000. Each request is then lowered to the window less the estimated prompt and a margin
+ * (5%, at least 10,000), but not below 4,000, and last to a known model's own limit.
+ */
 export function resolveLimits(settings: LimitSettings): Required<TurnLimits> {
   const { maxTokens, protocol = 'openai' } = settings
   const row = modelRowOf(settings.model, settings.models)

@@ -106,7 +106,10 @@ const dsh: Policy = {
   nudgeShare: null,
 }
 
-/** As qwen-code 0.24.4 runs headless, where each refusal gets a fresh counter and so no loop warning. */
+/**
+ * As qwen-code 0.24.4 runs headless, where each refusal gets a fresh counter and so no loop warning. Its Anthropic
+ * path, its loop warning, rate limits and server errors follow its source alone, and no recording.
+ */
 const qwenCode: Policy = {
   ...dsh,
   clampsToWindow: true,

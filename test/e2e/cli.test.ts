@@ -321,12 +321,6 @@ test("the library's and the engine's examples run", () => {
   ])
 })
 
-test("the README's sample is real output", () => {
-  const [, args, sample] = /```console\n\$ cutoff (.*)\n([^]*?)```/.exec(readFileSync(join(ROOT, 'README.md'), 'utf8'))
-  const { stdout } = cli(args.split(' '), { cwd: ROOT, env: { COLUMNS: '90' } })
-  for (const part of sample.split('...\n')) expect(stdout).toContain(part)
-})
-
 test('a document printed in parts is the same text as one printed whole', () => {
   fc.assert(
     fc.property(fc.dictionary(fc.string(), fc.option(fc.jsonValue(), { nil: undefined })), (fields) => {

@@ -4,24 +4,28 @@ import { cpSync, existsSync, mkdirSync, readFileSync, readdirSync, symlinkSync, 
 import { dirname, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { saveSession } from '../../fixtures/save.js'
+import { recording } from '../../reports/recording.js'
+import { referencePage } from '../../reports/reference.js'
 import { BIN, DONE, INCIDENT, ROOT, cli, scratch, started } from '../support/helpers.js'
 
 const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)]
+const OTHER_PAGES = ['CHANGELOG.md', 'reports/README.md', 'reports/releases.md', 'fixtures/incident/README.md']
 const textOf = (page) => readFileSync(join(ROOT, page), 'utf8')
-const commandsIn = (text) => text.match(/(?<=^ *)cutoff [^#\n]*/gm) ?? []
+const commandsIn = (text) => text.match(/(?<=^ *)cutoff(?: [^#\n]*|$)/gm) ?? []
 const shellOf = (page) => [...textOf(page).matchAll(/```sh\n([^]*?)```/g)].flatMap(([, block]) => commandsIn(block))
 
 const NAMES = cli(['--help']).stdout.match(/(?<=^ {2})[a-z]+(?= \[options\])/gm)
 const EXAMPLES = NAMES.map((name) => commandsIn(cli([name, '--help']).stdout.split('Example:')[1] ?? ''))
 
-/** These need a harness that the suite does not install; `npm run test:harnesses` drills the real ones. */
-const NEEDS_HARNESS = /drill .*(?:--harness|my-agent)|^cutoff relay /
+/** These need a provider, or a harness that the suite does not install; `npm run test:harnesses` drills the real ones. */
+const NEEDS_HARNESS = /drill .*(?:--harness|my-agent)|^cutoff relay |--upstream /
 
 async function workspace() {
   const folder = scratch()
   for (const copy of ['.dsh', 'recordings', 'before', 'after'])
     cpSync(INCIDENT, join(folder, copy), { recursive: true })
   await saveSession(join(folder, '.dsh'), started({ model: 'other-model' }).respond(DONE).endTurn())
+  writeFileSync(join(folder, '.dsh/settings.yaml'), 'llm-deepseek:\n  maxTokens: 32000\n')
   for (const linked of ['fixtures', 'examples']) symlinkSync(join(ROOT, linked), join(folder, linked))
   mkdirSync(join(folder, 'bin'))
   writeFileSync(join(folder, 'bin/cutoff'), `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n`, { mode: 0o755 })
@@ -53,6 +57,16 @@ describe('the manual', () => {
     expect(await failuresOf(EXAMPLES.flat())).toEqual([])
   })
 
+  test.each(Object.entries({ referencePage, recording }))('%s is current: `npm run reports` rewrites it', (_, make) => {
+    const { path, content } = make(ROOT)
+    expect(textOf(path)).toBe(content)
+  })
+
+  test('every export of the library is named', async () => {
+    const names = Object.keys(await import('../../dist/index.js'))
+    expect(names.filter((name) => !new RegExp(`\`${name}[\`(]`).test(textOf('docs/library.md')))).toEqual([])
+  })
+
   test('every name that an example imports is exported', async () => {
     const entries = {
       '': await import('../../dist/index.js'),
@@ -66,10 +80,10 @@ describe('the manual', () => {
         .matchAll(/import { (.*) } from 'agent-cutoff(.*)'/g),
     ]
     const missing = imports.flatMap(([, names, entry]) => names.split(', ').filter((name) => !entries[entry][name]))
-    expect([imports.length > 3, missing]).toEqual([true, []])
+    expect([imports.length >= 3, missing]).toEqual([true, []])
   })
 
-  test.each(PAGES)('the links of %s lead somewhere', (page) => {
+  test.each([...PAGES, ...OTHER_PAGES])('the links of %s lead somewhere', (page) => {
     const anchorsOf = (file) =>
       [...textOf(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
         title

@@ -10,9 +10,16 @@ function share(text: string): number {
   throw new InvalidArgumentError('Give a percentage such as 2%, or a share from 0 to 1.')
 }
 
+const SUMMARY = 'fail when recorded sessions lost work'
+const NOTES = [
+  'A continuation is automatic when no prompt came before it: a person\'s "continue", or a message that wakes the session, is not. A limit is named by words such as "output cap", max_tokens or "context window", or by the cap\'s size. A cancel passes survived, unless it follows a stall.',
+  'An update of the baseline lowers or drops an entry only if its rule ran, its task is among the logs and no filter is given. It is refused when a log could not be read in full.',
+]
+
 export function checkCommand(cutoff: Command): void {
   const check = example(cutoff.command('check'), 'check recordings --rules default,calls-kept --junit cutoff.xml')
-    .description('fail when recorded sessions lost work')
+    .summary(SUMMARY)
+    .description([SUMMARY, ...NOTES].join('\n\n'))
     .argument('[paths...]', PATHS)
     .option(
       '--rules <names>',

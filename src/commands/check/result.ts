@@ -117,6 +117,10 @@ export interface Ruling extends Facts {
   locator?: Locator
 }
 
+/**
+ * Why a result keeps its status and does not fail the gate. `allow-open` also covers what is unknown only because its
+ * turn has not ended. `damaged` is a rule that found nothing wrong in a damaged log, and so is `unknown`.
+ */
 export type Excuse = 'baseline' | 'allow-open' | 'allow-unknown' | 'damaged'
 
 export interface CheckResult extends Facts {

@@ -1,9 +1,17 @@
 import { Option, type Command } from 'commander'
 import { example, withFilters, withReporters } from '../options.js'
 
+const SUMMARY = 'is B better than A: two sets of logs, two saved results, or one set split'
+const NOTES = [
+  'A side saved by --save holds more than one from census --json, which lacks the cost per file, and matches root sessions by title and not by first prompt. Files made by shell commands are not seen in that cost.',
+  '--by compares each group with the one before it, or each model with the one used first. Sessions that lack the value, or used several models, are left out and counted.',
+  "no-change needs the interval of the difference to lie within 10 points for shares of sessions, 5 for other shares, or half a wasted request; where A's own rate is higher, within that rate, up to twice those margins.",
+]
+
 export function compareCommand(cutoff: Command): void {
   const compare = example(cutoff.command('compare'), 'compare before/ after/ --label 0.1.6 --label 0.2.0')
-    .description('is B better than A: two sets of logs, two saved results, or one set split')
+    .summary(SUMMARY)
+    .description([SUMMARY, ...NOTES].join('\n\n'))
     .argument('[paths...]', 'A and B, each logs, a saved census or a saved drill; with --by or --save, any logs')
     .option('--label <name>', "a side's name; give it twice", (name, earlier: string[] = []) => [...earlier, name])
     .addOption(

@@ -1,9 +1,16 @@
 import { Option, type Command } from 'commander'
 import { PATHS, example, integerFrom, withFilters } from '../options.js'
 
+const SUMMARY = 'what each engine would have made of the cuts, stalls and overflows'
+const NOTES = [
+  "Each cut is replayed alone, until its work is settled. A log does not say who chose its cap, so the cap is respected unless you give --escalate. The stand-in for the model repeats its reasoning when a request is resent, succeeds with complete calls, meets a server's or a window's limit again, and gives up after 8 cuts that keep nothing. A compaction is taken to keep 30% of the prompt. Its cost, and that of the turn's closing request, are not counted.",
+  "Calls half run went to their tools with their arguments closed for them. Calls reported are those that the model is told did not run. Model time is the wait for responses and retries. ≥ marks a sum to which some replay could add no figure. In a replayed stall, a continuation's tokens are an upper bound.",
+]
+
 export function replayCommand(cutoff: Command): void {
   withFilters(example(cutoff.command('replay'), 'replay ~/.dsh --policy corrected --size 120000 --trace'))
-    .description('what each engine would have made of the cuts, stalls and overflows')
+    .summary(SUMMARY)
+    .description([SUMMARY, ...NOTES].join('\n\n'))
     .argument('[paths...]', PATHS)
     .addOption(
       new Option('--policy <name>', 'one policy (default: all, side by side)').choices([

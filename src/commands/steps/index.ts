@@ -12,6 +12,7 @@ export interface Step {
   attempt: number
   startedAt: string | null
   model: string | null
+  /** The whole input, cached parts included. */
   promptTokens: number | null
   contextWindow: number | null
   windowPercent: number | null
@@ -31,6 +32,7 @@ export interface Step {
   inferred: boolean
   /** The calls that it began. */
   calls: number
+  /** Of the decoded log. */
   line: number
 }
 
