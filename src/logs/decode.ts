@@ -7,7 +7,7 @@ import { streamLongFrame, walkLongFrame } from './long-frame.js'
 import { decompress } from './zstd.js'
 
 export type Piece =
-  /** `checked`: a checksum covers it, so its lines are as they were written. `stored`: the bytes read so far. */
+  /** `checked`: the writer's own checksum covers it, so its lines are as they were written. `stored`: the bytes read so far. */
   | {
       kind: 'text'
       bytes: Buffer
@@ -46,20 +46,27 @@ async function* decodeFrames(file: LogFile, offset: number): AsyncGenerator<Piec
   // Up to this offset, frames are decoded one by one to find which of a failed run is damaged.
   let suspectEnd = 0
   const startAt = (start: number): Run | null => startRun(file, start, start < suspectEnd ? 0 : RUN_BYTES)
+  const isAsWritten = opensWithHeaderFrame(file)
   let run = startAt(offset)
   while (offset < file.size) {
     const next = run && startAt(run.end)
     const bytes = run && (await run.text)
     if (run && bytes) {
-      yield { kind: 'text', bytes, checked: run.checked, start: offset, stored: run.end }
+      yield { kind: 'text', bytes, checked: isAsWritten && run.checked, start: offset, stored: run.end }
       offset = run.end
       run = next
       continue
     }
     if (run && offset >= suspectEnd) suspectEnd = run.end
-    else offset = run ? yield* skipBadFrame(file, offset) : yield* decodeLongFrame(file, offset)
+    else offset = run ? yield* skipBadFrame(file, offset) : yield* decodeLongFrame(file, offset, isAsWritten)
     run = startAt(offset)
   }
+}
+
+/** A log that was compressed again has no such frame, and may have been spoiled before. */
+function opensWithHeaderFrame(file: LogFile): boolean {
+  const frame = frameAt(file.from(0, RUN_BYTES), 0)
+  return typeof frame !== 'string' && frame.blocks === 1 && frame.end < file.size
 }
 
 /** Null when the frame at `start` is not a whole, small one. */
@@ -81,7 +88,7 @@ function startRun(file: LogFile, start: number, targetBytes: number): Run | null
 }
 
 /** Returns the offset at which to go on. */
-async function* decodeLongFrame(file: LogFile, start: number): AsyncGenerator<Piece, number> {
+async function* decodeLongFrame(file: LogFile, start: number, isAsWritten: boolean): AsyncGenerator<Piece, number> {
   const frame = walkLongFrame(file, start)
   if (frame.fault) return yield* skipBadFrame(file, start)
   const blocks = streamLongFrame(file, start, frame)
@@ -89,7 +96,7 @@ async function* decodeLongFrame(file: LogFile, start: number): AsyncGenerator<Pi
     const block = await blocks.next()
     if (block.done)
       return block.value ? frame.partEnds.at(-1)! : yield* reportDamage(file, start, await nextFrame(file, start))
-    yield { kind: 'text', ...block.value, checked: frame.checksummed }
+    yield { kind: 'text', ...block.value, checked: isAsWritten && frame.checksummed }
   }
 }
 

@@ -104,7 +104,10 @@ const NEXT_STATE = Uint16Array.from({ length: 0x400 }, (_, index) => {
 /** Passes over a list's whole numbers, all but the last, with no branch that depends on their lengths. */
 function lastNumberStart({ bytes }: Slab, start: number, end: number): number {
   let at = start
-  for (let state = ITEM; at < end && (state = NEXT_STATE[state | bytes[at]!]!) !== 0;) at++
+  for (let state = ITEM; at < end; at++) {
+    state = NEXT_STATE[state | bytes[at]!]!
+    if (state === 0) break
+  }
   while (--at > start && bytes[at] !== COMMA);
   if (at > start && DIGIT[bytes[at + 1]!] === 0) while (--at > start && bytes[at] !== COMMA);
   return at > start ? at + 1 : start

@@ -96,7 +96,7 @@ async function* entryPieces(entry: Entry, chunks: AsyncIterable<Buffer>): AsyncG
       offset += bytes.length
       const stored = Math.ceil((offset / entry.uncompressedSize) * entry.compressedSize)
       if (held) held.push(bytes)
-      else yield { kind: 'text', bytes, checked: true, stored }
+      else yield { kind: 'text', bytes, checked: false, stored }
     }
   } catch (error) {
     if (!(error instanceof InputError) || offset === 0) throw error
