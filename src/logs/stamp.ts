@@ -10,8 +10,12 @@ const WHOLE_SECONDS_TICK_MS = 2000
 /** Null for a pipe, a missing file, and one that changed so lately that it could change again unseen. */
 export function stampOf(path: string): string | null {
   const stats = onDisk(path) === path && statsOf(path)
-  if (!stats) return null
-  const { dev, ino, size, mtimeMs, ctimeMs } = stats
+  return stats ? stampFrom(stats) : null
+}
+
+export function stampFrom({ dev, ino, size, mtimeMs, ctimeMs }: Stats): string | null {
+  // FAT and exFAT give one coarse time for both, which a program can set back.
+  if (ctimeMs === mtimeMs && ctimeMs % 10 === 0) return null
   const changedAt = Math.max(ctimeMs, mtimeMs > Date.now() ? 0 : mtimeMs)
   const tickMs = changedAt % 1000 === 0 ? WHOLE_SECONDS_TICK_MS : TICK_MS
   return Date.now() - changedAt > tickMs ? `${dev} ${ino} ${size} ${mtimeMs} ${ctimeMs}` : null

@@ -73,7 +73,7 @@ describe('the index', () => {
     ['tune', 0],
     ['fullCensus', 0],
     ['salvage', 1],
-    ['replay', 1],
+    ['replay', 0],
     ['check', 1],
     ['evidence', 3],
   ])('on a repeat, %s gives the same and opens a log %i times', async (name, needed) => {
@@ -203,13 +203,24 @@ describe('the index', () => {
 
   test('its oldest files go, and nothing else in its folder', async () => {
     const [home, cache] = [await settledHome(), scratch()]
+    const recent = Date.now() / 1000 - 3600
     for (let old = 0; old < MOST_FILES + 5; old++)
-      fs.utimesSync(fileWith('', `${String(old).padStart(8, '0')}.summary.index`, cache), old, old)
+      fs.utimesSync(fileWith('', `${String(old).padStart(8, '0')}.summary.index`, cache), recent + old, recent + old)
     fs.utimesSync(fileWith('mine', 'notes.index', cache), 0, 0)
     await census([home], { cache })
     expect(fs.readdirSync(cache)).toHaveLength(MOST_FILES + 1)
     expect(fs.readdirSync(cache)).toContain('notes.index')
     expect((await opening(() => census([home], { cache }))).opened).toBe(0)
+  })
+
+  test('a file that has not been written for 30 days goes', async () => {
+    const [home, cache] = [await settledHome(), scratch()]
+    for (const days of [29, 31]) {
+      const time = Date.now() / 1000 - days * 86_400
+      fs.utimesSync(fileWith('', `000000${days}.summary.index`, cache), time, time)
+    }
+    await census([home], { cache })
+    expect(fs.readdirSync(cache).filter((name) => name.startsWith('000000'))).toEqual(['00000029.summary.index'])
   })
 })
 

@@ -10,6 +10,8 @@ declare const BUILD: string
 
 export const MOST_BYTES = 256 * 2 ** 20
 export const MOST_FILES = 200
+/** So that what was known of a deleted home does not stay for good. */
+export const OLDEST_MS = 30 * 86_400_000
 const LARGEST_FILE = MOST_BYTES / 4
 /** The folder may be one that the user chose, so nothing else in it is touched. */
 const OWN_NAME = /^[\da-f]{8}\.[a-z]+\.index(?:\.[\w.]+\.tmp)?$/
@@ -60,5 +62,6 @@ function dropOldest(folder: string): void {
     .sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)
   let bytes = 0
   for (const [place, { path, stats }] of newestFirst.entries())
-    if ((bytes += stats.size) > MOST_BYTES || place >= MOST_FILES) rmSync(path, { force: true })
+    if ((bytes += stats.size) > MOST_BYTES || place >= MOST_FILES || Date.now() - stats.mtimeMs > OLDEST_MS)
+      rmSync(path, { force: true })
 }
