@@ -222,6 +222,15 @@ test("a child's cut, quoted to its parent, is the child's alone", async () => {
   expect(notices).toMatchObject([{ child: 'kid', said: 'max_output_tokens', limit: 'output-cap' }])
 })
 
+test.each([
+  ['Write the checkout module.', 'Write the checkout module.'],
+  ['gAAAAABpc2VhbGVk', '[encrypted in the log]'],
+])("a child's task is the payload that its parent sent: %s", async (encrypted_content, task) => {
+  const content = [{ text: 'Message Type: NEW_TASK\nPayload:\n' }, { encrypted_content }]
+  const child = started().child('kid').item('agent_message', { author: '/root', content }).say(cutAt(CUT_A))
+  expect(JSON.stringify((await salvage([folderOf(child)])).files)).toContain(task)
+})
+
 test('a gap in the ordinals is damage, and no failure of the response that lost its usage', async () => {
   const log = started()
     .say({ calls: [{ command: 'ls' }] })

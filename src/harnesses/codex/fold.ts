@@ -1,6 +1,6 @@
 // Turns a rollout's own records into a timeline.
 import { each, isText, read, type Fields } from '../../logs/skim.js'
-import { asNumber, asObject, asString, isObject, type JsonObject } from '../../session/json.js'
+import { asArray, asNumber, asObject, asString, isObject, type JsonObject } from '../../session/json.js'
 import type { TranscriptAttempt } from '../transcript/attempt.js'
 import { textOf } from '../transcript/skimmed.js'
 import type { Timeline } from '../transcript/timeline.js'
@@ -39,6 +39,13 @@ const HARNESS_WORDS =
   /^\s*(?:<(?:environment_context|user_instructions|turn_aborted|user_shell_command|skill|goal_context)\b|# AGENTS\.md instructions|Warning: apply_patch)/
 const NOTIFICATION = /^\s*<subagent_notification>[^]{0,200}?"([\da-f-]{36})"/
 const CHILD_WAS_CUT = /(?:Agent errored: |"errored": ?").{0,120}reason: (max_output_tokens)/
+
+/** What one agent sends another follows the envelope. It is ciphertext, with no spaces, only if the provider made it so. */
+function payloadOf({ type, content }: JsonObject): string {
+  if (type !== 'agent_message') return ''
+  const sealed = asArray(read(content)).flatMap((block) => asString(asObject(block).encrypted_content) ?? [])
+  return sealed.map((text) => (/\s|\P{ASCII}/u.test(text) ? text : '[encrypted in the log]')).join('\n')
+}
 
 export class CodexFold {
   readonly requests: Requests
@@ -89,7 +96,7 @@ export class CodexFold {
 
   private message(item: JsonObject, line: number, time: number | null): void {
     const { timeline, requests } = this
-    const text = textOf(item.content)
+    const text = textOf(item.content) + payloadOf(item)
     const childId = this.children.get(read(item.author)) ?? NOTIFICATION.exec(text)?.[1]
     if (childId === undefined && (HARNESS_WORDS.test(text) || isHarnessOwn(item))) return
     requests.interrupt()
