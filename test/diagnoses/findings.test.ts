@@ -30,6 +30,8 @@ const CASES = [
   ['just under 99%, with room', length(1979), 'server-cap'],
   ['under the cap with 9,999 tokens of room', length(500, 89_501), 'window-filled'],
   ['under the cap with 10,000 tokens of room', length(500, 89_500), 'server-cap'],
+  ['9,999 tokens of a small window left', length(500, 21_501), 'window-filled', [], { contextWindow: 32_000 }],
+  ['10,000 tokens of a small window left', length(500, 21_500), 'server-cap', [], { contextWindow: 32_000 }],
   ['under a tenth of a large window left', length(5, 910_000), 'window-filled', [], { contextWindow: 1e6 }],
   ['a length finish with no cap logged', length(500), 'output-cap', ['cap-not-logged'], { cap: null }],
   ['no cap logged and a full window', length(500, 99_000), 'window-filled', ['cap-not-logged'], { cap: null }],
@@ -274,6 +276,8 @@ test('a success far past the declared window, or an overflow far below it, says 
     contextWindow: 100_000,
     promptTokens: 400_000,
   })
+  expect((await censusOf(at(109_000))).sessions[0].beyondWindow).toBeNull()
+  expect((await censusOf(at(111_000))).sessions[0].beyondWindow).not.toBeNull()
   const causeAfter = async (prompt) =>
     explain((await findingsOf(at(prompt).respond(failure('CONTEXT_WINDOW_EXCEEDED'))))[0]).cause
   expect(await causeAfter(6000)).toMatch(/6\.0% of the declared 100,000, so that is probably wrong/)
