@@ -1,3 +1,4 @@
+import { harnessNamed } from '../harnesses/index.js'
 import type { Finding } from '../session/finding.js'
 import type { Problem, SessionHeader } from '../session/session.js'
 import { isoTime } from '../session/time.js'
@@ -54,6 +55,8 @@ export interface Census {
   sessions: SessionReport[]
   incidents: Incident[]
   notices: ParentNotice[]
+  /** A sentence for each kind of cut that these sessions' logs cannot show. */
+  blindSpots: string[]
   problems: Problem[]
 }
 
@@ -79,6 +82,9 @@ export async function censusOf(
     sessions,
     incidents: incidentsOf(selected),
     notices: noticesOf(selected),
+    blindSpots: [
+      ...new Set(sessions.flatMap((one) => harnessNamed(one.harness)?.blindSpot?.(one.harnessVersion) ?? [])),
+    ],
     problems: allProblems,
   }
 }

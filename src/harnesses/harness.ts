@@ -18,6 +18,8 @@ export interface Harness {
   logsChunkTimes: boolean
   /** A message that follows a cut may be its own continuation, and not a person's. */
   continuesByItself: boolean
+  /** Which cuts leave no trace in the logs of this release, if any do. */
+  blindSpot?(version: string | null): string | null
   /** Matches a result that has no error flag, although its command failed, was stopped or is still running. */
   commandNotDone?: RegExp
   /** It stores sessions in one of these two ways. Its reader gives each attempt the harness's `ToolTable`. */

@@ -4,7 +4,7 @@ import { basename, join, normalize, posix } from 'node:path'
 import { groupBy } from '../session/group.js'
 import type { Problem } from '../session/session.js'
 import { namesLog } from './lookalikes.js'
-import { isLogLike, isStrayLike } from './names.js'
+import { UNREAD_STORE, isLogLike, isStrayLike } from './names.js'
 import { onDisk, spoolPipes } from './pipes.js'
 import { systemErrorMessage } from './problems.js'
 import { containerOf, firstBytes, splitAtFile } from './stored.js'
@@ -110,8 +110,8 @@ class Finder {
       const within = [...entries.keys()].filter((entry) => name === '' || entry.startsWith(`${name}/`))
       const logs = name !== '' && within.length === 0 ? [{ path: name, certain }] : logsAmong(within, this.search)
       for (const log of logs) this.addLog(join(real, log.path), { ...log, path: join(path, log.path) })
-      const store = within.find((entry) => entry.split('/').includes('.segments'))
-      if (store !== undefined) this.noteSqlite(join(path, store.slice(0, store.indexOf('.segments')), '.segments'))
+      const store = within.find((entry) => entry.split('/').includes(UNREAD_STORE))
+      if (store !== undefined) this.noteSqlite(join(path, store.slice(0, store.indexOf(UNREAD_STORE)), UNREAD_STORE))
       return logs.length > 0
     } catch (error) {
       const message = systemErrorMessage(error)
@@ -153,7 +153,7 @@ class Finder {
       const { name } = entry
       const path = join(folder, name)
       const wanted = isWanted(name, newest, path.slice(this.given.length)) || this.isStore(name)
-      if (name === '.segments') this.noteSqlite(path)
+      if (name === UNREAD_STORE) this.noteSqlite(path)
       else if (holdsAttachments(name, newest)) continue
       else if (entry.isSymbolicLink() && !(wanted && isLogLike(name)) && !existsSync(path)) continue
       else this.attempt(path, () => this.addEntry(entry, path, join(realFolder, name), wanted))

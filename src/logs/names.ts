@@ -22,3 +22,6 @@ export const isNamedAfterSession = (path: string): boolean => SESSION_ID.test(ba
 /** Where a subagent's log may have its label and its parent. */
 export const metaFileOf = (log: string): string | null =>
   log.endsWith('.jsonl') ? log.replace(/jsonl$/, 'meta.json') : null
+
+/** The folder of DSH's SQLite store, which is not read. */
+export const UNREAD_STORE = '.segments'

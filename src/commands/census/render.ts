@@ -57,7 +57,7 @@ export function addCensus(page: Page, census: Census | MachineCensus, all: boole
   addRemedies(page, entries, all)
 }
 
-function addHeadline(page: Page, { totals, sessions, losses }: Census): void {
+function addHeadline(page: Page, { totals, sessions, losses, blindSpots }: Census): void {
   if (totals.sessions === 0) return page.text('No session passes the filters.')
   const times = sessions.flatMap(({ createdAt, lastEventAt }) => [createdAt ?? [], lastEventAt ?? []].flat()).sort()
   const span = times.length > 0 ? `, ${page.time(times[0]!)} to ${page.time(times.at(-1)!)}` : ''
@@ -78,6 +78,7 @@ function addHeadline(page: Page, { totals, sessions, losses }: Census): void {
   page.text(losses.length > 0 ? summary : page.style.bold(summary))
   if (unread > 0)
     page.text(page.style.yellow(`${plural(unread, 'log')} could not be read in full, so counts may be low.`))
+  for (const sentence of blindSpots) page.text(sentence)
 }
 
 function droppedSummary(totals: Census['totals']): string[] {

@@ -1,4 +1,5 @@
 // Applies rules to recorded sessions.
+import { basename } from 'node:path'
 import { censusOf, type Census } from '../../census/census.js'
 import { allOf, type Collector } from '../../census/collector.js'
 import { isCut, isFailed } from '../../census/cost.js'
@@ -6,6 +7,7 @@ import { familiesOf } from '../../census/family.js'
 import { load, type LoadOptions, type Loaded } from '../../census/load.js'
 import { noting, reread } from '../../census/member.js'
 import type { Totals } from '../../census/totals.js'
+import { UNREAD_STORE } from '../../logs/names.js'
 import { readEach } from '../../logs/read.js'
 import { failsGate, isOpenQuestion, tallyByRule, type Tally } from '../../output/gate.js'
 import { groupBy } from '../../session/group.js'
@@ -60,6 +62,8 @@ export interface Check {
   /** Entries of the baseline that accept more than was found. */
   fixed: BaselineEntry[]
   updatedBaseline?: Baseline
+  /** As in a census. */
+  blindSpots: string[]
   problems: Problem[]
 }
 
@@ -109,10 +113,11 @@ export async function check(paths: readonly string[] = [], options: CheckOptions
   const census = await censusOf(read, isFailed)
   const { judged, problems: found } = await judge(read, census, options)
   // A note on a given path that is no log says that it holds none: a recording that was never made.
+  // Beside a store that cannot be read, the logs may lack the latest turns.
   const logs = new Set(familiesOf(read.selected).flatMap((family) => family.map(({ file }) => file)))
-  const isEmpty = ({ file, severity }: Problem): boolean =>
-    severity === 'note' && !logs.has(file) && paths.includes(file)
-  const problems = found.map((one): Problem => (isEmpty(one) ? { ...one, severity: 'unreadable' } : one))
+  const isUnread = ({ file, severity }: Problem): boolean =>
+    severity === 'note' && !logs.has(file) && (paths.includes(file) || basename(file) === UNREAD_STORE)
+  const problems = found.map((one): Problem => (isUnread(one) ? { ...one, severity: 'unreadable' } : one))
   const failures = judged.filter(({ result }) => failsGate(result))
   const isCovered = coverage(read.selected, rules, options)
   const updatedBaseline = options.updateBaseline ? baselineOf(failures, known, isCovered) : undefined
@@ -127,6 +132,7 @@ export async function check(paths: readonly string[] = [], options: CheckOptions
     results,
     fixed: updatedBaseline ? [] : unused,
     updatedBaseline,
+    blindSpots: census.blindSpots,
     problems,
   }
 }

@@ -168,6 +168,7 @@ export function checkReport(check: Check, notes: readonly string[] = []): GateRe
             `${plural(fixed.length, 'entry', 'entries')} of the baseline accepted more than was found. --update-baseline tightens it.`,
           ]
         : []),
+      ...check.blindSpots,
       ...notes,
     ],
     problems,

@@ -42,7 +42,7 @@ interface Sessions {
 
 /** A log is JSON too, but its first line is a whole record with other keys. */
 const RESULT_START =
-  /^\s*\{\s*"(?:schema|totals|losses|sessions|incidents|notices|problems|harness|passed|from|scenarios)"/
+  /^\s*\{\s*"(?:schema|totals|losses|sessions|incidents|notices|blindSpots|homes|problems|harness|passed|from|scenarios)"/
 
 export function isSavedResult(given: string): boolean {
   const path = onDisk(given)
@@ -84,6 +84,9 @@ export async function compare(a: string, b: string, options: CompareOptions = {}
   if ('scenarios' in first && 'scenarios' in second) return compareDrills(first, second, [labelA, labelB])
   if ('scenarios' in first || 'scenarios' in second)
     throw new InputError(`${'scenarios' in first ? a : b}: a drill can be compared only with another drill`)
+  // What one side cannot show must not count against the other.
+  const all = [...first.members, ...second.members].map(({ observed }) => observed)
+  if (all.some(({ lostToFailures }) => lostToFailures === null)) for (const one of all) one.lostToFailures = null
   const sides: [Group, Group] = [
     { label: labelA, members: first.members },
     { label: labelB, members: second.members },

@@ -17,8 +17,8 @@ interface Extras {
   task: string | null
   /** How many different files its tools wrote or edited with success. */
   deliveredFiles: number | null
-  /** Changes to files that failed attempts lost. */
-  lostToFailures: number
+  /** Changes to files that failed attempts lost. Null in a census saved by 0.2. */
+  lostToFailures: number | null
 }
 
 type Kept =
@@ -92,7 +92,7 @@ export function membersOf(sessions: readonly Observed[], filters: Filters = {}):
 export const cutsIn = ({ findings }: Observed): number => findings.filter(isCut).length
 
 export const lostWork = ({ findings, lostToFailures }: Observed): boolean =>
-  lostToFailures > 0 ||
+  Boolean(lostToFailures) ||
   findings.some(({ calls }) => calls.some(({ delivery }) => delivery !== null && delivery !== 'recovered'))
 
 /** A harness that hangs or is killed logs no loss and no error, and must not look the better for it. */

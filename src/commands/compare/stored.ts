@@ -2,6 +2,7 @@
 import * as z from 'zod'
 import { readJson, validated } from '../../logs/document.js'
 import { STATUSES } from '../../output/gate.js'
+import { groupBy } from '../../session/group.js'
 import type { SavedDrill } from './drills.js'
 import type { Sample } from './sample.js'
 
@@ -42,12 +43,13 @@ const CENSUS = z.object({
       responsesWithoutUsage: count,
       task: text,
       deliveredFiles: count.nullable().default(null),
-      lostToFailures: count.default(0),
+      lostToFailures: count.nullable().default(null),
       findings: z.array(
         z.object({ kind: z.string(), failure: z.object({}).nullable().default(null), calls: z.array(CALL) }),
       ),
     }),
   ),
+  losses: z.array(z.object({ attempts: z.array(z.object({ file: z.string(), call: place })) })).optional(),
   problems: z.array(
     z.object({ file: z.string(), severity: z.enum(['note', 'damaged', 'unreadable']), message: z.string() }),
   ),
@@ -71,5 +73,14 @@ const DRILL = z.object({
 
 const SAVED = z.discriminatedUnion('schema', [CENSUS, DRILL])
 
-export const readSaved = (file: string): Sample | SavedDrill =>
-  validated(file, readJson(file), SAVED, 'a saved census or drill')
+export function readSaved(file: string): Sample | SavedDrill {
+  const saved = validated(file, readJson(file), SAVED, 'a saved census or drill')
+  if (!('sessions' in saved) || !saved.losses) return saved
+  // Calls that a cut dropped are counted too, which is harmless: a session has lost work or has not.
+  const lost = groupBy(
+    saved.losses.flatMap(({ attempts }) => attempts.filter(({ call }) => call !== null)),
+    (one) => one.file,
+  )
+  for (const session of saved.sessions) session.lostToFailures ??= lost.get(session.file)?.length ?? 0
+  return saved
+}

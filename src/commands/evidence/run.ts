@@ -42,7 +42,8 @@ export async function run(paths: string[], flags: EvidenceFlags): Promise<void> 
     // ECharts is loaded only to draw.
     const { CHART_NAMES } = await import('./documents/charts.js')
     const { evidenceFiles } = await import('./documents/files.js')
-    const files = await evidenceFiles(document, { lang, zone: zoneOf(flags) })
+    // An offset tells where the poster lives.
+    const files = await evidenceFiles(document, { lang, zone: zoneOf(flags) ?? (keepNames ? undefined : 'UTC') })
     const taken = files.map(({ path }) => join(out, path)).findLast(existsSync)
     if (taken && !force)
       throw new InputError(`${taken}: already there, so nothing was written; give --force to replace it`)

@@ -26,6 +26,7 @@ export const claudeCode: Harness = {
   logsCutText: false,
   logsChunkTimes: false,
   continuesByItself: true,
+  blindSpot: () => 'Claude Code does not log a cut call whose block the server left open, so its loss can go unseen.',
   commandNotDone:
     /^Exit code (?!0\b)|(?<![^\n])Command [^\n]{0,120}background(?:ed by user)? (?:with |\()ID:|<error>Command was aborted/,
   lines: async () => (await import('./reader.js')).format,

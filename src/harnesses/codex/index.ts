@@ -1,6 +1,7 @@
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import type { Harness, Snippet, WantedLimits } from '../harness.js'
+import { recordsUsage } from './releases.js'
 
 export const codex: Harness = {
   name: 'codex',
@@ -23,6 +24,8 @@ export const codex: Harness = {
   logsCutText: true,
   logsChunkTimes: false,
   continuesByItself: false,
+  blindSpot: (version) =>
+    recordsUsage(version) ? null : 'Codex before 0.177 may log a cut as a dropped stream, or not at all.',
   lines: async () => (await import('./reader.js')).format,
   logName: /^rollout-\d{4}-.*\.jsonl(?:\.zst)?$/,
   snippet,

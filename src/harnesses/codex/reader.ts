@@ -8,6 +8,7 @@ import { asNumber, asObject, asString, asTime, type JsonObject } from '../../ses
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
 import { Timeline } from '../transcript/timeline.js'
 import { CodexFold, PAYLOAD_FIELDS, labelOf } from './fold.js'
+import { recordsUsage } from './releases.js'
 import { TOOLS } from './tools.js'
 
 export const format: LineFormat = {
@@ -24,8 +25,6 @@ export const format: LineFormat = {
 
 const RECORD = shapeOf({ timestamp: 'time', ordinal: 'value', type: 'word', payload: PAYLOAD_FIELDS })
 
-/** The earliest minor release of 0.x that is known to write a usage record for each response. */
-const RECORDS_USAGE = 177
 /** A history is copied at one go. */
 const COPY_PAUSE_MS = 500
 const TIME_ORDERED_ID = /^[\da-f]{8}-[\da-f]{4}-7/
@@ -71,8 +70,7 @@ class CodexReader<Sink extends SessionSink> implements LineReader<Sink> {
     this.sink = newSink(this.header)
     this.timeline = new Timeline(this.sink, TOOLS)
     this.timeline.cwd = this.header.cwd
-    const [major = 0, minor = 0] = (this.header.harnessVersion ?? '').split('.').map(Number)
-    this.fold = new CodexFold(this.timeline, major > 0 || minor >= RECORDS_USAGE)
+    this.fold = new CodexFold(this.timeline, recordsUsage(this.header.harnessVersion))
     this.problems = problems
     this.badLines = new BadLines(problems, () => this.skipGap())
     this.firstOwnOrdinal = asNumber(meta.subagent_history_start_ordinal) ?? 0

@@ -22,6 +22,8 @@ export const qwenCode: Harness = {
   logsCutText: false,
   logsChunkTimes: false,
   continuesByItself: true,
+  blindSpot: () =>
+    'qwen-code logs no cap and no finish reason, so an answer or a command cut at an unusual cap goes unseen.',
   commandNotDone:
     /^(?:Background (?:shell|command) started|Foreground command "|Command (?:timed out|was cancelled))|(?<![^\n])Exit Code: (?!0\b)(?![^]*?\nExit Code: )/,
   lines: async () => (await import('./reader.js')).format,
