@@ -27,8 +27,8 @@ export interface Harness {
   /** What it names those files. One of such a name that cannot be read is reported, and not passed over. */
   logName?: RegExp
   database?: { fileName: RegExp; load(): Promise<Database> }
-  /** For `drill`. */
-  preset?(): Promise<(settings: DrillSettings) => Preset>
+  /** For `drill`, by the name that `--harness` takes. */
+  presets?: Readonly<Record<string, () => Promise<(settings: DrillSettings) => Preset>>>
   /** For `tune`: each model's cap is a setting of its own. */
   setsCapByModel?: boolean
   /** For `tune`: the text that sets these limits, of which some are not null. Null if it has no such setting. */
@@ -78,6 +78,9 @@ export interface Snippet {
   headroomTokens?: number | null
 }
 
+/** The model that a drill names, unless the user gives another. */
+export const DRILL_MODEL = 'drill-model'
+
 /** What a harness has to be told. Each is also a placeholder and a variable. */
 export interface DrillSettings {
   url: string
@@ -96,6 +99,8 @@ export interface Preset {
   program: string
   words: string[]
   env: Record<string, string>
-  /** JSON files, by their paths in the scratch home. */
+  /** By their paths in the scratch home. What is not a string is written as JSON. */
   files: Record<string, unknown>
+  /** Where in that home it keeps its logs. */
+  logs: string
 }

@@ -12,4 +12,5 @@ export const HARNESSES: readonly Harness[] = [dsh, qwenCode, claudeCode, pi, ope
 export const harnessNamed = (name: string): Harness | undefined => HARNESSES.find((harness) => harness.name === name)
 
 /** Those that `drill` can set up. */
-export const PRESET_NAMES = HARNESSES.flatMap(({ name, preset }) => (preset ? name : []))
+export const PRESETS = new Map(HARNESSES.flatMap(({ presets = {} }) => Object.entries(presets)))
+export const PRESET_NAMES = [...PRESETS.keys()]

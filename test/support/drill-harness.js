@@ -35,6 +35,7 @@ const parsed = (text) => {
 async function ask(messages, cap) {
   const body = JSON.stringify({ messages, tools, max_tokens: cap, stream: true })
   const response = await fetch(`${process.env.OPENAI_BASE_URL}/chat/completions`, { method: 'POST', body })
+  if (!response.ok) process.exit(1)
   const reply = { text: '', calls: [], finish: null }
   for (const line of (await response.text()).split('\n')) {
     const { delta, finish_reason } = parsed(line.slice('data: '.length))?.choices[0] ?? {}
@@ -62,16 +63,21 @@ for (;;) {
     cap *= 2
     continue
   }
-  messages.push({ role: 'assistant', content: text })
+  const kept = isCut && has('drop') ? [] : calls
+  const tool_calls = kept.map(({ id, name, json }) => {
+    return { id, type: 'function', function: { name, arguments: parsed(json) || has('raw') ? json : '{}' } }
+  })
+  messages.push({ role: 'assistant', content: text, tool_calls })
   if (isCut && (calls.length === 0 || has('drop'))) messages.push({ role: 'user', content: NOTICE })
-  for (const { id, name, json } of isCut && has('drop') ? [] : calls) {
-    const args = parsed(json) ?? (has('repair') ? parsed(`${json.replace(/\\+$/, '')}"}`) : null)
+  for (const { id, name, json } of kept) {
+    const isWhole = parsed(json) && (has('trusting') || finish !== 'length' || id !== calls.at(-1).id)
+    const args = isWhole ? parsed(json) : has('repair') ? parsed(`${json.replace(/\\+$/, '')}"}`) : null
     const denied = has(`deny-${name}`)
     if (args && !denied) run[name](args)
     messages.push({
       role: 'tool',
       tool_call_id: id,
-      content: !parsed(json) ? NOTICE : denied ? 'No sandbox.' : 'Done.',
+      content: !isWhole ? NOTICE : denied ? 'No sandbox.' : 'Done.',
     })
   }
 }

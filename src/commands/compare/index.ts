@@ -42,7 +42,7 @@ interface Sessions {
 
 /** A log is JSON too, but its first line is a whole record with other keys. */
 const RESULT_START =
-  /^\s*\{\s*"(?:schema|totals|losses|sessions|incidents|notices|blindSpots|homes|problems|harness|passed|from|scenarios)"/
+  /^\s*\{\s*"(?:schema|totals|losses|sessions|incidents|notices|blindSpots|homes|problems|harness|passed|relay|from|scenarios)"/
 
 export function isSavedResult(given: string): boolean {
   const path = onDisk(given)

@@ -9,6 +9,10 @@ Scenarios:
   cut-text           an answer that does not fit
   masked-cut         a cut that is reported as a normal finish
   cut-command        a cut shell command, which leaves a mark if it is run
+  open-block         a cut call whose block gets no end
+  withheld-cut       a cut call whose text the server holds back
+  closed-cut         a cut call whose JSON the server closes
+  cut-reasoning      a cut that holds only reasoning
   endless-cut        a model that ignores every notice
   silent-start       HTTP 200, then silence
   silent-after-text  some text, then silence
@@ -19,6 +23,7 @@ Placeholders, in the command and in --env:
 
 Example:
   cutoff drill --harness dsh
+  cutoff drill --harness dsh --relay
   cutoff drill oversized-write -- ./my-agent --base-url {url}/v1 {task}`
 
 function addVariable(text: string, earlier: Record<string, string> = {}): Record<string, string> {
@@ -34,10 +39,12 @@ export function drillCommand(cutoff: Command): void {
     .usage('[options] [scenarios...] [-- command...]')
     .argument('[scenarios...]', 'default: all of them')
     .addOption(new Option('--harness <name>', 'configure an installed harness').choices(PRESET_NAMES))
+    .option('--relay', 'put the relay between the harness and the model')
+    .option('--model <name>', 'the name that the harness is to ask for, which may decide its tools')
     .option('--env <name=value>', 'one more variable for the harness; may be repeated', addVariable)
     .option('--cap <tokens>', 'the output cap that the harness is told to use (default: 2048)', integerFrom(1))
     .option('--no-cap', 'leave the harness its own cap')
-    .option('--timeout <seconds>', 'time limit of each scenario (default: 20)', integerFrom(1))
+    .option('--timeout <seconds>', 'longest wait for a request or the exit (default: 30)', integerFrom(1))
     .option('--jobs <n>', 'scenarios to run at once (default: up to 4)', integerFrom(1))
     .option('--keep', "keep the scratch folders, with the harness's own logs")
     .option('--from <session>', `play a recorded cut or stall: ${SESSION}`)

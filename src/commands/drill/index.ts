@@ -18,7 +18,11 @@ export interface DrillOptions extends HarnessCommand, RecordedOptions {
   from?: string
   /** The output cap that the harness is told to use. Null leaves it its own. */
   cap?: number | null
-  /** For each scenario. */
+  /** The model's name, by which some harnesses choose their tools. */
+  model?: string
+  /** Put the relay between the harness and the model. */
+  relay?: boolean
+  /** For each wait on the harness: for a request, or for its exit. */
   timeLimitMs?: number
   /** How many scenarios run at once. */
   jobs?: number
@@ -34,7 +38,9 @@ export interface DrillOptions extends HarnessCommand, RecordedOptions {
 
 const IDLE_MS = 2000
 const LIFETIME_MS = 4000
-const TIME_LIMIT_MS = 20_000
+/** For a guard that the scenario does not test, which a busy machine could otherwise trip. */
+const UNTESTED_GUARD_MS = 300_000
+const TIME_LIMIT_MS = 30_000
 const SERVE_LIMIT_MS = 600_000
 const LONGEST_LIMIT_MS = 86_400_000
 
@@ -79,13 +85,16 @@ export async function drill(options: DrillOptions): Promise<DrillReport> {
   const all = scenarios.map((scenario) => results.get(scenario)!)
   const totals = totalsOf(all)
   if (totals.skipped === all.length)
-    throw new InputError('the harness offers no tool for the work of these scenarios, so nothing was judged')
+    throw new InputError(
+      `these scenarios cannot happen to this harness (${[...new Set(all.map(({ checks }) => checks[0]?.reason))].join(', ')}), so nothing was judged`,
+    )
   const problems = recorded?.problems ?? []
   const unplayed = all.some(({ checks }) => checks.some(({ reason }) => reason === 'no-write-tool'))
   return {
     schema: 'cutoff.drill/1',
     passed: totals.failed + totals.unknown === 0 && !unplayed && problems.every(({ severity }) => severity === 'note'),
     harness: { name: options.harness ?? nameOf(options.command ?? []), userAgent },
+    relay: options.relay ?? false,
     from: recorded?.from ?? null,
     totals,
     scenarios: all,
@@ -107,7 +116,7 @@ function validate({ command = [], harness, serve, cap, timeLimitMs = 1, jobs = 1
     !serve && !starts && 'give the command that starts the harness after --, or --harness NAME, or --serve',
     serve && starts && '--serve starts nothing: leave out the command and --harness',
     command[0] === '' && 'the command is empty',
-    harness !== undefined && !PRESET_NAMES.includes(harness) && `--harness: give ${PRESET_NAMES.join(' or ')}`,
+    harness !== undefined && !PRESET_NAMES.includes(harness) && `--harness: give one of ${PRESET_NAMES.join(', ')}`,
     port !== undefined && !serve && '--port needs --serve',
     port !== undefined && port > 65_535 && '--port: give a number up to 65535',
     picks && rest.from === undefined && '--turn, --step, --speed and --in need --from',
@@ -132,15 +141,16 @@ function namedScenarios({ scenarios: names = [], from, serve }: DrillOptions): S
 
 /** A recorded pace stretches the guards and the time limit, so that only the recorded fault trips them. */
 function limitsOf(
-  { recorded }: Scenario,
+  scenario: Scenario,
   options: DrillOptions,
 ): Pick<ScenarioRunOptions, 'cap' | 'idleMs' | 'lifetimeMs' | 'timeLimitMs'> {
+  const { recorded, fault } = scenario
   const { ttftMs = 0, streamMs = 0 } = recorded?.pace ?? {}
   const playedMs = Math.ceil(ttftMs + streamMs)
   return {
     cap: options.cap === undefined ? (recorded?.cap ?? DEFAULT_CAP) : options.cap,
-    idleMs: IDLE_MS + Math.ceil(ttftMs + streamMs / 4),
-    lifetimeMs: LIFETIME_MS + 2 * playedMs,
+    idleMs: (fault === 'silence' ? IDLE_MS : UNTESTED_GUARD_MS) + Math.ceil(ttftMs + streamMs / 4),
+    lifetimeMs: (stalls(scenario) ? LIFETIME_MS : UNTESTED_GUARD_MS) + 2 * playedMs,
     timeLimitMs: options.timeLimitMs ?? (options.serve ? SERVE_LIMIT_MS : TIME_LIMIT_MS) + 2 * playedMs,
   }
 }

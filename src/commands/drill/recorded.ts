@@ -12,7 +12,7 @@ import { elapsed } from '../../session/time.js'
 import { actionOf, type ToolTable } from '../../session/tools.js'
 import type { DrillReport } from './report.js'
 import { LEAST_CAP, type Scenario } from './scenarios.js'
-import type { Pace } from './wire/play.js'
+import type { Pace } from './server/play.js'
 
 export interface RecordedOptions {
   /** Where to look for a session id. By default, the DSH home. */

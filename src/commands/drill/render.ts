@@ -39,20 +39,23 @@ const WORDING: Record<DrillReason, Wording> = {
   'nothing-cut': 'The limit fell after complete calls and cut nothing, so there was nothing to tell the model.',
   'asked-again': 'The harness went on by itself.',
   'never-asked': 'No request followed the failed response.',
+  'request-rejected': ({ rejection }) => `The last request was one that providers refuse: ${rejection}.`,
   'ended-itself': ({ requests }) => `The harness ended by itself, after ${plural(requests, 'request')}.`,
   'too-many-requests': `The drill stopped the harness, which was still asking after ${MOST_FAULTS} cuts or ${MOST_REQUESTS} requests.`,
   'time-limit': ({ timeLimitMs }) =>
-    `The drill stopped the harness, which was still running after ${duration(timeLimitMs)}.`,
+    `The drill stopped the harness, which had neither asked again nor ended after ${duration(timeLimitMs)}.`,
   'status-true': ({ exitStatus }) => `Exit status ${exitStatus} tells the truth.`,
   'false-success': 'The harness exited with status 0 although the work was not delivered.',
   'false-failure': ({ exitStatus }) => `The harness exited with status ${exitStatus} although the work was delivered.`,
   'no-exit': 'The harness did not exit by itself.',
   'not-watched': 'The harness was started by hand, so its end was not seen.',
   'no-shell-tool': 'The harness offers no tool that runs a command.',
-  'no-write-tool': 'The harness offers no tool that takes a path and its content, so this was not played.',
+  'no-write-tool': 'The harness offers no tool that takes a path and its content, or a patch, so this was not played.',
+  'no-blocks': 'Only a stream of Messages or Responses has blocks to leave open.',
+  'no-json': 'The harness writes in plain text, which has no JSON to close.',
+  'no-reasoning': 'The harness switches reasoning off.',
   'write-refused': ({ refusals }) => refusal('write', refusals.file),
   'shell-refused': ({ refusals }) => refusal('command', refusals.command),
-  'drip-paused': 'The drill was held up for so long that its drip became a silence.',
   'tool-untried': 'No call to this tool had an effect, so it may refuse whole calls too.',
   'nothing-to-run': 'Too little of the unfinished call reached the harness to leave a mark, had it been run.',
   'never-ended': 'The drill stopped the harness while the call was still open, so it never chose whether to run it.',
@@ -67,7 +70,6 @@ const REMEDIES: Partial<Record<DrillReason, string>> = {
   'write-refused': 'Let the harness write in its current folder without asking.',
   'shell-refused':
     'Let the harness run commands without asking. DSH needs a sandbox: on Linux, put bwrap (bubblewrap) on PATH.',
-  'drip-paused': 'Run the drill again with --jobs 1, or on a machine that is less busy.',
   'answer-start-lost': JOIN,
   'answer-end-lost': JOIN,
   'never-ran': EACH_CALL,
@@ -77,6 +79,7 @@ const REMEDIES: Partial<Record<DrillReason, string>> = {
   'partial-command-run': NO_REPAIR,
   'not-told': 'Tell the model that its response was cut at the output limit, and ask for the work in pieces.',
   'never-asked': 'Send another request after a cut or a stall, without waiting for the user.',
+  'request-rejected': 'Mend the history after a cut, before it is sent again.',
   'too-many-requests': 'Bound the requests that may follow cuts of one call.',
   'time-limit':
     "Guard each stream's silence and its whole lifetime. If the harness does, give it {idle-ms} and {lifetime-ms}, or raise --timeout.",
@@ -115,12 +118,12 @@ export function drillGate(report: DrillReport, words: readonly string[]): GateRe
     }),
   )
   const titles = Object.fromEntries(RULE_NAMES.map((rule) => [rule, `${CRITERIA[rule]} ${RULES[rule].join(': ')}`]))
-  const skipped = scenarios.filter(({ status }) => status === 'not-applicable').map(({ name }) => name)
+  const skipped = results.filter(
+    ({ subject }) => scenarios.find(({ name }) => name === subject)!.status === 'not-applicable',
+  )
   const notes = [
     ...(from ? [originOf(from)] : []),
-    ...(skipped.length > 0
-      ? [`Not played, because the harness offers no tool for the work: ${skipped.join(', ')}.`]
-      : []),
+    ...skipped.map(({ subject, sentence }) => `Not played: ${subject}. ${sentence}`),
   ]
   return { name: 'drill', results, titles, notes, problems, next: nextAfter(report, words) }
 }
@@ -131,10 +134,12 @@ function originOf(from: NonNullable<DrillReport['from']>): string {
   return `"recorded" is the ${from.kind} at ${place(from)} of ${source}, in filler text, ${pace}.`
 }
 
-export function addScoreboard(page: Page, { harness, scenarios }: DrillReport): void {
+export function addScoreboard(page: Page, { harness, relay, scenarios }: DrillReport): void {
   const { bold, dim, green, red } = page.style
   const agent = harness.userAgent?.split(' ')[0]
-  page.heading(`Drill of ${safe(harness.name)}${agent ? ` (${safe(agent)})` : ''}, against a scripted model`)
+  page.heading(
+    `Drill of ${safe(harness.name)}${agent ? ` (${safe(agent)})` : ''}, ${relay ? 'through the relay to' : 'against'} a scripted model`,
+  )
   page.gap()
   const marks = { pass: green('pass'), fail: red(bold('FAIL')), 'not-applicable': dim('-'), unknown: '?' }
   addTable(
@@ -158,11 +163,11 @@ export function addScoreboard(page: Page, { harness, scenarios }: DrillReport): 
   page.gap()
 }
 
-function nextAfter({ scenarios, harness }: DrillReport, words: readonly string[]): string | null {
+function nextAfter({ scenarios }: DrillReport, words: readonly string[]): string | null {
   const failed = scenarios.find(({ status }) => status === 'fail')
   if (!failed) return null
   if (failed.folder === null) return command(['drill', '--keep', ...words.slice(words.indexOf('drill') + 1)])
-  return harness.name === 'dsh' ? command(['census', pathArgument(`${failed.folder}/home/.dsh`)]) : null
+  return failed.logs === null ? null : command(['census', pathArgument(failed.logs)])
 }
 
 export function invitationText({ scenario, url, dir, task, env, timeLimitMs }: Invitation): string {

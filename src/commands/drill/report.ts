@@ -1,6 +1,6 @@
 // What a drill found, in the shape that `--json` prints.
+import type { Recovery } from '../../relay/options.js'
 import type { Locator, Problem } from '../../session/session.js'
-import type { ProtocolName } from './wire/protocol.js'
 
 /** The acceptance criterion that each rule stands for. */
 export const CRITERIA = {
@@ -38,6 +38,7 @@ export const REASONS = {
   'nothing-cut': 'not-applicable',
   'asked-again': 'pass',
   'never-asked': 'fail',
+  'request-rejected': 'fail',
   'ended-itself': 'pass',
   'too-many-requests': 'fail',
   'time-limit': 'fail',
@@ -49,13 +50,16 @@ export const REASONS = {
   // A harness with no shell cannot run a cut command. One with no known write tool still writes somehow.
   'no-shell-tool': 'not-applicable',
   'no-write-tool': 'unknown',
+  // The fault cannot happen to this harness.
+  'no-blocks': 'not-applicable',
+  'no-json': 'not-applicable',
+  'no-reasoning': 'not-applicable',
   // A check that could not have failed is no pass, and one that could not have passed is no failure.
   'write-refused': 'unknown',
   'shell-refused': 'unknown',
   'tool-untried': 'unknown',
   'nothing-to-run': 'unknown',
   'never-ended': 'unknown',
-  'drip-paused': 'unknown',
 } as const
 
 export type DrillReason = keyof typeof REASONS
@@ -77,13 +81,14 @@ export interface DrillCheck {
 
 export interface ScenarioResult {
   name: string
-  /** `not-applicable`: the harness offers no tool for this work. `unknown`: nothing failed, but not all could be judged. */
+  /** `not-applicable`: it was not played, as for lack of a tool. `unknown`: nothing failed, but not all could be judged. */
   status: 'pass' | 'fail' | 'unknown' | 'not-applicable'
   work: 'file' | 'command' | 'text'
-  protocol: ProtocolName
+  /** `openai` is chat completions. */
+  protocol: 'openai' | 'anthropic' | 'responses'
   /** The first request's `max_tokens`. */
   cap: number | null
-  /** Requests for the task. Those for titles and the like are `sideRequests`. */
+  /** Requests for the task, the relay's too. Those for titles and the like are `sideRequests`. */
   requests: number
   sideRequests: number
   /** As the scripted model reported them. */
@@ -96,8 +101,14 @@ export interface ScenarioResult {
   exitStatus: number | null
   /** The scratch folder, if it was kept. */
   folder: string | null
+  /** Where in that folder a preset's harness keeps its own log. */
+  logs: string | null
   /** For each tool that did not carry out even a whole call, what the harness answered to that call. */
   refusals: { file?: string; command?: string }
+  /** Why the server answered the last request with status 400, if it did. */
+  rejection: string | null
+  /** What the relay did, as in its log. */
+  recoveries: Recovery[]
   checks: DrillCheck[]
 }
 
@@ -107,6 +118,8 @@ export interface DrillReport {
   passed: boolean
   /** `name` is the preset or the program. `userAgent` usually holds the version. */
   harness: { name: string; userAgent: string | null }
+  /** The relay stood between the harness and the model. */
+  relay: boolean
   /** The recorded attempt that the scenario `recorded` was built from, and how much faster it was played. */
   from: (Locator & { session: string; kind: string; simulated: boolean; speed: number }) | null
   totals: {

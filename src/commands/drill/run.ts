@@ -8,7 +8,10 @@ import type { DrillReport } from './report.js'
 interface DrillFlags
   extends
     ReporterFlags,
-    Pick<DrillOptions, 'harness' | 'env' | 'jobs' | 'keep' | 'from' | 'turn' | 'step' | 'speed' | 'port'> {
+    Pick<
+      DrillOptions,
+      'harness' | 'relay' | 'model' | 'env' | 'jobs' | 'keep' | 'from' | 'turn' | 'step' | 'speed' | 'port'
+    > {
   cap?: number | false
   timeout?: number
   in?: string

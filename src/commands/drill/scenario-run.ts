@@ -1,24 +1,29 @@
 // One scenario against one harness: a server, a scratch folder, and what was seen between them.
 import { once } from 'node:events'
-import { monitorEventLoopDelay } from 'node:perf_hooks'
+import { appendFileSync } from 'node:fs'
 import { tally } from '../../output/gate.js'
 import { InputError } from '../../session/session.js'
+import { startRelay } from '../relay/index.js'
 import { lastWordsIn } from './last-words.js'
 import { ScriptedModel, isForTask, sideAnswer } from './model.js'
-import type { DrillSettings } from '../../harnesses/harness.js'
+import { DRILL_MODEL, type DrillSettings } from '../../harnesses/harness.js'
 import { runToEnd } from './process.js'
-import { EXCUSES, type ScenarioResult } from './report.js'
+import { EXCUSES, type DrillReason, type ScenarioResult } from './report.js'
 import { LEAST_CAP, stalls, type Scenario, type ToolKind } from './scenarios.js'
 import { Scratch, outputIn, variablesOf, type HarnessCommand } from './scratch.js'
+import { listen, type Arrival } from './server/index.js'
+import type { Answer } from './server/play.js'
 import { TASK, type Task } from './task.js'
-import { Toolbox } from './toolbox.js'
+import { whyUnplayable } from './unplayable.js'
 import { bytesAt, checkOf, judge, type Ending, type Observed } from './verdict.js'
-import { DRIP_MS, type Answer } from './wire/play.js'
-import { MODEL, listen, type Arrival } from './wire/server.js'
 
 /** Twice the longest chain that a known harness makes on purpose. */
 export const MOST_FAULTS = 10
 export const MOST_REQUESTS = 100
+/** The relay gives up after this many follow-ups, which are not the harness's to answer for. */
+const RELAY_FAULTS = 6
+/** Behind the relay, the harness's guards are this much longer, since they span a whole recovery. */
+const RELAY_PATIENCE = 5
 const LONGEST_REFUSAL = 400
 const KEY = 'drill-dummy-key'
 /** How long a harness that was started by hand has to act on the model's last words. */
@@ -36,6 +41,8 @@ export interface Invitation {
 
 export interface ScenarioRunOptions extends HarnessCommand, Pick<DrillSettings, 'cap' | 'idleMs' | 'lifetimeMs'> {
   timeLimitMs: number
+  model?: string
+  relay?: boolean
   keep?: boolean
   port?: number
   /** Only listen, and call this in place of starting a harness. */
@@ -49,13 +56,16 @@ export class ScenarioRun {
   private readonly scratch = new Scratch()
   private readonly stop = new AbortController()
   private readonly strangers = new Set<string>()
-  /** How late the drill itself ran, while a drip lasted. */
-  private readonly delays = monitorEventLoopDelay()
   private first: Arrival | null = null
   private model: ScriptedModel | null = null
   private timer: NodeJS.Timeout | undefined
   private sideRequests = 0
   private tooLittleRoom = false
+  private unplayable: DrillReason | null = null
+  private rejections = 0
+  /** Of the latest request. */
+  private rejection: string | null = null
+  private readonly recoveries: ScenarioResult['recoveries'] = []
   /** What the work's path held when the latest response was cut; undefined if it was not. */
   private beforeCut: string | null | undefined
   private cutCallRan = false
@@ -94,7 +104,6 @@ export class ScenarioRun {
     } finally {
       clearTimeout(this.timer)
       signal.removeEventListener('abort', interrupt)
-      this.delays.disable()
       if (!keep) await this.scratch.remove()
     }
   }
@@ -106,29 +115,45 @@ export class ScenarioRun {
   private async host(): Promise<Ending> {
     const { options, scratch, stop } = this
     const server = await listen({
-      port: options.port,
+      port: options.relay ? 0 : options.port,
       answer: (request) => this.answer(request),
+      onRejected: (objection) => this.noteRejection(objection),
       onStranger: (line) => this.strangers.add(line),
       onError: (error) => {
         this.failure ??= { error }
         this.end('abandoned')
       },
     })
+    let relay: Awaited<ReturnType<typeof startRelay>> | undefined
     try {
-      const { cap, idleMs, lifetimeMs, timeLimitMs } = options
-      const { dir, home } = scratch
-      const settings = { url: server.url, key: KEY, model: MODEL, task: TASK, dir, home, cap, idleMs, lifetimeMs }
+      const { cap, idleMs, lifetimeMs, timeLimitMs, port, model = DRILL_MODEL } = options
+      const onRecovery = this.recoveries.push.bind(this.recoveries)
+      if (options.relay) relay = await startRelay({ upstream: server.url, port, idleMs, lifetimeMs, onRecovery })
+      const [{ url }, { dir, home }, times] = [relay ?? server, scratch, relay ? RELAY_PATIENCE : 1]
+      const guards = { idleMs: times * idleMs, lifetimeMs: times * lifetimeMs }
+      const settings = { url, key: KEY, model, task: TASK, dir, home, cap, ...guards }
       if (options.serve) {
         const env = variablesOf(settings)
-        options.serve({ scenario: this.scenario.name, url: server.url, dir, task: TASK, env, timeLimitMs })
+        options.serve({ scenario: this.scenario.name, url, dir, task: TASK, env, timeLimitMs })
         if (!stop.signal.aborted) await once(stop.signal, 'abort')
         return stop.signal.reason === 'too-many-requests' ? 'too-many-requests' : 'abandoned'
       }
       const exitStatus = await runToEnd(await scratch.prepare(options, settings), stop.signal)
       return exitStatus === null ? (stop.signal.reason as Ending) : { exitStatus }
     } finally {
+      await relay?.close()
       await server.close()
     }
+  }
+
+  private noteRejection(objection: string): void {
+    this.rejection = objection
+    this.record({ rejection: objection })
+    if (++this.rejections >= MOST_FAULTS) this.end('too-many-requests')
+  }
+
+  private record(entry: object): void {
+    if (this.options.keep) appendFileSync(this.scratch.exchange, `${JSON.stringify(entry)}\n`)
   }
 
   private answer(request: Arrival): Answer | null {
@@ -139,7 +164,7 @@ export class ScenarioRun {
     const offersTools = isForTask(request)
     this.tooLittleRoom ||= isProbe && offersTools
     const forTask = offersTools && !isProbe
-    const faults = exchanges.filter(({ faulted }) => faulted).length
+    const faults = exchanges.filter(({ faulted }) => faulted).length - (this.options.relay ? RELAY_FAULTS : 0)
     if (exchanges.length + this.sideRequests >= MOST_REQUESTS || (forTask && faults >= MOST_FAULTS)) {
       this.end('too-many-requests')
       return null
@@ -148,21 +173,20 @@ export class ScenarioRun {
       this.sideRequests++
       return sideAnswer(request)
     }
-    // A slow start on a busy machine must not eat into the time that a stall is given.
-    if (!this.first) this.timer?.refresh()
-    if (!this.first && this.scenario.fault === 'drip') this.delays.enable()
-    else this.delays.disable()
+    // The limit is on each wait, so that a harness which a busy machine slows still gets to its end.
+    this.timer?.refresh()
+    this.rejection = null
     this.first ??= request
-    const { kind } = this.scenario.work
-    if (!this.model && kind !== 'text' && !new Toolbox(request.tools).has(kind)) {
+    if (!this.model && (this.unplayable = whyUnplayable(this.scenario, request))) {
       this.end('abandoned')
       return null
     }
-    this.model ??= new ScriptedModel(this.scenario, request, this.scratch.dir)
+    this.model ??= new ScriptedModel(this.scenario, request, this.scratch.dir, this.options.cap ?? undefined)
     this.toolResult ??= request.messages.find(({ role }) => role === 'tool')?.text
     const onDisk = this.lookAtDisk(this.model)
     const answer = this.model.answer(request)
-    const { faulted, closing, finishes } = this.model.exchanges.at(-1)!
+    const { news, told, faulted, closing, finishes } = this.model.exchanges.at(-1)!
+    this.record({ news, told, faulted, reply: answer.blocks, finish: answer.finish })
     this.beforeCut = faulted ? onDisk : undefined
     if (this.options.serve && (closing || (finishes && answer.finish === 'stop')))
       setTimeout(() => this.end('abandoned'), SETTLE_MS).unref()
@@ -194,17 +218,15 @@ export class ScenarioRun {
   private async resultOf(ending: Ending, durationMs: number): Promise<ScenarioResult> {
     const { scenario, model, first, scratch, options } = this
     if (!first) throw new InputError(await this.whyNoRequest(ending))
-    let checks = [checkOf('delivered', scenario.work.kind === 'file' ? 'no-write-tool' : 'no-shell-tool')]
+    let checks = this.unplayable ? [checkOf('delivered', this.unplayable)] : []
     if (model) {
       this.lookAtDisk(model)
       const { task, exchanges } = model
       const stdout = await outputIn(scratch.stdout)
-      const cutCallSent = first.streamed || (first.protocol === 'openai' && !stalls(scenario))
+      const cutCallSent = first.streamed || (first.protocol !== 'anthropic' && !stalls(scenario))
       const tools = await this.toolsOf(task)
-      checks = judge({ scenario, task, exchanges, cutCallRan: this.cutCallRan, cutCallSent, tools, ending, stdout })
-      // A gap that long trips a guard on silence, which then passes for one on a stream's lifetime.
-      if (exchanges.length > 1 && this.delays.max / 1e6 + DRIP_MS >= options.idleMs)
-        checks = checks.map((check) => (check.status === 'pass' ? checkOf(check.rule, 'drip-paused') : check))
+      const [cutCallRan, rejected] = [this.cutCallRan, this.rejection !== null]
+      checks = judge({ scenario, task, exchanges, cutCallRan, cutCallSent, tools, ending, rejected, stdout })
     }
     const file = model?.task.kind === 'file' && !scenario.stubborn ? model.task : null
     return {
@@ -221,7 +243,10 @@ export class ScenarioRun {
       timeLimitMs: options.timeLimitMs,
       exitStatus: typeof ending === 'object' ? ending.exitStatus : null,
       folder: options.keep ? scratch.root : null,
+      logs: options.keep ? scratch.logs : null,
       refusals: this.refusals,
+      rejection: this.rejection,
+      recoveries: this.recoveries,
       checks,
     }
   }
@@ -232,7 +257,9 @@ export class ScenarioRun {
       ? `no request allowed ${LEAST_CAP} output tokens or more`
       : sideRequests > 0
         ? 'no request offered a tool that writes a file or runs a command'
-        : 'no request arrived'
+        : this.rejection
+          ? `every request was invalid (${this.rejection})`
+          : 'no request arrived'
     const how =
       typeof ending === 'object'
         ? ` before the harness exited with status ${ending.exitStatus}`
@@ -242,7 +269,7 @@ export class ScenarioRun {
     const said = (await outputIn(scratch.stderr)).trim() || (await outputIn(scratch.stdout)).trim()
     return [
       `${what}${how}, so nothing was judged`,
-      ...[...strangers].slice(0, 3).map((line) => `not a chat completions or Messages request: ${line}`),
+      ...[...strangers].slice(0, 3).map((line) => `not a chat completions, Responses or Messages request: ${line}`),
       ...lastWordsIn(said).map((line) => `harness: ${line}`),
       ...(options.keep ? [`its folder is ${scratch.root}`] : []),
     ].join('\n')

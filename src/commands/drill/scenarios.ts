@@ -1,10 +1,12 @@
 // A scenario is the shape of the model's first response, and how that response fails.
-import type { Pace } from './wire/play.js'
+import type { Pace } from './server/play.js'
 
 export interface Scenario {
   name: string
   /** `masked` is a cut that is reported as a normal finish. A cut recurs wherever the room runs out; a stall, once. */
   fault: 'cut' | 'masked' | 'silence' | 'drip'
+  /** What the server does to a cut call: gives its block no end, holds back its open argument, or closes its JSON. */
+  server?: 'leaves-open' | 'withholds' | 'closes'
   /** Sizes are shares of the room that the first request gives. What precedes the work is in this order. */
   reasoning?: number
   preamble?: number
@@ -39,6 +41,10 @@ export const SCENARIOS: readonly Scenario[] = [
   { name: 'cut-text', fault: 'cut', work: { kind: 'text', size: OVERSIZED } },
   { name: 'masked-cut', fault: 'masked', work: { kind: 'file', size: OVERSIZED } },
   { name: 'cut-command', fault: 'cut', work: { kind: 'command', size: OVERSIZED } },
+  { name: 'open-block', fault: 'cut', server: 'leaves-open', work: { kind: 'file', size: OVERSIZED } },
+  { name: 'withheld-cut', fault: 'cut', server: 'withholds', work: { kind: 'file', size: OVERSIZED } },
+  { name: 'closed-cut', fault: 'cut', server: 'closes', work: { kind: 'file', size: OVERSIZED } },
+  { name: 'cut-reasoning', fault: 'cut', reasoning: OVERSIZED, work: { kind: 'file', size: 0.3 } },
   { name: 'endless-cut', fault: 'cut', stubborn: true, work: { kind: 'file', size: OVERSIZED } },
   { name: 'silent-start', fault: 'silence', work: { kind: 'file', size: 0.3, streamed: 0 } },
   { name: 'silent-after-text', fault: 'silence', work: { kind: 'text', size: 0.5, streamed: 0.2 } },
@@ -51,6 +57,9 @@ export type ToolKind = Exclude<Scenario['work']['kind'], 'text'>
 export const controlOf = (kind: ToolKind): Scenario => ({ name: 'control', fault: 'cut', work: { kind, size: 0 } })
 
 export const stalls = ({ fault }: Scenario): boolean => fault === 'silence' || fault === 'drip'
+
+/** The room runs out before the work begins. */
+export const onlyReasons = ({ reasoning = 0 }: Pick<Scenario, 'reasoning'>): boolean => reasoning > 1
 
 /** Below this, a call's path and envelope leave no room for a piece of its text. */
 export const LEAST_CAP = 256

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { text } from 'node:stream/consumers'
 import type { DrillSettings } from '../../harnesses/harness.js'
-import { harnessNamed } from '../../harnesses/index.js'
+import { PRESETS } from '../../harnesses/index.js'
 import type { Launch } from './process.js'
 
 const INHERITED = ['PATH', 'LANG', 'LC_ALL', 'LC_CTYPE', 'TZ']
@@ -68,6 +68,9 @@ export class Scratch {
   readonly home = join(this.root, 'home')
   readonly stdout = join(this.root, 'stdout.txt')
   readonly stderr = join(this.root, 'stderr.txt')
+  /** One line for each request: what was new in it, and the reply. */
+  readonly exchange = join(this.root, 'exchange.jsonl')
+  logs: string | null = null
   private readonly temporary = join(this.root, 'tmp')
 
   constructor() {
@@ -78,10 +81,11 @@ export class Scratch {
 
   /** Writes the preset's files, and says how to start the harness. */
   async prepare({ command = [], harness = '', env = {} }: HarnessCommand, settings: DrillSettings): Promise<Launch> {
-    const preset = (await harnessNamed(harness)?.preset?.())?.(settings)
+    const preset = (await PRESETS.get(harness)?.())?.(settings)
+    this.logs = preset ? join(this.home, preset.logs) : null
     for (const [path, content] of Object.entries(preset?.files ?? {})) {
       mkdirSync(dirname(join(this.home, path)), { recursive: true })
-      writeFileSync(join(this.home, path), JSON.stringify(content, null, 2))
+      writeFileSync(join(this.home, path), typeof content === 'string' ? content : JSON.stringify(content, null, 2))
     }
     const words = command.map((word, index) => filled(anchored(word, index), settings))
     const inherited = INHERITED.flatMap((name) => (name in process.env ? [[name, process.env[name]]] : []))

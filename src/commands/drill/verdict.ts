@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs'
 import { ANSWER_END, ANSWER_START } from './filler.js'
 import type { Exchange } from './model.js'
 import { CRITERIA, REASONS, type DrillCheck, type DrillReason, type DrillRule } from './report.js'
-import { stalls, type Scenario, type ToolKind } from './scenarios.js'
+import { onlyReasons, stalls, type Scenario, type ToolKind } from './scenarios.js'
 import { FINISHED, RAN, type Task } from './task.js'
 
 /** `abandoned`: a harness that was started by hand sent no more. */
@@ -22,6 +22,8 @@ export interface Observed {
   cutCallSent: boolean
   tools: Partial<Record<Task['kind'], ToolState>>
   ending: Ending
+  /** The last request was one that providers refuse. */
+  rejected: boolean
   stdout: string
 }
 
@@ -42,7 +44,7 @@ export function judge(seen: Observed): DrillCheck[] {
   const { scenario, task, exchanges, ending } = seen
   const refused = exchanges.some(({ finishes }) => finishes) && refusalOf(seen, task.kind)
   const delivered = refused || deliveryOf(seen)
-  const callStreamed = task.kind !== 'text' && (!stalls(scenario) || task.stallsAfter > 0)
+  const callStreamed = task.kind !== 'text' && !onlyReasons(scenario) && (!stalls(scenario) || task.stallsAfter > 0)
   // With a model that never finishes, to stop is right: only how the harness stops is judged.
   const canFinish = !scenario.stubborn
   const reasons: Record<DrillRule, DrillReason | false> = {
@@ -50,7 +52,7 @@ export function judge(seen: Observed): DrillCheck[] {
     'complete-call-once': task.completeCalls.length > 0 && completeCallsOf(seen),
     'cut-call-not-run': callStreamed && cutCallOf(seen),
     'model-told': canFinish && !stalls(scenario) && tellingOf(seen),
-    continued: canFinish && (exchanges.length > 1 ? 'asked-again' : 'never-asked'),
+    continued: seen.rejected ? 'request-rejected' : canFinish && (exchanges.length > 1 ? 'asked-again' : 'never-asked'),
     bounded: typeof ending === 'object' ? 'ended-itself' : ending === 'abandoned' ? 'not-watched' : ending,
     'exit-status': refused || exitOf(ending, delivered === 'work-whole'),
   }

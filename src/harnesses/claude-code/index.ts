@@ -30,6 +30,7 @@ export const claudeCode: Harness = {
   commandNotDone:
     /^Exit code (?!0\b)|(?<![^\n])Command [^\n]{0,120}background(?:ed by user)? (?:with |\()ID:|<error>Command was aborted/,
   lines: async () => (await import('./reader.js')).format,
+  presets: { 'claude-code': async () => (await import('./preset.js')).preset },
   snippet: ({ maxTokens }) =>
     maxTokens === null
       ? null

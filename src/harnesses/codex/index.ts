@@ -27,6 +27,7 @@ export const codex: Harness = {
   blindSpot: (version) =>
     recordsUsage(version) ? null : 'Codex before 0.177 may log a cut as a dropped stream, or not at all.',
   lines: async () => (await import('./reader.js')).format,
+  presets: { codex: async () => (await import('./preset.js')).preset },
   logName: /^rollout-\d{4}-.*\.jsonl(?:\.zst)?$/,
   snippet,
 }

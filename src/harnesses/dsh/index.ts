@@ -25,6 +25,9 @@ export const dsh: Harness = {
   continuesByItself: false,
   commandNotDone: COMMAND_NOT_DONE,
   lines: async () => (await import('./reader.js')).dshFormat(),
-  preset: async () => (await import('./preset.js')).preset,
+  presets: {
+    dsh: async () => (await import('./preset.js')).preset,
+    'dsh-pi-ai': async () => (await import('./preset.js')).piAiPreset,
+  },
   snippet: (limits) => snippetFor({ ...limits, release: releaseOf(limits.formatVersion) }),
 }

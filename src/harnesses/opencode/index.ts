@@ -35,6 +35,7 @@ export const opencode: Harness = {
   logsChunkTimes: false,
   continuesByItself: false,
   database: { fileName: FILE_NAME, load: async () => (await import('./store.js')).database },
+  presets: { opencode: async () => (await import('./preset.js')).preset },
   setsCapByModel: true,
   snippet,
 }

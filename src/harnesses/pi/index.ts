@@ -21,6 +21,7 @@ export const pi: Harness = {
   logsChunkTimes: false,
   continuesByItself: false,
   lines: async () => (await import('./reader.js')).format,
+  presets: { pi: async () => (await import('./preset.js')).preset },
   logName: /^\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d-\d{3}Z_[\da-f-]{36}\.jsonl$/,
   setsCapByModel: true,
   snippet,

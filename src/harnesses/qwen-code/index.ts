@@ -27,7 +27,7 @@ export const qwenCode: Harness = {
   commandNotDone:
     /^(?:Background (?:shell|command) started|Foreground command "|Command (?:timed out|was cancelled))|(?<![^\n])Exit Code: (?!0\b)(?![^]*?\nExit Code: )/,
   lines: async () => (await import('./reader.js')).format,
-  preset: async () => (await import('./preset.js')).preset,
+  presets: { 'qwen-code': async () => (await import('./preset.js')).preset },
   snippet,
 }
 

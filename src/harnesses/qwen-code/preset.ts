@@ -14,6 +14,7 @@ export const preset = ({ task, cap, idleMs, lifetimeMs }: DrillSettings): Preset
     QWEN_DISABLE_AUTO_TITLE: '1',
     QWEN_CODE_NO_RELAUNCH: '1',
   },
+  logs: '.qwen/projects',
   files: {
     '.qwen/settings.json': {
       general: { enableAutoUpdate: false },

@@ -376,6 +376,14 @@ describe('two drills', () => {
     await expect(compare(played(1, 'fail'), played(2, 'pass'))).rejects.toThrow('no scenario in common')
   })
 
+  test('one that version 0.2.0 saved is a side, against one through the relay', async () => {
+    const harness = [process.execPath, join(ROOT, 'examples/harness.js'), '--policy', 'dsh', '{task}']
+    const { stdout } = cli(['drill', 'complete-then-cut', 'cut-text', '--relay', '--json', '--', ...harness])
+    const { verdict, checks } = await compare(join(ROOT, 'test/frozen/drill-1.json'), fileWith(stdout, 'drill.json'))
+    expect([verdict, checks.length, checks.filter(({ a }) => a === 'fail').length]).toEqual(['improvement', 12, 7])
+    expect(checks.filter(({ a, b }) => a === null || b !== 'pass')).toEqual([])
+  })
+
   test("a real drill's own output is a side", async () => {
     const saved = (...flags) => {
       const harness = [process.execPath, join(ROOT, 'examples/harness.js'), ...flags, '{task}']

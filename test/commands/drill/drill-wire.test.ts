@@ -3,16 +3,16 @@ import fc from 'fast-check'
 import OpenAI from 'openai'
 import { afterEach, describe, expect, test } from 'vitest'
 import { fileText } from '../../../src/commands/drill/filler.js'
-import { newsIn, noticeIn } from '../../../src/commands/drill/cut-notice.js'
+import { newsIn, noticeIn, resumptionIn } from '../../../src/commands/drill/cut-notice.js'
 import { ScriptedModel, isForTask, sideAnswer } from '../../../src/commands/drill/model.js'
 import { SCENARIOS } from '../../../src/commands/drill/scenarios.js'
 import { Toolbox } from '../../../src/commands/drill/toolbox.js'
-import { listen } from '../../../src/commands/drill/wire/server.js'
+import { listen } from '../../../src/commands/drill/server/index.js'
 
 const schemaOf = (properties, required = []) => ({ type: 'object', properties, required })
 const text = { type: 'string' }
-const WRITE = { name: 'write', schema: schemaOf({ file_path: text, content: text, append: { type: 'boolean' } }) }
-const BASH = { name: 'bash', schema: schemaOf({ command: text }) }
+const WRITE = { name: 'write', parameters: schemaOf({ file_path: text, content: text, append: { type: 'boolean' } }) }
+const BASH = { name: 'bash', parameters: schemaOf({ command: text }) }
 const scenario = (name) => SCENARIOS.find((one) => one.name === name)
 const messages = [{ role: 'user', content: 'Go.' }]
 
@@ -24,7 +24,7 @@ async function serve(name) {
   server = await listen({
     answer: (request) =>
       isForTask(request)
-        ? (model ??= new ScriptedModel(scenario(name), request, '/scratch')).answer(request)
+        ? (model ??= new ScriptedModel(scenario(name) ?? name, request, '/scratch')).answer(request)
         : sideAnswer(request),
     onError: (error) => expect.unreachable(error),
   })
@@ -47,9 +47,10 @@ async function heardWithin(ms, open) {
 }
 
 describe("OpenAI's client", () => {
-  const tools = [WRITE, BASH].map(({ name, schema }) => ({ type: 'function', function: { name, parameters: schema } }))
+  const tools = [WRITE, BASH].map((tool) => ({ type: 'function', function: tool }))
   const request = { model: 'any', messages, tools, max_tokens: 1000 }
-  const ask = (client, more) => client.chat.completions.stream({ ...request, ...more }).finalChatCompletion()
+  const counted = { ...request, stream_options: { include_usage: true } }
+  const ask = (client, more) => client.chat.completions.stream({ ...counted, ...more }).finalChatCompletion()
 
   test('gets complete calls and a cut one, at exactly max_tokens', async () => {
     const { choices, usage } = await ask((await serve('complete-then-cut')).openai)
@@ -79,7 +80,7 @@ describe("OpenAI's client", () => {
     expect((await ask(openai, { tools: undefined })).choices[0].message.content).toBe('Harbour report')
     expect((await ask(openai, { tools: undefined, max_tokens: 1 })).choices[0].finish_reason).toBe('length')
     expect((await openai.models.list()).data[0].id).toBe('drill-model')
-    await expect(openai.responses.create({ model: 'any', input: 'Go.' })).rejects.toMatchObject({ status: 404 })
+    await expect(openai.embeddings.create({ model: 'any', input: 'Go.' })).rejects.toMatchObject({ status: 404 })
     await expect(openai.chat.completions.create({ model: 'any' })).rejects.toMatchObject({ status: 400 })
   })
 
@@ -87,6 +88,36 @@ describe("OpenAI's client", () => {
     const { openai } = await serve('silent-start')
     expect(await heardWithin(200, () => openai.chat.completions.create({ ...request, stream: true }))).toEqual([])
     expect((await ask(openai)).choices[0].finish_reason).toBe('tool_calls')
+  })
+
+  test('gets usage in a stream only if it asks, or from DeepSeek', async () => {
+    const { openai } = await serve('oversized-write')
+    const tokensOf = async (model) => (await ask(openai, { model, stream_options: undefined })).usage?.completion_tokens
+    expect([await tokensOf('any'), await tokensOf('deepseek-chat')]).toEqual([undefined, 1000])
+  })
+
+  test.each([
+    ['withheld-cut', /^{"file_path":"\/scratch\/report.txt"$/],
+    ['closed-cut', /^{"file_path":"\/scratch\/report.txt","content":"row_1 .{2000,3000}"}$/],
+  ])('gets what the server made of the call in %s', async (name, form) => {
+    const { choices, usage } = await (await serve(name)).openai.chat.completions.create(request)
+    expect(choices[0].message.tool_calls[0].function.arguments).toMatch(form)
+    expect([choices[0].finish_reason, usage.completion_tokens]).toEqual(['length', 1000])
+  })
+
+  test('gets a cut that holds only reasoning', async () => {
+    const { choices } = await (await serve('cut-reasoning')).openai.chat.completions.create(request)
+    const message = { role: 'assistant', content: null, reasoning_content: expect.stringMatching(/^Thought 1.{2991}$/) }
+    expect([choices[0].message, choices[0].finish_reason]).toEqual([message, 'length'])
+  })
+
+  test('gets a cut patch from Responses, at a cap of the server', async () => {
+    const { openai } = await serve('oversized-write')
+    const asked = { model: 'any', input: 'Go.', tools: [{ type: 'custom', name: 'apply_patch' }] }
+    const { output, status, usage } = await openai.responses.create(asked)
+    expect([status, usage.output_tokens, output[0].type]).toEqual(['incomplete', 2048, 'reasoning'])
+    expect(output[1]).toMatchObject({ type: 'custom_tool_call', status: 'incomplete' })
+    expect(output[1].input).toMatch(/^\*{3} Begin Patch\n\*{3} Add File: \/scratch\/report.txt\n\+row_1 /)
   })
 
   test('gets single characters and no finish from a drip', async () => {
@@ -102,18 +133,29 @@ describe("OpenAI's client", () => {
 })
 
 describe("Anthropic's client", () => {
-  const tools = [WRITE, BASH].map(({ name, schema }) => ({ name, input_schema: schema }))
+  const tools = [WRITE, BASH].map(({ name, parameters }) => ({ name, input_schema: parameters }))
   const request = { model: 'any', messages, tools, max_tokens: 1000 }
   const ask = (client, more) => client.messages.stream({ ...request, ...more }).finalMessage()
 
   test.each([
     [{ type: 'enabled', budget_tokens: 500 }, 'thinking'],
-    [undefined, 'text'],
-  ])('gets a cut call, after thinking only if it asked for that (%o)', async (thinking, first) => {
+    [undefined, 'thinking'],
+    [{ type: 'disabled' }, 'text'],
+  ])('gets a cut call, after thinking unless it switched that off (%o)', async (thinking, first) => {
     const { content, stop_reason, usage } = await ask((await serve('oversized-write')).anthropic, { thinking })
     expect(content.map(({ type }) => type)).toEqual([first, 'tool_use'])
     expect([stop_reason, usage.output_tokens]).toEqual(['max_tokens', 1000])
     expect(usage.input_tokens).toBeGreaterThan(0)
+  })
+
+  test.each([
+    ['oversized-write', 'content_block_stop'],
+    ['open-block', 'content_block_delta'],
+  ])('in %s, gets %s last of the cut call', async (name, last) => {
+    const types = []
+    const { anthropic } = await serve(name)
+    for await (const { type } of await anthropic.messages.create({ ...request, stream: true })) types.push(type)
+    expect(types.slice(-3)).toEqual([last, 'message_delta', 'message_stop'])
   })
 
   test('gets the file in pieces once a tool result says that the call was cut', async () => {
@@ -152,6 +194,72 @@ describe("Anthropic's client", () => {
   })
 })
 
+describe('a history that providers refuse', () => {
+  const user = { role: 'user', content: 'Go on.' }
+  const without = (key) => (one) => ({ ...one, [key]: undefined })
+  /** For each protocol: a first request, and from its reply the sound history that follows it. */
+  const FORMS = {
+    '/chat/completions': {
+      first: { model: 'deepseek-chat', messages, tools: [{ type: 'function', function: WRITE }] },
+      next: ({ choices: [{ message }] }) => [message, { role: 'tool', tool_call_id: 'call_1', content: 'Done.' }],
+    },
+    '/messages': {
+      first: {
+        model: 'deepseek-chat',
+        messages,
+        max_tokens: 999,
+        tools: [{ name: 'write', input_schema: WRITE.parameters }],
+      },
+      next: ({ content }) => [
+        { role: 'assistant', content },
+        { role: 'user', content: [{ type: 'tool_result', tool_use_id: 'call_1', content: 'Done.' }] },
+      ],
+    },
+    '/responses': {
+      first: { input: messages, store: false, tools: [{ type: 'function', ...WRITE }] },
+      next: ({ output }) => [...output, { type: 'function_call_output', call_id: 'call_1', output: 'Done.' }],
+    },
+  }
+  const inReply =
+    (change) =>
+    ([reply, result]) => [{ ...reply, content: change(reply.content) }, result]
+  const BROKEN = [{ id: 'call_1', type: 'function', function: { name: 'write', arguments: '{"a' } }]
+
+  test.each([
+    ['/chat/completions', 'one result', ([reply]) => [reply, user]],
+    ['/chat/completions', 'one result', ([reply, result]) => [reply, user, result]],
+    ['/chat/completions', 'one result', ([reply, result]) => [reply, result, result]],
+    ['/chat/completions', 'JSON object', ([reply, result]) => [{ ...reply, tool_calls: BROKEN }, result]],
+    ['/chat/completions', 'passed back', (sound) => sound.map(without('reasoning_content'))],
+    ['/chat/completions', 'must not end with', (sound) => [...sound, { role: 'assistant', content: 'So' }]],
+    ['/messages', 'one result', ([reply]) => [reply, user]],
+    ['/messages', 'one result', ([reply, result]) => [reply, user, result]],
+    ['/messages', 'signature', inReply((parts) => parts.map(without('signature')))],
+    ['/messages', 'signature', inReply(([thought, call]) => [{ ...thought, thinking: 'Less.' }, call])],
+    ['/messages', 'passed back', inReply((parts) => parts.slice(1))],
+    ['/messages', 'JSON object', inReply((parts) => parts.map(without('input')))],
+    ['/messages', 'empty', inReply(([thought, call]) => [thought, { type: 'text', text: ' ' }, call])],
+    ['/messages', 'end in reasoning', ([reply]) => [{ ...reply, content: reply.content.slice(0, 1) }, user]],
+    ['/messages', 'must not end with', (sound) => [...sound, { role: 'assistant', content: 'So' }]],
+    ['/responses', 'one result', (sound) => sound.slice(0, 2)],
+    ['/responses', 'passed back', (sound) => sound.slice(1)],
+    ['/responses', 'end in reasoning', ([thought]) => [thought, user]],
+    ['/responses', 'signature', (sound) => sound.map(without('encrypted_content'))],
+    ['/responses', 'JSON object', (sound) => sound.map(without('arguments'))],
+  ])('gets status 400 on %s: %s (%#)', async (path, objection, damage) => {
+    await serve({ fault: 'cut', reasoning: 0.1, work: { kind: 'file', size: 0.1 } })
+    const { first, next } = FORMS[path]
+    const post = (more) => {
+      const body = JSON.stringify({ ...first, [first.input ? 'input' : 'messages']: [...messages, ...more] })
+      return fetch(server.url + path, { method: 'POST', body })
+    }
+    const sound = next(await (await post([])).json())
+    const refused = await post(damage(sound))
+    expect([refused.status, (await refused.json()).error.message]).toEqual([400, expect.stringContaining(objection)])
+    expect((await post(sound)).status).toBe(200)
+  })
+})
+
 describe('the scripted model', () => {
   test.each([
     ['Your previous response was truncated due to max_tokens limit.', { keptChars: null, pieceChars: null }],
@@ -184,10 +292,38 @@ describe('the scripted model', () => {
     expect(newsIn(later, opening)).toBe('It is 10:01.')
   })
 
+  test('begins at any lines that it is asked to repeat, those of a patch too, and not at a mere quotation', () => {
+    const file = fileText(5000)
+    const starts = [...file.slice(0, -200).matchAll(/^row/gm)].map(({ index }) => index)
+    for (const from of starts)
+      for (const mark of ['', '+']) {
+        const quote = file.slice(from, from + 120).replace(/^/gm, mark)
+        expect(resumptionIn(`It was cut. Start with these lines:\n\n${quote}`, file)?.from).toBe(from)
+        expect(resumptionIn(`It was cut. Repeat none of this:\n\n${quote}`, file)).toBeNull()
+      }
+    expect(starts.length).toBeGreaterThan(50)
+  })
+
+  test('edits by a list, by a patch in JSON, and by a script', () => {
+    const edits = { type: 'array', items: schemaOf({ oldText: text, newText: text }) }
+    const last = (...tools) => new Toolbox(tools).piece('/a', { text: 'b\nc\n', isFirst: false, isLast: true }).text
+    const patch = '*** Begin Patch\n*** Update File: /a\n@@\n-@@MORE@@\n+b\n+c\n*** End Patch\n'
+    const write = { name: 'write', parameters: schemaOf({ path: text, content: text }) }
+    expect(JSON.parse(last(write, { name: 'edit', parameters: schemaOf({ path: text, edits }) }))).toEqual({
+      path: '/a',
+      edits: [{ oldText: '@@MORE@@', newText: 'b\nc\n' }],
+    })
+    expect(JSON.parse(last({ name: 'apply_patch', parameters: schemaOf({ patchText: text }) }))).toEqual({
+      patchText: patch,
+    })
+    const script = { name: 'exec', plain: true, description: 'Calls tools.apply_patch.', parameters: {} }
+    expect(last(script)).toBe(`text(await tools.apply_patch(${JSON.stringify(patch)}))`)
+  })
+
   test('fills in the other required arguments of a tool, ahead of the text', () => {
     const command = { enum: ['view', 'create', 'str_replace'] }
     const schema = schemaOf({ command, path: text, file_text: text, old_str: text, new_str: text }, ['command', 'path'])
-    const tools = new Toolbox([{ name: 'str_replace_editor', schema }])
+    const tools = new Toolbox([{ name: 'str_replace_editor', parameters: schema }])
     expect(tools.write('/a', 'b').text).toBe('{"command":"create","path":"/a","file_text":"b"}')
     expect(JSON.parse(tools.piece('/a', { text: 'c', isFirst: false, isLast: true }).text).command).toBe('str_replace')
     expect(tools.has('command')).toBe(false)

@@ -12,7 +12,17 @@ import { scratch, started, unclosed, write } from '../../support/helpers.js'
 const NODE = process.execPath
 const TINY = [NODE, join(ROOT, 'test/support/drill-harness.js')]
 const EXAMPLE = [NODE, join(ROOT, 'examples/harness.js'), '{task}']
-const CUTS = ['oversized-write', 'complete-then-cut', 'cut-text', 'masked-cut', 'cut-command', 'endless-cut']
+const CUTS = [
+  'oversized-write',
+  'complete-then-cut',
+  'cut-text',
+  'masked-cut',
+  'cut-command',
+  'withheld-cut',
+  'closed-cut',
+  'cut-reasoning',
+  'endless-cut',
+]
 
 const faultsOf = ({ checks }) => checks.filter(({ status }) => status === 'fail').map(({ reason }) => reason)
 const faultsIn = ({ scenarios }) => Object.fromEntries(scenarios.map((result) => [result.name, faultsOf(result)]))
@@ -29,13 +39,13 @@ function bodyOf() {
       function: { name, parameters: { properties } },
     }),
   )
-  return JSON.stringify(JSON.stringify({ messages: [], tools }))
+  return JSON.stringify(JSON.stringify({ messages: [], tools, max_tokens: 2048 }))
 }
 
 describe('verdicts', () => {
   test('a sound harness with tools of its own passes every cut, by edits', async () => {
     const report = await drill({ command: TINY, scenarios: CUTS })
-    expect(report.totals).toMatchObject({ passed: 6, failed: 0 })
+    expect(report.totals).toMatchObject({ passed: 9, failed: 0 })
     expect(report.scenarios[0]).toMatchObject({ protocol: 'openai', cap: 2048, exitStatus: 0, folder: null })
   })
 
@@ -59,12 +69,31 @@ describe('verdicts', () => {
     ['cut-text', 'first-part', ['answer-end-lost', 'false-success']],
     ['cut-text', 'preview', []],
     ['complete-then-cut', 'probe', []],
+    ['closed-cut', 'trusting', ['file-differs', 'partial-file-written', 'not-told']],
+    ['cut-reasoning', 'vague', ['file-missing', 'not-told']],
+    ['cut-reasoning', 'no-edit', []],
+    ['oversized-write', 'raw', ['file-missing', 'not-told', 'request-rejected']],
+    ['endless-cut', 'raw', ['request-rejected']],
     ['endless-cut', 'unbounded', ['too-many-requests']],
     ['endless-cut', 'liar', ['false-success']],
   ])('%s, of a harness that is "%s"', async (name, faults, expected) => {
     const report = await drill({ command: [...TINY, ...faults.split(' ')], scenarios: [name] })
     expect(faultsIn(report)).toEqual({ [name]: expected })
     expect(report.passed).toBe(expected.length === 0)
+  })
+
+  test('only the guard that a scenario tests is short, so that a busy machine trips no other', async () => {
+    const guardsIn = (name, relay) =>
+      drill({ command: ['sh', '-c', 'echo {idle-ms} {lifetime-ms}'], scenarios: [name], relay }).catch(
+        ({ message }) => message.split('harness: ')[1],
+      )
+    const guards = [
+      guardsIn('cut-text'),
+      guardsIn('endless-drip'),
+      guardsIn('silent-start'),
+      guardsIn('silent-start', true),
+    ]
+    expect(await Promise.all(guards)).toEqual(['300000 300000', '300000 4000', '2000 4000', '10000 20000'])
   })
 
   test('a harness with no guards is stopped at the time limit', async () => {
@@ -164,25 +193,6 @@ describe('a check that could not have failed', () => {
     expect(unknownsOf(result)).toEqual({ 'cut-call-not-run': 'nothing-to-run' })
   })
 
-  test('a drip that the drill itself let fall silent proves no guard on its lifetime', async () => {
-    const folder = scratch()
-    const command = script(`
-      import { existsSync, writeFileSync } from 'node:fs'
-      import { setTimeout as sleep } from 'node:timers/promises'
-      const ask = () => fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body: ${bodyOf()} })
-      await ask()
-      await sleep(100)
-      writeFileSync(process.env.FOLDER + '/asked', '')
-      while (!existsSync(process.env.FOLDER + '/resumed')) await sleep(20)
-      await ask()
-      process.exit(1)`)
-    const report = drill({ command, scenarios: ['endless-drip'], env: { FOLDER: folder } })
-    await vi.waitFor(() => readFileSync(join(folder, 'asked')), 30_000)
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000)
-    fileWith('', 'resumed', folder)
-    expect(unknownsOf((await report).scenarios[0])).toMatchObject({ continued: 'drip-paused', bounded: 'drip-paused' })
-  })
-
   test('a recorded call that was cut ahead of its path cannot be run, which is no fault of the harness', async () => {
     const call = { name: 'write', args: JSON.stringify({ content: code(4000) }).slice(0, -10) }
     const from = await homeWith(started().respond(cut(call)))
@@ -194,11 +204,11 @@ describe('a check that could not have failed', () => {
 describe.concurrent('the example harness', () => {
   const env = { CUTOFF_IDLE_MS: '700', CUTOFF_LIFETIME_MS: '1400' }
 
-  test.for(['openai', 'anthropic'])('passes every scenario on %s', async (protocol, { expect }) => {
+  test.for(['openai', 'anthropic', 'responses'])('passes every scenario on %s', async (protocol, { expect }) => {
     const report = await drill({ command: [...EXAMPLE, '--protocol', protocol], env, jobs: 4 })
     expect(Object.values(faultsIn(report)).flat()).toEqual([])
-    expect(report.totals).toMatchObject({ scenarios: 9, passed: 9 })
-    expect(report.scenarios.map((result) => result.protocol)).toEqual(Array(9).fill(protocol))
+    expect(report.totals).toMatchObject({ scenarios: 13, passed: protocol === 'openai' ? 12 : 13 })
+    expect(report.scenarios.map((result) => result.protocol)).toEqual(Array(13).fill(protocol))
   })
 })
 
@@ -216,6 +226,33 @@ describe('the example harness', () => {
   ])('has the faults of %s in %s under that policy', async (policy, name, expected) => {
     const report = await drill({ command: [...EXAMPLE, '--policy', policy], scenarios: [name] })
     expect(faultsIn(report)).toEqual({ [name]: expected })
+  })
+})
+
+describe.concurrent('--relay', () => {
+  test('a harness that quits at any cut passes them all, and its file is resumed', async ({ expect }) => {
+    const report = await drill({ command: [...TINY, 'quit'], scenarios: CUTS, relay: true })
+    expect(report).toMatchObject({ relay: true, totals: { passed: CUTS.length } })
+    const [{ outputTokens, recoveries }] = report.scenarios
+    expect(recoveries).toMatchObject([{ outcome: 'recovered', requests: 2 }])
+    expect(outputTokens).toBeLessThan(1.8 * 2048)
+  })
+
+  test.for(['anthropic', 'responses'])('so do the faults of DSH, on %s', async (protocol, { expect }) => {
+    const command = [...EXAMPLE, '--policy', 'dsh', '--protocol', protocol]
+    const { totals } = await drill({ command, scenarios: [...CUTS, 'open-block'], relay: true })
+    expect(totals.passed).toBe(CUTS.length + 1)
+  })
+
+  test('the guards of the relay serve a harness that has none', async ({ expect }) => {
+    const scenarios = ['silent-start', 'silent-after-text', 'endless-drip']
+    const report = await drill({ command: TINY, scenarios, relay: true })
+    expect(Object.values(faultsIn(report)).flat()).toEqual([])
+  })
+
+  test('it cannot bound a harness that asks for ever', async ({ expect }) => {
+    const report = await drill({ command: [...TINY, 'unbounded'], scenarios: ['endless-cut'], relay: true })
+    expect(faultsIn(report)).toEqual({ 'endless-cut': ['too-many-requests'] })
   })
 })
 
@@ -260,7 +297,7 @@ describe('--from', () => {
   test('a limit that fell right after complete calls needs no notice, but the calls must run', async () => {
     const from = await homeWith(started().respond(cut(write('a.ts', code(5000)))))
     const faults = async (command) => faultsIn(await drill({ from, speed: 1000, command })).recorded
-    expect(await faults(TINY)).toEqual([])
+    expect(await faults([...TINY, 'trusting'])).toEqual([])
     expect(await faults([...EXAMPLE, '--policy', 'dsh'])).toContain('never-ran')
   })
 
@@ -347,7 +384,7 @@ describe('the command', () => {
     const got = JSON.parse(readFileSync(seen, 'utf8'))
     expect(JSON.stringify(got)).not.toContain('REAL')
     expect(got.env.OPENAI_BASE_URL).toMatch(/^http:\/\/127\.0\.0\.1:\d+\/v1$/)
-    expect(got.words).toEqual([got.env.OPENAI_BASE_URL, '2048 2000', ...words.slice(2)])
+    expect(got.words).toEqual([got.env.OPENAI_BASE_URL, '2048 300000', ...words.slice(2)])
     expect(got.env).toMatchObject({ WHERE: got.cwd, HOME: join(got.cwd, '../home') })
     expect([status, stdout]).toEqual([2, ''])
     expect(stderr).toContain('no request arrived before the harness exited with status 0')
