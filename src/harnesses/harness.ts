@@ -29,6 +29,8 @@ export interface Harness {
   database?: { fileName: RegExp; load(): Promise<Database> }
   /** For `drill`, by the name that `--harness` takes. */
   presets?: Readonly<Record<string, () => Promise<(settings: DrillSettings) => Preset>>>
+  /** The one that takes the same way as a request to this provider. By default, the first. */
+  presetFor?(provider: string | null): string
   /** For `tune`: each model's cap is a setting of its own. */
   setsCapByModel?: boolean
   /** For `tune`: the text that sets these limits, of which some are not null. Null if it has no such setting. */

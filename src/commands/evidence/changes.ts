@@ -17,7 +17,7 @@ const JUDGED = [
   /^sessions\[\d+\]\.(?:parent|origin|missingRelatives)\b/,
   /^findings\[\d+\]$/,
   /^findings\[\d+\]\.(?:kind|cut|inferredFrom|windowPercent|textChars|silenceMs|parentWasTold|redispatchOf|excerpt)\b/,
-  /^findings\[\d+\]\.(?:scenario|turnStartedAt|turnEndedAt|calls\[\d+\]$)/,
+  /^findings\[\d+\]\.(?:scenario|preset|turnStartedAt|turnEndedAt|calls\[\d+\]$)/,
   /\.calls\[\d+\]\.(?:path|outsideProject|delivery|laterCall|recoveredChars|shrunk)\b/,
 ]
 
@@ -29,8 +29,7 @@ const ADDED = /^(?:options\.keepNames|sources\[\d+\]\.createdAt)$/
 /** These came together. A file that lists its losses must have them all. */
 const withoutLosses = ({ losses: _, ...evidence }: Evidence): Evidence => ({
   ...evidence,
-  findings: evidence.findings.map(({ scenario: _, ...finding }) => finding),
-  sessions: evidence.sessions.map(({ harness: _, ...session }) => session),
+  findings: evidence.findings.map(({ scenario: _scenario, preset: _preset, ...finding }) => finding),
 })
 
 /** Each of `wanted` gives way to the one of `found` that has its key, and the rest of those follow. */

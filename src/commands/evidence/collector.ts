@@ -36,6 +36,7 @@ class Figures implements Collector {
   largestWork: number
   /** The length of the text of each cut that the log holds as it streamed. */
   readonly textChars = new Map<Finding, number>()
+  readonly providers = new Map<Finding, string>()
   tools: ToolTable | null = null
 
   constructor([usage, largestWork]: Counts = [[], 0]) {
@@ -46,6 +47,7 @@ class Figures implements Collector {
   attempt(attempt: Attempt, finding: Finding | null): void {
     const { usage, limits } = attempt
     this.tools = attempt.tools
+    if (finding && attempt.provider) this.providers.set(finding, attempt.provider)
     if (finding && isCut(finding) && !isAbridged(attempt)) this.textChars.set(finding, attempt.reply().text.length)
     if (attempt.lastRunAt !== undefined)
       this.largestWork = Math.max(this.largestWork, usage ? usage.outputTokens - (usage.reasoningTokens ?? 0) : 1)

@@ -6,7 +6,7 @@ import type { CallFinding } from '../../session/finding.js'
 import { isoTime } from '../../session/time.js'
 import { USUAL_TOOLS } from '../../session/tools.js'
 import type { EvidenceDetail } from './collector.js'
-import { scenarioOf } from './scenario.js'
+import { presetOf, scenarioOf } from './scenario.js'
 import type { EvidenceCall, EvidenceFinding, EvidenceLoss, EvidenceSession } from './schema.js'
 import { shownEnding, type Shown } from './shown.js'
 
@@ -18,7 +18,6 @@ export async function sessionOf(
   const { origin, simulated, createdAt, lastEventAt, damaged, responses, outputTokens } = report
   return {
     id: shown.name('session', report.id),
-    harness: report.harness,
     parent: shown.name('session', report.parent),
     origin,
     label: await shown.label(member),
@@ -106,6 +105,7 @@ export function findingsIn(
         redispatchOf: shown.name('session', earlier.get(place)),
         calls: finding.calls.map((call) => callOf(call, finding.cwd, header.cwd, shown)),
         scenario: scenarioOf(finding, detail.figures.tools ?? USUAL_TOOLS),
+        preset: presetOf(finding.harness, detail.figures.providers.get(finding) ?? null),
       }
     })
   }

@@ -63,6 +63,7 @@ const finding = z.object({
   redispatchOf: text.describe('The subagent that had been cut on the same work before this one was created'),
   calls: z.array(call),
   scenario: text.optional().describe('The scenario of `cutoff drill` that plays this fault. Null if none does'),
+  preset: text.optional().describe("The drill's --harness for it"),
   errorMessage: text.optional().describe('Only with --include-content'),
   excerpt: text.optional().describe('Only with --include-content: the last lines before the cut'),
 })
@@ -79,7 +80,6 @@ const loss = z.object({
 
 const session = z.object({
   id: z.string(),
-  harness: z.string().optional(),
   parent: text,
   origin: z.string(),
   label: text.describe("A subagent's label, or its stand-in; never a title"),

@@ -1,7 +1,7 @@
 // DeepSeek Harness.
 import { join } from 'node:path'
 import type { Harness } from '../harness.js'
-import { releaseOf } from './settings/keys.js'
+import { PI_AI, adapterOf, releaseOf } from './settings/keys.js'
 import { dshHome } from './settings/locate.js'
 import { snippetFor } from './settings/snippet.js'
 
@@ -29,5 +29,6 @@ export const dsh: Harness = {
     dsh: async () => (await import('./preset.js')).preset,
     'dsh-pi-ai': async () => (await import('./preset.js')).piAiPreset,
   },
+  presetFor: (provider) => (adapterOf({ provider }) === PI_AI ? 'dsh-pi-ai' : 'dsh'),
   snippet: (limits) => snippetFor({ ...limits, release: releaseOf(limits.formatVersion) }),
 }

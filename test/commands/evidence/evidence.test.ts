@@ -432,7 +432,7 @@ describe('--verify', () => {
       change(forged)
       return (await verifyEvidence(saved(forged), [file])).verified
     }
-    const asEarlier = (old) => [delete old.losses, delete old.findings[0].scenario, delete old.sessions[0].harness]
+    const asEarlier = (old) => [delete old.losses, delete old.findings[0].scenario, delete old.findings[0].preset]
     expect(await verified(asEarlier)).toBe(true)
     expect(await verified((forged) => forged.losses[0].chars++)).toBe(false)
     expect(await verified((forged) => forged.losses[0].attempts.pop())).toBe(false)

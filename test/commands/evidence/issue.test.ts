@@ -1,4 +1,5 @@
 // What the issue says happened, and the drill that it offers.
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { SCENARIOS } from '../../../src/commands/drill/scenarios.js'
@@ -7,9 +8,9 @@ import { evidenceFiles } from '../../../src/commands/evidence/documents/files.js
 import { issueOf } from '../../../src/commands/evidence/documents/markdown.js'
 import { View } from '../../../src/commands/evidence/documents/view.js'
 import { evidence } from '../../../src/commands/evidence/index.js'
-import { PLAYED } from '../../../src/commands/evidence/scenario.js'
+import { PLAYED, presetOf } from '../../../src/commands/evidence/scenario.js'
 import { CRITERIA } from '../../../src/commands/check/result.js'
-import { HARNESSES, PRESET_NAMES } from '../../../src/harnesses/index.js'
+import { HARNESSES, PRESETS } from '../../../src/harnesses/index.js'
 import { CAP, DONE, INCIDENT, ROOT, bash, cli, code, cut, cutWrite, edit, homeWith } from '../../support/helpers.js'
 import { started, unclosed, write } from '../../support/helpers.js'
 import { HOMES, cutByCap, cutByWindow, disconnected, healthy, stalled } from '../../support/homes.js'
@@ -23,6 +24,7 @@ const drillsIn = (issue) => issue.match(/^cutoff drill .*/gm) ?? []
 
 const IDLE = { code: 'TIMEOUT', message: 'stream idle timeout after 300000ms' }
 const RESET = { code: 'TRANSPORT', message: 'connection reset' }
+const LEFT_OPEN = { code: 'MALFORMED_RESPONSE', message: 'message_stop without settled blocks and stop reason' }
 const half = (path = 'a.ts') => unclosed(write(path, code(5000)))
 
 describe('the incident', async () => {
@@ -72,6 +74,12 @@ describe('the drill command', () => {
     ['cut-command', cut(unclosed(bash(code(5000))))],
     ['cut-text', { ...cut(), text: 'It begins and' }],
     ['masked-cut', { calls: [half()], usage: { outputTokens: CAP } }],
+    ['open-block', { calls: [half()], finish: LEFT_OPEN }],
+    ['withheld-cut', cut({ name: 'write', args: '{"file_path": "a.ts"' })],
+    ['closed-cut', cut(write('a.ts', code(5000)))],
+    ['closed-cut', { ...cut(write('a.ts', code(5000))), keepsCalls: true }],
+    ['complete-then-cut', cut(write('a.ts'), bash('make'))],
+    ['cut-reasoning', { ...cut(), reasoning: 'First I must' }],
     ['silent-start', { finish: IDLE, silenceMs: 300_000 }],
     ['silent-after-text', { text: 'It begins', finish: IDLE, silenceMs: 300_000 }],
   ]
@@ -87,14 +95,32 @@ describe('the drill command', () => {
     expect(new Set(CASES.map(([name]) => name))).toEqual(new Set(PLAYED))
   })
 
-  test('is given for each harness, with its preset if it has one', async () => {
-    const names = [...HARNESSES.map(({ name }) => name), 'later']
-    const document = await evidenceOf(...names.map((_, hour) => cutByCap(hour)))
-    for (const [index, name] of names.entries()) document.sessions[index].harness = name
+  test("has a preset of the drill's own for each harness, and for each of DSH's adapters", () => {
+    const presets = HARNESSES.map(({ name }) => presetOf(name, null))
+    expect(presets).toEqual(HARNESSES.map(({ name }) => name))
+    expect(new Set([...presets, presetOf('dsh', 'openrouter')])).toEqual(new Set(PRESETS.keys()))
+  })
+
+  test('is given for each preset, and with no unknown one', async () => {
+    const document = await evidenceOf(cutByCap(0), cutByCap(1), cutByCap(2))
+    document.findings[1].preset = 'pi'
+    document.findings[2].preset = 'later; rm'
     const issue = issueFrom(document)
-    const ends = names.map((name) => (PRESET_NAMES.includes(name) ? `--harness ${name}` : '-- HARNESS {task}'))
+    const ends = ['--harness dsh', '--harness pi', '-- HARNESS {task}']
     expect(drillsIn(issue)).toEqual(ends.map((end) => `cutoff drill oversized-write ${end}`))
-    expect(issue).toContain('cannot set up `later`')
+    expect(issue).toContain('in place of HARNESS')
+  })
+
+  const CORPUS = join(ROOT, '../shared/corpus')
+  test.skipIf(!existsSync(CORPUS)).each([
+    ['recorded-v4/18a-cut-block-left-open', 'open-block --harness dsh'],
+    ['recorded-pi-ai/v4-19-masked-and-repaired', 'masked-cut --harness dsh-pi-ai'],
+    ['others/codex/15-cut-write-unclosed', 'open-block --harness codex'],
+    ['others/claude-code/05-cut-command', 'cut-command --harness claude-code'],
+    ['others/pi/07-cut-reasoning', 'cut-reasoning --harness pi'],
+    ['others/opencode/02-cut-write', 'oversized-write --harness opencode'],
+  ])('of the real %s is %s', async (folder, words) => {
+    expect(drillsIn(issueFrom(await evidence([join(CORPUS, folder)])))).toEqual([`cutoff drill ${words}`])
   })
 
   const stall = { finish: IDLE, silenceMs: 300_000 }
@@ -125,6 +151,12 @@ describe('the drill command', () => {
     expect(drillsIn(issue)).toEqual(['cutoff drill oversized-write --harness dsh'])
     expect(issue).toContain('as the logs show it: 1 × `connection-dropped`.')
   })
+})
+
+test('the retries of a request that ended its turn are not said to have been survived', async () => {
+  const section = sectionOf(await issueOn(disconnected()), 'Expected and actual')
+  expect(section).toContain('1 × `connection-dropped` ended the turn, after up to 2 attempts')
+  expect(section).not.toContain('did not end')
 })
 
 describe('the title', () => {

@@ -42,10 +42,15 @@ function failureRow(view: View, expectation: string, failures: readonly Evidence
   return [[view.word(words.expectations, expectation)], lines]
 }
 
+const stepOf = ({ session, turn, step }: EvidenceFinding): string => `${turn} ${step} ${session}`
+
 export function behaviourOf(view: View): DocumentBlock[] {
   const rules = view.cuts.length > 0 ? view.evidence.rules.filter(({ status }) => status !== 'not-applicable') : []
+  // The last attempt of a step that ended its turn stands for the earlier ones.
+  const fatal = new Set(view.failures.filter(({ endedTurn, step }) => endedTurn && step !== null).map(stepOf))
+  const failures = view.failures.filter((failure) => failure.endedTurn || !fatal.has(stepOf(failure)))
   return tableOf(view.words.behaviour, [
     ...rules.map((rule) => ruleRow(view, rule)),
-    ...[...groupBy(view.failures, expectationOf)].map(([expectation, same]) => failureRow(view, expectation, same)),
+    ...[...groupBy(failures, expectationOf)].map(([expectation, same]) => failureRow(view, expectation, same)),
   ])
 }

@@ -1,5 +1,5 @@
 // The `cutoff drill` commands that play the logs' faults to their harnesses.
-import { PRESET_NAMES } from '../../../harnesses/index.js'
+import { PRESETS } from '../../../harnesses/index.js'
 import { command } from '../../../output/text.js'
 import { groupBy } from '../../../session/group.js'
 import { PLAYED } from '../scenario.js'
@@ -29,14 +29,11 @@ export function drillOf(view: View): DocumentBlock[] {
   const faults = harmful.length > 0 ? harmful : [...view.cuts, ...view.failures]
   if (faults.some(({ scenario }) => scenario === undefined)) return [paragraph(words.drillUnknown)]
   const played = faults.filter(isPlayed)
-  const harnesses = groupBy(played, ({ session }) => view.session(session)?.harness ?? '?')
-  const commands = [...harnesses].map(([harness, own]) => {
+  const presets = groupBy(played, ({ preset }) => (preset && PRESETS.has(preset) ? preset : null))
+  const commands = [...presets].map(([preset, own]) => {
     const start = ['drill', ...byScenario(own).map(([name]) => name)]
-    return PRESET_NAMES.includes(harness)
-      ? command([...start, '--harness', harness])
-      : `${command(start)} -- HARNESS {task}`
+    return preset === null ? `${command(start)} -- HARNESS {task}` : command([...start, '--harness', preset])
   })
-  const unset = [...harnesses.keys()].filter((harness) => !PRESET_NAMES.includes(harness))
   const unplayed = faults.filter((fault) => !isPlayed(fault))
   return present<DocumentBlock>(
     played.length > 0 && paragraph(words.drillIntro(code(`${evidence.tool.name} ${evidence.tool.version}`))),
@@ -46,7 +43,7 @@ export function drillOf(view: View): DocumentBlock[] {
         ([name, { length }]) =>
           t`${code(name)}${words.colon}${view.word(words.scenarios, name)}${words.seen(length)}${words.stop}`,
       ),
-      ...unset.map((harness) => words.noPreset(code(harness))),
+      ...(presets.has(null) ? [words.noPreset] : []),
     ]),
     played.length > 0 && harmful.length === 0 && paragraph(words.mayPass),
     unplayed.length > 0 && paragraph(words.noDrill(kindsOf(view, unplayed))),

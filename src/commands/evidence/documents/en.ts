@@ -114,8 +114,7 @@ export const EN = {
   afterAttempts: (attempts: number): string => `, after up to ${plural(attempts, 'attempt')}`,
   drillIntro: (version: Text): Text =>
     t`With ${version} and the harness installed, this needs no API key and no private log. A scripted model on localhost plays the fault to the real harness, and the command exits with 1 if the harness mishandles it.`,
-  noPreset: (harness: Text): Text =>
-    t`The drill cannot set up ${harness}: put the command that starts it in place of HARNESS.`,
+  noPreset: 'Put the command that starts the harness in place of HARNESS.',
   noDrill: (faults: Text): Text => t`No drill scenario reproduces this as the logs show it: ${faults}.`,
   mayPass: 'The logs do not show the harness mishandling this, so the drill may pass.',
   drillUnknown: 'This evidence is from a release that did not record which drill scenario fits.',

@@ -94,7 +94,7 @@ export const ZH: Words = {
   afterAttempts: (attempts) => `，最多尝试了 ${figure(attempts)} 次`,
   drillIntro: (version) =>
     t`装好 ${version} 和该框架即可运行，不需要 API 密钥，也不需要私有日志。本机的脚本化模型会向真实框架重演该故障；框架处理不当时，命令以状态 1 退出。`,
-  noPreset: (harness) => t`演练无法自动配置 ${harness}：请把 HARNESS 换成启动它的命令。`,
+  noPreset: '请把 HARNESS 换成启动该框架的命令。',
   noDrill: (faults) => t`没有演练场景能按日志所示复现：${faults}。`,
   mayPass: '日志未显示框架对此处理不当，因此演练可能通过。',
   drillUnknown: '生成这份证据的版本没有记录对应的演练场景。',
