@@ -40,16 +40,20 @@ export function guessTool(name: string, keys: readonly string[]): Tool | null {
   return commandKey && !pathKey ? { kind: 'command', payloadKey: commandKey } : null
 }
 
-const LONGEST_ESCAPE = '\\u000'.length
+/** Of JSON that ends inside a string: the quote that opens it, which is the last that no backslash escapes. */
+function openingQuote(json: string): number {
+  for (let quote = json.lastIndexOf('"'); ; quote = json.lastIndexOf('"', quote - 1)) {
+    let start = quote
+    while (json[start - 1] === '\\') start--
+    if ((quote - start) % 2 === 0) return quote
+  }
+}
 
 /** Of open JSON the reader gives only strings and booleans. Closing the open string gives the others too. */
 function valuesOf({ arguments: json }: Call, { state, values, open }: Arguments): JsonObject {
   if (state !== 'open' || typeof open?.text !== 'string') return values
-  for (let less = 0; less <= LONGEST_ESCAPE; less++) {
-    const closed = parseObject(`${json.slice(0, json.length - less)}"}`)
-    if (closed) return Object.fromEntries(Object.entries(closed).filter(([key]) => key !== open.key))
-  }
-  return values
+  const closed = parseObject(`${json.slice(0, openingQuote(json))}""}`)
+  return closed ? Object.fromEntries(Object.entries(closed).filter(([key]) => key !== open.key)) : values
 }
 
 /** With `resumesPatches`, a patch counts as a write. */

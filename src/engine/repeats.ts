@@ -52,7 +52,8 @@ const LONGEST_LINE = 200
 /** The start of the line that holds `at`; in a long line, `at` itself. */
 export function lineStart(text: string, at: number): number {
   if (at <= 0) return 0
-  const start = text.lastIndexOf('\n', at - 1) + 1
+  const from = Math.max(0, at - LONGEST_LINE - 1)
+  const start = from + text.slice(from, at).lastIndexOf('\n') + 1
   return at - start > LONGEST_LINE ? characterAt(text, at) : start
 }
 

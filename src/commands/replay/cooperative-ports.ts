@@ -68,7 +68,7 @@ export class CooperativePorts implements Ports {
 
   get delivered(): Work[] {
     const hasArrived = ({ work, arrived }: Task): boolean =>
-      arrived.length === work.size && (work.kind === 'call' || arrived.startsWith(work.streamed))
+      arrived.length === work.size && (work.kind === 'call' || arrived.slice(0, work.streamed.length) === work.streamed)
     return this.tasks.filter(hasArrived).map(({ work }) => work)
   }
 
@@ -232,5 +232,15 @@ function argumentsOf({ work, stages }: Task, { from, isFirst, isLast }: Part, ch
   // Filler needs no escapes, and is most of what a replay sends.
   const known = work.streamed.slice(from, from + chars)
   const json = JSON.stringify({ ...mode, ...path, ...values, ...mode, [work.payloadKey]: known })
-  return `${json.slice(0, -'"}'.length)}${FILLER.repeat(chars - known.length)}"}`
+  return filled(json, chars - known.length)
+}
+
+let latest = { json: '', count: 0, text: '' }
+
+/** Pieces of filler are mostly alike, and one string that is sent again is neither copied nor parsed again. */
+function filled(json: string, count: number): string {
+  if (count === 0) return json
+  if (latest.json !== json || latest.count !== count)
+    latest = { json, count, text: `${json.slice(0, -'"}'.length)}${FILLER.repeat(count)}"}` }
+  return latest.text
 }
