@@ -6,12 +6,14 @@ import { load, type LoadOptions, type Loaded } from '../../census/load.js'
 import { noting, recall, type Member } from '../../census/member.js'
 import type { PolicyName } from '../../engine/policy.js'
 import { readEach } from '../../logs/read.js'
+import { groupBy, sumOf } from '../../session/group.js'
 import { InputError } from '../../session/session.js'
 import { argumentChars, isTextFinished, recordedFigures, replayCut } from './cuts.js'
 import { isReplayed, recordedFailure, replayFailure } from './failures.js'
 import type { Setup, Tuning } from './play.js'
 import { eachRecording, hasRecordings, type FailureRecording, type Recording } from './recording.js'
-import type { RecordedCut, Replay, ReplayReport, Replayed, Subject, Variant } from './report.js'
+import { recordingKey, type RecordedCut, type Replay, type ReplayReport, type Replayed } from './report.js'
+import type { Subject, Variant } from './report.js'
 
 export interface ReplayOptions extends LoadOptions, Tuning {
   /** By default: each policy, and `corrected` with escalation, side by side. */
@@ -28,29 +30,53 @@ export async function replay(paths: readonly string[] = [], options: ReplayOptio
   return (await censusAndReplay(paths, options)).replay
 }
 
+/** With more findings, it is quicker to read a few logs once more than to find each cut's largest deliverable. */
+const MANY_FINDINGS = 50
+
+/** With `listed`, only the cuts that it picks are sure to get their largest deliverable. */
 export async function censusAndReplay(
   paths: readonly string[],
   options: ReplayOptions,
+  listed?: (report: ReplayReport) => RecordedCut[],
 ): Promise<{ census: Census; replay: ReplayReport; loaded: Loaded }> {
   setupsOf(options)
   const loaded = await load(paths, options)
   const census = await censusOf(loaded)
-  return { census, loaded, replay: await replayOf({ ...loaded, problems: census.problems }, options) }
+  const { selected } = loaded
+  const isBrief = listed && sumOf(selected, ({ findings }) => findings.length) > MANY_FINDINGS
+  const report = await replayOf(
+    { selected, problems: census.problems },
+    isBrief ? { ...options, findLargest: false } : options,
+  )
+  if (isBrief) {
+    const { replays, problems } = await replayOf({ selected, problems: report.problems }, options, listed(report))
+    const fuller = groupBy(replays, recordingKey)
+    report.replays = report.replays.map((one) => fuller.get(recordingKey(one))?.shift() ?? one)
+    report.problems = problems
+  }
+  return { census, loaded, replay: report }
 }
 
 type Results = Pick<ReplayReport, 'recorded' | 'replays' | 'skipped'>
 
 /** For sessions whose deliveries `censusOf` has settled. Each that has something to replay is read again. */
-export async function replayOf({ selected, problems: known }: Loaded, options: ReplayOptions): Promise<ReplayReport> {
+export async function replayOf(
+  { selected, problems: known }: Loaded,
+  options: ReplayOptions,
+  only?: readonly RecordedCut[],
+): Promise<ReplayReport> {
   const setups = setupsOf(options)
   const problems = [...known]
   const { cap, trace } = options
-  const members = selected.filter((member) => cap !== undefined || hasRecordings(member))
+  const chosen = only && groupBy(only, ({ file }) => file)
+  const members = selected.filter((member) => chosen?.has(member.file) ?? (cap !== undefined || hasRecordings(member)))
+  const kind = only ? 'listed' : options.findLargest === false ? 'brief' : 'replays'
   const results = await readEach(members, (member) => {
-    const work = (): Promise<Results> => replayMember(member, setups, cap)
+    const lines = chosen?.get(member.file)?.map(({ line }) => line)
+    const work = (): Promise<Results> => replayMember(member, setups, cap, lines)
     // A trace quotes the log, and a backtest can have results for every response.
     const isKept = member.index.isOn && !trace && cap === undefined
-    return (isKept ? recall(member, 'replays', basisOf(member, setups), work) : work()).catch(noting(problems))
+    return (isKept ? recall(member, kind, basisOf(member, [setups, lines]), work) : work()).catch(noting(problems))
   })
   selected[0]?.index.save()
   return {
@@ -65,16 +91,21 @@ export async function replayOf({ selected, problems: known }: Loaded, options: R
 }
 
 /** Besides its log, a session's replays rest on the options, and on what its relatives delivered. */
-function basisOf({ findings }: Member, setups: readonly Setup[]): string {
+function basisOf({ findings }: Member, options: unknown): string {
   // `Infinity` would be `null`, like a figure that is missing.
   const exact = (_: string, value: unknown): unknown => (typeof value === 'number' ? String(value) : value)
-  return hash('sha1', JSON.stringify([setups, findings.map(({ calls }) => calls)], exact), 'base64')
+  return hash('sha1', JSON.stringify([options, findings.map(({ calls }) => calls)], exact), 'base64')
 }
 
 const SUBJECTS: readonly Subject[] = ['cut', 'backtest', 'failure']
 
 /** Each recording is played while the log is read, and only its results are kept. */
-async function replayMember(member: Member, setups: readonly Setup[], cap: number | undefined): Promise<Results> {
+async function replayMember(
+  member: Member,
+  setups: readonly Setup[],
+  cap: number | undefined,
+  lines?: readonly number[],
+): Promise<Results> {
   const { header, label } = member
   const recorded: RecordedCut[] = []
   const replays: Replay[] = []
@@ -92,6 +123,7 @@ async function replayMember(member: Member, setups: readonly Setup[], cap: numbe
     }
   }
   const abridged = await eachRecording(member, cap, async (one) => {
+    if (lines?.includes(one.at.line) === false) return
     if ('cut' in one)
       return add(one.finding ? 'cut' : 'backtest', one, loggedCut(one), (setup) => replayCut(one, setup))
     if (!isReplayed(one, setups)) return

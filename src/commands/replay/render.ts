@@ -5,7 +5,7 @@ import { command, pathArgument } from '../../output/text.js'
 import { duration, number, place, plural, safe, sessionName } from '../../session/format.js'
 import { groupBy } from '../../session/group.js'
 import { COMPACTED_SHARE } from './cooperative-ports.js'
-import type { RecordedCut, Replay, ReplayReport, Subject } from './report.js'
+import { recordingKey, type RecordedCut, type Replay, type ReplayReport, type Subject } from './report.js'
 import { addReplayTable, titleOf } from './table.js'
 import { addTrace } from './trace.js'
 
@@ -25,6 +25,16 @@ const missRank = (replays: readonly Replay[]): number =>
     return rank + (match === 'silent' ? 2 : Number(match === 'reported')) * (policy === 'corrected' ? 10 : 1)
   }, 0)
 
+const stillLost = (cut: RecordedCut): number => cut.deliverables - cut.delivered - cut.recoveredLater
+
+/** Those that a page lists without `--all`. */
+export const listedCuts = ({ recorded }: ReplayReport): RecordedCut[] =>
+  worst(
+    recorded.filter(({ subject }) => subject === 'cut'),
+    MOST_LISTED,
+    stillLost,
+  )
+
 export function addReplay(page: Page, report: ReplayReport, all: boolean): void {
   const { recorded, replays, cap, skipped, emitted } = report
   if (skipped.length > 0)
@@ -35,9 +45,8 @@ export function addReplay(page: Page, report: ReplayReport, all: boolean): void 
       `No response was cut, stalled or overflowed${above} in ${plural(report.sessions, 'session')}: nothing to replay.`,
     )
   }
-  const keyOf = ({ subject, file, line }: RecordedCut | Replay): string => `${subject} ${line} ${file}`
-  const byRecording = groupBy(replays, keyOf)
-  const replaysOf = (one: RecordedCut): Replay[] => byRecording.get(keyOf(one)) ?? []
+  const byRecording = groupBy(replays, recordingKey)
+  const replaysOf = (one: RecordedCut): Replay[] => byRecording.get(recordingKey(one)) ?? []
   for (const subject of ['cut', 'failure', 'backtest'] as const) {
     const group = recorded.filter((one) => one.subject === subject)
     if (group.length === 0) continue
@@ -46,7 +55,7 @@ export function addReplay(page: Page, report: ReplayReport, all: boolean): void 
     addReplayTable(page, group, group.flatMap(replaysOf))
     page.gap()
     const shown = worst(group, all ? Infinity : MOST_LISTED, (one) =>
-      subject === 'backtest' ? missRank(replaysOf(one)) : one.deliverables - one.delivered - one.recoveredLater,
+      subject === 'backtest' ? missRank(replaysOf(one)) : stillLost(one),
     )
     for (const one of shown) addRecording(page, one, replaysOf(one))
     if (shown.length < group.length) page.text(`${shown.length} of ${number(group.length)}; --all lists them all.`)

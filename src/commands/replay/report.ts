@@ -104,3 +104,6 @@ export interface ReplayReport {
   emitted?: { session: string; from: string; file: string }[]
   problems: Problem[]
 }
+
+/** The same for a recording and for each replay of it. */
+export const recordingKey = ({ subject, file, line }: RecordedCut | Replay): string => `${subject} ${line} ${file}`

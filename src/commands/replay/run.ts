@@ -5,7 +5,7 @@ import { newPage, print, printJson } from '../../output/terminal.js'
 import { InputError } from '../../session/session.js'
 import { filtersOf, within, type FilterFlags } from '../flags.js'
 import { censusAndReplay, type ReplayOptions } from './index.js'
-import { addReplay, nextAfterReplay } from './render.js'
+import { addReplay, listedCuts, nextAfterReplay } from './render.js'
 
 interface ReplayFlags extends FilterFlags, Omit<ReplayOptions, keyof FilterFlags> {
   idleTimeout?: number
@@ -23,7 +23,7 @@ export async function run(paths: string[], flags: ReplayFlags): Promise<void> {
     checkOutputFolder(folder)
   }
   const { replay: report, loaded } = await withProgress((onProgress) =>
-    censusAndReplay(paths, { ...options, onProgress }),
+    censusAndReplay(paths, { ...options, onProgress }, flags.json || flags.all ? undefined : listedCuts),
   )
   if (folder !== undefined) {
     const logs = await (await import('./emit.js')).emitLogs(loaded.selected, report, options)

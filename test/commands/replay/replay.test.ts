@@ -4,6 +4,7 @@ import {
   CAP,
   DONE,
   bash,
+  cli,
   code,
   cut,
   cutWrite,
@@ -197,4 +198,22 @@ test.each([500, CAP])(
 
 test('no filler reaches a result', async () => {
   expect(JSON.stringify(await replay([await homeWith(ended(cutWrite()))]))).not.toContain('xxxx')
+})
+
+test('of many cuts, the few that a page lists read as they do in the whole list, with the index too', async () => {
+  const log = started()
+  for (let index = 0; index < 55; index++)
+    log
+      .respond(cutWrite(`src/${index}.ts`, 5000 + 100 * index))
+      .endTurn()
+      .startTurn('Next.')
+  const home = await homeWith(log, ended(cut(unclosed(write('other.ts', code(900))), unclosed(write('b.ts')))))
+  const stories = (...flags) =>
+    cli(['replay', home, '--policy', 'corrected', ...flags], { env: { COLUMNS: '200' } }).stdout.match(
+      /^.*\n(?:  .*\n)+?.*lands up to.*/gm,
+    )
+  const [listed, all] = [stories(), stories('--all')]
+  expect([listed.length, all.length]).toEqual([8, 56])
+  expect(all).toEqual(expect.arrayContaining(listed))
+  expect(stories()).toEqual(listed)
 })
