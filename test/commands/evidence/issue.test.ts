@@ -194,6 +194,13 @@ describe('the title', () => {
     expect(titleOf(await issueOn(...logs()))).toBe(title)
   })
 
+  test("a clean result names what its harness's logs cannot show", async () => {
+    const document = await evidenceOf(healthy())
+    expect(issueFrom(document)).not.toContain('unseen')
+    document.harnesses[0].name = 'qwen-code'
+    expect(issueFrom(document)).toMatch(/^> qwen-code .* unseen\.$/m)
+  })
+
   test('an attempt with no end is no fault, and is mentioned', async () => {
     const issue = await issueOn(started().respond({ calls: [half()], finish: 'unfinished' }))
     expect(sectionOf(issue, 'Summary')).toContain('no fault was found. Also logged: 1 × `unfinished`.')

@@ -1,4 +1,5 @@
 // The title, the summary and the environment.
+import { harnessNamed } from '../../../harnesses/index.js'
 import { isCutKind } from '../../../session/cut.js'
 import { DELIVERIES, isFailureKind } from '../../../session/finding.js'
 import { minutes, number } from '../../../session/format.js'
@@ -75,6 +76,15 @@ export function kindsOf({ words }: View, findings: readonly EvidenceFinding[]): 
   return joined(counts, words.comma)
 }
 
+/** In English only: each harness words its own. */
+const blindSpotsOf = ({ harnesses }: View['evidence']): string[] =>
+  distinct(
+    harnesses.map(
+      ({ name, version, versionFrom }) =>
+        harnessNamed(name)?.blindSpot?.(versionFrom === 'log' ? version : null) ?? null,
+    ),
+  )
+
 function workOf(view: View): string[] {
   const { words } = view
   const { losses, totals } = view.evidence
@@ -144,6 +154,7 @@ export function summaryOf(view: View): DocumentBlock[] {
     unread > 0 && note(words.unreadNote(unread)),
     lacksCutChild(evidence) && note(words.childNote),
     inDoubt && note(words.relativesNote),
+    ...blindSpotsOf(evidence).map(note),
   )
 }
 
