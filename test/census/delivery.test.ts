@@ -105,6 +105,19 @@ test.each([
   ['a patch of two files, then a write of the first', patch, [write('a.ts', code(5000))], 'unknown'],
   ['a patch of two files, then a write of the last', patch, [write('b.ts')], 'unknown'],
   ['a cut read', unclosed({ name: 'read', args: { file_path: 'a.ts' } }), [], null],
+  ['a complete edit, then the same failing', change, [{ ...change, failed: true }], 'lost'],
+  [
+    'a write, then one of just over half',
+    unclosed(write('a.ts', code(5000))),
+    [write('a.ts', 'x'.repeat(2550))],
+    'recovered',
+  ],
+  [
+    'a write, then one of just under half',
+    unclosed(write('a.ts', code(5000))),
+    [write('a.ts', 'x'.repeat(2450))],
+    'partial',
+  ],
   ['a tool that is not known', { name: 'deploy', args: { target: 'x' } }, [], 'lost'],
 ])('%s', async (_, call, later, delivery) => {
   expect((await after(cut(call), later)).delivery).toBe(delivery)

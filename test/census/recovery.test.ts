@@ -108,6 +108,11 @@ test('one patch recovers the writes of two files', async () => {
   expect(await deliveries(then(cut(write('a.ts'), write('b.ts')), patch))).toEqual(['recovered', 'recovered'])
 })
 
+test('one patch does not stand both for itself and for a write of its file', async () => {
+  const patch = { name: 'apply_patch', args: { input: '*** Add File: a.ts\n+text\n*** Add File: b.ts\n+text\n' } }
+  expect(await deliveries(then(cut(patch, write('b.ts')), patch))).toEqual(['recovered', 'unknown'])
+})
+
 describe('a later write', () => {
   const inOldText = {
     name: 'edit',

@@ -83,6 +83,7 @@ test('a spoiled line is damage however the log was packed afterwards', async () 
   const text = Buffer.from(sound.replace('one two', 'one "two'))
   for (const stored of [text, await compressBatches([text]), zipSync({ 'session.v3.jsonl': text })])
     expect((await census([fileWith(stored, 'log')])).totals.damaged).toBe(1)
+  expect(cli(['census', fileWith(text, 'log')]).status).toBe(3)
 })
 
 test("evidence does not show the poster's time zone unless asked to", () => {

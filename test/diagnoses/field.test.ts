@@ -319,6 +319,8 @@ describe('compactions', () => {
     ['that fail three times', compacting([90_000, 90_000, 90_000], 'no'), 1],
     ['that free nothing five times', compacting(Array(5).fill(88_000)), 1],
     ['that fail twice', compacting([90_000, 90_000], 'no'), 0],
+    ['that each leave 86%', compacting([77_400, 66_600, 57_300]), 1],
+    ['that each leave 84%', compacting([75_600, 63_500, 53_300]), 0],
     ['that make room', compacting([60_000, 40_000, 20_000]), 0],
     ['that are steps apart', compacting([90_000, 90_000, 90_000], 'no', 2), 0],
   ])('%s', async (_, log, loops) => {
