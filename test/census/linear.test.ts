@@ -2,6 +2,8 @@
 import { expect, test } from 'vitest'
 import { linkFamilies, subtreesOf, topOf } from '../../src/census/family.js'
 import { noticesOf } from '../../src/census/notices.js'
+import { addSessionTable } from '../../src/commands/census/table.js'
+import { Page } from '../../src/output/page.js'
 import { T0 } from '../support/helpers.js'
 
 const member = (file, id, parent = null, more = {}) => ({
@@ -32,6 +34,17 @@ test('a deep family is linked and walked in linear time', () => {
     expect(members.every((one) => topOf(one) === members[0])).toBe(true)
     expect(subtreesOf(members, ({ header }) => header.id === 's1').length).toBe(count - 1)
   })
+})
+
+test('a family that is deeper than the call stack gets its table', () => {
+  const depth = 20_000
+  const sessions = times(depth, (n) => {
+    const [file, parentFile] = [`s${n}`, n > 0 ? `s${n - 1}` : null]
+    return { id: file, file, parent: parentFile, parentFile, label: null, findings: [], damaged: n === depth - 1 }
+  })
+  const page = new Page({ width: 100, color: false })
+  addSessionTable(page, sessions, 10, () => 0)
+  expect(String(page).trimEnd().split('\n').at(-1)).toMatch(/└ s19999 +damaged$/)
 })
 
 test('where ids repeat, each child finds the parent beside it in linear time', () => {

@@ -38,14 +38,17 @@ export function addSessionTable(page: Page, sessions: readonly SessionReport[], 
   const listed = sessions.filter((session) => needed.has(session))
   const children = groupBy(listed, parentOf)
   const rows: string[][] = []
-  const addRows = (siblings: readonly SessionReport[], depth: number): void => {
-    for (const session of siblings) {
-      const branch =
-        depth === 0
-          ? ''
-          : `${' '.repeat(Math.min(depth, DEEPEST_INDENT) * 2 - 2)}${session === siblings.at(-1) ? '└' : '├'} `
+  // A family can be deeper than the call stack.
+  const waiting: { session: SessionReport; depth: number; isLast: boolean }[] = []
+  const wait = (siblings: readonly SessionReport[], depth: number): void =>
+    siblings.toReversed().forEach((session, index) => waiting.push({ session, depth, isLast: index === 0 }))
+  const addRows = (heads: readonly SessionReport[], firstDepth: number): void => {
+    wait(heads, firstDepth)
+    while (waiting.length > 0) {
+      const { session, depth, isLast } = waiting.pop()!
+      const branch = depth === 0 ? '' : `${' '.repeat(Math.min(depth, DEEPEST_INDENT) * 2 - 2)}${isLast ? '└' : '├'} `
       rows.push([branch + sessionName(session), ...cellsOf(page, session, worstOf.get(session))])
-      addRows(children.get(session) ?? [], depth + 1)
+      wait(children.get(session) ?? [], depth + 1)
     }
   }
   // A parent that was filtered out, or not given, still heads its children.
