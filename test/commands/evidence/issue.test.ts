@@ -146,6 +146,18 @@ describe('the drill command', () => {
     expect(await issueOn(cutByCap())).not.toContain('may pass')
   })
 
+  test('is said to be no proof when the model gave up, and rules that some sessions passed say so', async () => {
+    const told = {
+      calls: [{ ...half(), failed: true, result: 'Your response hit the output limit.' }],
+      usage: { outputTokens: CAP },
+    }
+    const gaveUp = started({ id: 'gave-up' }).respond(told).respond(DONE).endTurn()
+    expect(await issueOn(gaveUp)).toMatch(/1 file lost[^]*so the drill may pass/)
+    expect(await issueOn(gaveUp, cutByCap())).toMatch(
+      /\*\*fail\*\*<br>1 × no request followed.*<br>\W*pass\W* 1 × continued/,
+    )
+  })
+
   test('leaves out a fault that the harness got past, and says what it does not cover', async () => {
     const issue = await issueOn(...HOMES.network(), cutByCap(9))
     expect(drillsIn(issue)).toEqual(['cutoff drill oversized-write --harness dsh'])

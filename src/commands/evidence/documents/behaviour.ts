@@ -15,13 +15,19 @@ function observed({ words }: View, what: Text, same: readonly { session: string 
 function ruleRow(view: View, { rule, status, results }: EvidenceRule): Text[][] {
   const { words } = view
   const judged = results.filter((result) => result.status !== 'not-applicable')
-  const reasons = groupBy(judged, ({ reason }) => reason)
+  const reasons = groupBy(
+    judged.toSorted((a, b) => Number(b.status === status) - Number(a.status === status)),
+    ({ reason }) => reason,
+  )
   const name = Object.hasOwn(PLAIN_NAMES, rule) && PLAIN_NAMES[rule as Rule]
   return [
     [view.word(words.expectations, rule), name ? t`${code(name)} (${rule})` : code(rule)],
     [
       view.badge(words.statuses, status),
-      ...[...reasons].map(([reason, same]) => observed(view, view.word(words.reasons, reason), same)),
+      ...[...reasons].map(([reason, same]) => {
+        const line = observed(view, view.word(words.reasons, reason), same)
+        return same[0]!.status === status ? line : t`${view.badge(words.statuses, same[0]!.status)} ${line}`
+      }),
     ],
   ]
 }

@@ -17,6 +17,11 @@ function harmfulIn({ cuts, failures, evidence: { rules, losses = [] } }: View): 
   return [...cuts, ...failures].filter((fault) => fault.endedTurn || places.has(placeOf(fault)))
 }
 
+/** A file can be lost although the harness did its part, since the model gave up. The drill's model does not. */
+const isMishandled = ({ cuts, failures, evidence: { rules } }: View): boolean =>
+  [...cuts, ...failures].some(({ endedTurn }) => endedTurn) ||
+  rules.some(({ rule, status }) => rule !== 'AC5' && status === 'fail')
+
 const isPlayed = ({ scenario }: EvidenceFinding): boolean => PLAYED.some((name) => name === scenario)
 
 /** The most frequent first. */
@@ -45,7 +50,7 @@ export function drillOf(view: View): DocumentBlock[] {
       ),
       ...(presets.has(null) ? [words.noPreset] : []),
     ]),
-    played.length > 0 && harmful.length === 0 && paragraph(words.mayPass),
+    played.length > 0 && !isMishandled(view) && paragraph(words.mayPass),
     unplayed.length > 0 && paragraph(words.noDrill(kindsOf(view, unplayed))),
   )
 }

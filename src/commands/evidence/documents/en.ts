@@ -90,7 +90,8 @@ export const EN = {
   byWindow: (cuts: number): string => `The context window, and not the output cap, caused ${number(cuts)} of the cuts.`,
   notTheWindow: (percent: string): string =>
     `The output limit was the cause, not the context window: the window was at most ${percent} full at any cut.`,
-  told: (count: number, said: Text): Text => t`After ${plural(count, 'cut')}, the parent was told ${said}.`,
+  told: (count: number, said: Text): Text =>
+    t`After ${count === 1 ? '' : 'each of '}${plural(count, 'cut')}, the parent was told ${said}.`,
   redispatched: (count: number): string =>
     `The same work then went to ${plural(count, 'new subagent')}, and was cut again.`,
   endedTurns: (turns: number): string =>
@@ -116,7 +117,8 @@ export const EN = {
     t`With ${version} and the harness installed, this needs no API key and no private log. A scripted model on localhost plays the fault to the real harness, and the command exits with 1 if the harness mishandles it.`,
   noPreset: 'Put the command that starts the harness in place of HARNESS.',
   noDrill: (faults: Text): Text => t`No drill scenario reproduces this as the logs show it: ${faults}.`,
-  mayPass: 'The logs do not show the harness mishandling this, so the drill may pass.',
+  mayPass:
+    "The logs do not show the harness mishandling this, and the drill's model does as it is told, so the drill may pass.",
   drillUnknown: 'This evidence is from a release that did not record which drill scenario fits.',
   seen: (times: number): string => ` (${plural(times, 'time')} in the logs)`,
 
@@ -183,6 +185,7 @@ export const EN = {
   assumes: 'What these figures assume:',
   assumptions: {
     alone: 'Each attempt is replayed alone, to the end of its turn, so a file that was tried twice counts twice here.',
+    minutes: 'Model minutes are the waits for responses; the wasted minutes above cover whole turns.',
     compaction: (percent: number): string => `A compaction is assumed to leave ${percent}% of the prompt, at no cost.`,
     estimated: 'A tilde marks an estimate: the model is assumed to follow what it is told, at its recorded pace.',
     assumed:

@@ -54,6 +54,7 @@ export function replayOf(view: View): DocumentBlock[] {
     view.evidence.losses?.some(({ attempts }) => attempts.length > 1) &&
       view.cuts.length > 0 &&
       words.assumptions.alone,
+    view.cuts.some(({ endedTurn }) => endedTurn) && words.assumptions.minutes,
     sides.some(({ estimated }) => estimated) && words.assumptions.estimated,
     rests('cut', 'assumed') && words.assumptions.assumed,
     rests('failure', 'assumed') && words.assumptions.silence,

@@ -96,7 +96,7 @@ export const ZH: Words = {
     t`装好 ${version} 和该框架即可运行，不需要 API 密钥，也不需要私有日志。本机的脚本化模型会向真实框架重演该故障；框架处理不当时，命令以状态 1 退出。`,
   noPreset: '请把 HARNESS 换成启动该框架的命令。',
   noDrill: (faults) => t`没有演练场景能按日志所示复现：${faults}。`,
-  mayPass: '日志未显示框架对此处理不当，因此演练可能通过。',
+  mayPass: '日志未显示框架对此处理不当，而演练中的模型总会照做，因此演练可能通过。',
   drillUnknown: '生成这份证据的版本没有记录对应的演练场景。',
   seen: (times) => `（日志中出现 ${figure(times)} 次）`,
 
@@ -156,6 +156,7 @@ export const ZH: Words = {
   failurePolicy: (idleSeconds, retries) => `静默 ${figure(idleSeconds)} 秒后放弃等待，最多重试 ${figure(retries)} 次。`,
   assumes: '这些数字基于以下假设：',
   assumptions: {
+    minutes: '模型耗时只计等待响应的时间；上文浪费的分钟数按整个轮次计算。',
     alone: '每次尝试单独回放至所在轮次结束，因此尝试过两次的文件在这里计两次。',
     compaction: (percent) => `假定压缩后保留输入的 ${percent}%，且不计压缩本身的开销。`,
     estimated: '波浪号表示估算：假定模型会按通知行事，且速度与记录一致。',
