@@ -95,3 +95,12 @@ test("evidence does not show the poster's time zone unless asked to", () => {
   expect(issueWith()).not.toContain('05:45')
   expect(issueWith('--tz', 'Asia/Kathmandu')).toContain('+05:45')
 })
+
+test('salvage says which logs it did not read, and why a used folder will not do', async () => {
+  const [user, out] = [scratch(), scratch()]
+  writeTranscripts(join(user, '.pi/agent'), { harness: 'pi', seed: 1, sessions: 1, decodedBytes: 1, cutShare: 1 })
+  const salvage = (...args) => cli(['salvage', '--out', out, ...args], { env: { HOME: user, DSH_HOME: INCIDENT } })
+  expect(salvage(INCIDENT, '--harness', 'pi').stdout).toBe('No session passes the filters.\n')
+  expect(salvage().stdout).toContain('The logs of pi were not read')
+  expect(salvage('--harness', 'pi')).toMatchObject({ status: 2, stderr: expect.stringContaining('from other logs') })
+})

@@ -21,7 +21,8 @@ test.each([
   ['a spend limit', Anthropic.APIError.generate(429, spendLimit, undefined, new Headers()), 1],
   ['a 500 that says not to retry', refusal(500, {}, { 'x-should-retry': 'false' }), 1],
   ['a bad request of a type that is retried elsewhere', refusal(400, { type: 'api_error' }), 1],
-  ['a wait of a day', refusal(429, {}, { 'retry-after': '86400' }), 1],
+  ['a wait of ten minutes', refusal(429, {}, { 'retry-after': '600' }), 2],
+  ['a longer wait', refusal(429, {}, { 'retry-after': '601' }), 1],
   ['an ending that is not known', [chunkOf('write', { file_path: 'a', content: 'b' }), ending('filtered')], 1],
 ])('%s', async (_, first, requests) => {
   expect(await turn([first])).toMatchObject({ requests, outcome: requests === 2 ? 'completed' : 'error', written: [] })

@@ -19,6 +19,7 @@ export function relayCommand(cutoff: Command): void {
     .command('relay')
     .description('stand between a harness and its provider, and make each cut reply whole')
     .usage('--upstream URL [options] [-- command...]')
+    .showHelpAfterError("(a harness's command goes last, after --)")
     .argument('[command...]', "a harness to run through the relay; {url} stands for the relay's address")
     .requiredOption('--upstream <url>', "the provider's base URL, as the harness would be given it")
     .addOption(

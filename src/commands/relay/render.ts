@@ -27,6 +27,6 @@ export function recoveryLine({
   estimated,
 }: Recovery): string {
   const what = cut === 'stall' ? 'stalled reply' : `cut ${cut === 'call' ? `${safe(tool ?? 'nameless')} call` : cut}`
-  const tokens = `${estimated ? '~' : ''}${number(outputTokens)} tokens spent, ~${number(keptTokens)} kept`
+  const tokens = `${estimated ? '~' : ''}${number(outputTokens)} tokens spent${outcome === 'recovered' ? `, ~${number(keptTokens)} kept` : ''}`
   return `${what}: ${OUTCOMES[outcome]}${reason ? `, since ${REASONS[reason]}` : ''} (${plural(requests, 'request')}, ${tokens})`
 }

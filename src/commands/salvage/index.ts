@@ -224,7 +224,7 @@ export async function listSalvage(
   paths: readonly string[],
   options: LoadOptions,
   keepsText: boolean = false,
-): Promise<{ listing: Salvage<ListedFile>; saved: Saved<ListedFile>[] }> {
+): Promise<{ listing: Salvage<ListedFile>; saved: Saved<ListedFile>[]; sessions: number }> {
   const loaded = await load(paths, options, {
     newCollector: (_, header) => new TextCollector(header, keepsText),
     needsLog: ({ findings }) => findings.some((finding) => finding.calls.length > 0 || isCutAnswer(finding)),
@@ -248,5 +248,5 @@ export async function listSalvage(
     unloggedCuts: selected.flatMap(({ findings }) => findings.filter(showsNoText)).length,
     problems,
   }
-  return { listing, saved }
+  return { listing, saved, sessions: selected.length }
 }

@@ -100,6 +100,7 @@ test('a later --apply sends nothing, and shows the difference from a file that i
   writeFileSync(join(cwd, 'src/a.js'), `\x1b[2Jmine\n${FILE}`)
   const { stdout } = await run([...args, '--finish', '--upstream', url, '--apply'])
   expect(stdout).toMatch(/left alone\n.*-\\u001b\[2Jmine/s)
+  expect(stdout).toMatch(/Not put in place: 1\.[^]*in\s+an\s+earlier\s+run/)
   expect([read(cwd, 'src/a.js'), requests.length]).toEqual([`\x1b[2Jmine\n${FILE}`, 1])
 })
 

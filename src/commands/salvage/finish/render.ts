@@ -7,6 +7,8 @@ import type { Finished, Whole } from './index.js'
 
 const MOST_DIFF_LINES = 60
 
+const EARLIER = ' (in an earlier run; to ask again, give another --out)'
+
 const OUTCOMES: Readonly<Record<Applied['outcome'], string>> = {
   written: 'written',
   same: 'already the same',
@@ -31,14 +33,18 @@ function addApplied(page: Page, { target, outcome, reason, diff }: Applied): voi
 
 export function addFinished(page: Page, results: readonly Finished[], files: readonly ListedFile[], out: string): void {
   const byName = new Map(files.map((file) => [file.file, file]))
-  page.heading(`Whole: ${number(results.filter(({ whole }) => whole).length)} of ${number(results.length)}.`)
+  const unplaced = results.filter(({ applied }) => applied?.outcome === 'differs' || applied?.outcome === 'refused')
+  const wholes = number(results.filter(({ whole }) => whole).length)
+  page.heading(
+    `Whole: ${wholes} of ${number(results.length)}.${unplaced.length > 0 ? ` Not put in place: ${number(unplaced.length)}.` : ''}`,
+  )
   for (const { from, path, whole, reason, requests, outputTokens, applied } of results) {
     const file = byName.get(from)!
     const state = whole
       ? `${plural(whole.chars, 'character')}; ${originOf(whole, file)}`
       : `not whole: ${safe(reason!)}`
     const tokens = outputTokens === null ? '' : `, ${plural(outputTokens, 'output token')}`
-    const cost = requests > 0 ? ` (${plural(requests, 'request')}${tokens})` : ''
+    const cost = requests > 0 ? ` (${plural(requests, 'request')}${tokens})` : whole?.model ? EARLIER : ''
     page.gap()
     page.text(`${page.style.bold(safe(path ?? from))}: ${state}${cost}${file.simulated ? ' (simulated)' : ''}`, 0, 2)
     page.line(whole ? `  file    ${safe(join(out, whole.file))}` : `  prompt  ${safe(join(out, file.prompt!))}`)
