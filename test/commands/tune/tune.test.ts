@@ -70,7 +70,8 @@ test('on the incident it says that the logs cannot tell, and gives the DSH setti
 
 test.each([
   ['small responses keep the cap', [answer(500)], 'keep', 32_000, 'fits'],
-  ['a response near the cap raises it', [answer(30_000)], 'raise', 64_000, 'near'],
+  ['80% of the cap keeps it', [answer(25_600)], 'keep', 32_000, 'fits'],
+  ['a response nearer the cap raises it', [answer(25_700)], 'raise', 64_000, 'near'],
   ['a cut with no usage raises it', [{ ...capped(0), usage: null }], 'raise', 64_000, 'cut'],
   [
     'so does one that arrives as an error',
