@@ -82,7 +82,7 @@ const placeOf = ({ line, step, attempt }: Finding | Attempt): string => `${line}
  * Reads a member again, as far as its summary went. Each attempt comes with the member's own finding on it. A collector
  * that has `drained` is waited for now and then, and at the end.
  */
-export async function reread<Detail extends Collector & Pick<ReadOptions, 'drained'>>(
+export async function reread<Detail extends Collector & Pick<ReadOptions, 'drained' | 'isDone'>>(
   { source, file, findings, firstLine, storedLength, inherited }: Member,
   newCollector: NewCollector<Detail>,
   format?: ReadOptions['format'],
@@ -104,7 +104,7 @@ export async function reread<Detail extends Collector & Pick<ReadOptions, 'drain
       }
       return { ...broadcast([detail]), attempt }
     },
-    { to: storedLength, inherited, format, drained },
+    { to: storedLength, inherited, format, drained, isDone: () => latest?.isDone?.() },
   )
   if (failure) throw failure.error
   if (!session) throw new RereadError(problems)

@@ -84,7 +84,7 @@ async function feed(
   records: Recogniser<SessionSink>,
   problems: ProblemList,
   taker: CheckpointTaker | null,
-  { from, headerOnly, isStray, drained }: Options,
+  { from, headerOnly, isStray, drained, isDone }: Options,
 ): Promise<void> {
   let piece: Piece
   const lines = new LineSplitter((slab, start, end, line, checked) => {
@@ -116,7 +116,7 @@ async function feed(
       const next = piece.resumedAt === null ? 'nothing readable follows' : `resumed at byte ${piece.resumedAt}`
       problems.damage(`${piece.cause} at byte ${piece.offset}; ${next}`)
     }
-    if (headerOnly && !records.undecided) break
+    if (!records.undecided && (headerOnly || isDone?.())) break
   }
   lines.flush()
   if (records.undecided) await records.recognise()

@@ -52,6 +52,8 @@ export interface ReadOptions {
   format?: LineFormat
   /** Reading waits for this now and then, so that what is made from the records need not pile up. */
   drained?(): Promise<void> | undefined
+  /** Asked after `drained`. If nothing more is wanted, the rest of the log may go unread. */
+  isDone?(): boolean | undefined
 }
 
 export interface Reading<Sink> {

@@ -1,7 +1,7 @@
 // Runs the engine over each recorded cut, stall and overflow.
 import { hash } from 'node:crypto'
 import { censusOf, type Census } from '../../census/census.js'
-import { droppedCalls } from '../../census/cost.js'
+import { droppedCalls, isCut } from '../../census/cost.js'
 import { load, type LoadOptions, type Loaded } from '../../census/load.js'
 import { noting, recall, type Member } from '../../census/member.js'
 import type { PolicyName } from '../../engine/policy.js'
@@ -12,8 +12,15 @@ import { argumentChars, isTextFinished, recordedFigures, replayCut } from './cut
 import { isReplayed, recordedFailure, replayFailure } from './failures.js'
 import type { Setup, Tuning } from './play.js'
 import { eachRecording, hasRecordings, type FailureRecording, type Recording } from './recording.js'
-import { recordingKey, type RecordedCut, type Replay, type ReplayReport, type Replayed } from './report.js'
-import type { Subject, Variant } from './report.js'
+import {
+  recordingKey,
+  type RecordedCut,
+  type Replay,
+  type ReplayReport,
+  type Replayed,
+  type Subject,
+  type Variant,
+} from './report.js'
 
 export interface ReplayOptions extends LoadOptions, Tuning {
   /** By default: each policy, and `corrected` with escalation, side by side. */
@@ -30,8 +37,8 @@ export async function replay(paths: readonly string[] = [], options: ReplayOptio
   return (await censusAndReplay(paths, options)).replay
 }
 
-/** With more findings, it is quicker to read a few logs once more than to find each cut's largest deliverable. */
-const MANY_FINDINGS = 50
+/** With more cuts, it is quicker to read a few logs once more than to find each cut's largest deliverable. */
+const MANY_CUTS = 50
 
 /** With `listed`, only the cuts that it picks are sure to get their largest deliverable. */
 export async function censusAndReplay(
@@ -43,7 +50,7 @@ export async function censusAndReplay(
   const loaded = await load(paths, options)
   const census = await censusOf(loaded)
   const { selected } = loaded
-  const isBrief = listed && sumOf(selected, ({ findings }) => findings.length) > MANY_FINDINGS
+  const isBrief = listed && sumOf(selected, ({ findings }) => findings.filter(isCut).length) > MANY_CUTS
   const report = await replayOf(
     { selected, problems: census.problems },
     isBrief ? { ...options, findLargest: false } : options,

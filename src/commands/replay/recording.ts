@@ -79,9 +79,10 @@ const finishBehindError = ({ kind, calls }: Finding): NormalFinish =>
     ? 'tool-calls'
     : 'max-tokens'
 
+const isRecorded = (finding: Finding): boolean => isCut(finding) || REPLAYED_FAILURES.has(finding.kind)
+
 /** Without a backtest, a recorder keeps nothing of any other session. */
-export const hasRecordings = ({ findings }: Member): boolean =>
-  findings.some((finding) => isCut(finding) || REPLAYED_FAILURES.has(finding.kind))
+export const hasRecordings = ({ findings }: Member): boolean => findings.some(isRecorded)
 
 /** For a cut: the log kept only a repaired or shortened copy of it. */
 export const isAbridged = (attempt: Attempt): boolean =>
@@ -96,6 +97,7 @@ export class Recorder implements Collector {
   private current: Recording | null = null
   private failing: FailureRecording | null = null
   private ranTools = false
+  private findingsToCome: number
   private readonly turns: Map<Finding | null, Scene['turn'] | null | undefined>
 
   constructor(
@@ -103,6 +105,12 @@ export class Recorder implements Collector {
     private readonly backtestCap: number = Infinity,
   ) {
     this.turns = new Map(member.findings.map((finding, index) => [finding, member.turnEnds[index]]))
+    this.findingsToCome = member.findings.filter(isRecorded).length
+  }
+
+  /** The rest of the log has nothing for it. */
+  get isDone(): boolean {
+    return this.backtestCap === Infinity && this.findingsToCome === 0 && !this.current && !this.failing
   }
 
   /** The recordings to which no later attempt can add, in the order in which they began. */
@@ -120,6 +128,7 @@ export class Recorder implements Collector {
 
   attempt(attempt: Attempt, finding: Finding | null): void {
     if (attempt.afterInput) this.ranTools = false
+    if (finding && isRecorded(finding)) this.findingsToCome--
     this.keep(attempt, finding)
     if (streamedToEnd(attempt.finish)) this.ranTools = attempt.finish === 'tool-calls'
   }
@@ -193,7 +202,11 @@ export async function eachRecording(
   }
   const { recorder } = await reread(member, () => {
     const own = new Recorder(member, backtestCap)
-    return { ...allOf({ recorder: own }), drained: (): Promise<void> => playAll(own) }
+    return {
+      ...allOf({ recorder: own }),
+      drained: (): Promise<void> => playAll(own),
+      isDone: (): boolean => own.isDone,
+    }
   })
   recorder.close()
   await playAll(recorder)

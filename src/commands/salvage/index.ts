@@ -73,7 +73,7 @@ export interface Salvage<File = SalvagedFile> {
   problems: Problem[]
 }
 
-type Measured = Omit<ListedFile, keyof StoppedCall | 'file' | 'prompt' | 'task' | 'related'> & { text?: string }
+type Measured = Omit<ListedFile, keyof StoppedCall | 'file' | 'prompt' | 'task' | 'related'>
 
 interface Kept {
   finding: Finding
@@ -83,7 +83,15 @@ interface Kept {
   /** For an answer: the cut answer that it went on from. */
   follows?: Finding
   content: Measured | null
+  text?: string
 }
+
+/** How many more characters of text may be held. A run's collectors share it. */
+interface Room {
+  chars: number
+}
+
+const HELD_CHARS = 8 * 2 ** 20
 
 class TextCollector implements Collector {
   readonly kept: Kept[] = []
@@ -92,7 +100,7 @@ class TextCollector implements Collector {
 
   constructor(
     { origin }: SessionHeader,
-    private readonly keepsText: boolean,
+    private readonly room: Room,
   ) {
     this.tasks = new TaskFollower(origin)
   }
@@ -123,20 +131,22 @@ class TextCollector implements Collector {
       if (action.kind === 'note' || (call.succeeded ? call.complete : !wasStopped)) continue
       const task = attempt.isAside ? [] : this.tasks.taskFor(call.path)
       const content = contentOf(judged)
-      this.kept.push({ finding, index, task, content: content && this.measured(content, call.path, piece) })
+      this.kept.push({ finding, index, task, ...(content ? this.measured(content, call.path, piece) : { content }) })
     }
   }
 
   private answer(content: Content, finding: Finding): void {
     const task = this.tasks.taskFor(null)
     const follows = this.lastAnswer?.task[0] === task[0] ? this.lastAnswer?.finding : undefined
-    this.kept.push(
-      (this.lastAnswer = { finding, index: null, task, follows, content: this.measured(content, null, null) }),
-    )
+    this.kept.push((this.lastAnswer = { finding, index: null, task, follows, ...this.measured(content, null, null) }))
   }
 
-  private measured({ text, ...content }: Content, path: string | null, piece: number | null): Measured {
-    return {
+  private measured(
+    { text, ...content }: Content,
+    path: string | null,
+    piece: number | null,
+  ): Pick<Kept, 'content' | 'text'> {
+    const measured = {
       chars: text.length,
       bytes: Buffer.byteLength(text),
       sha256: hash('sha256', text),
@@ -144,8 +154,8 @@ class TextCollector implements Collector {
       pieceChars: piece,
       // A copy, since a part of a string keeps all of it in memory.
       ...structuredClone(content),
-      ...(this.keepsText && { text }),
     }
+    return { content: measured, text: (this.room.chars -= text.length) >= 0 ? text : undefined }
   }
 }
 
@@ -216,17 +226,20 @@ const showsNoText = (finding: Finding): boolean =>
   (isCutKind(finding.kind) && finding.calls.length === 0 && !harnessNamed(finding.harness)?.logsCutText)
 
 /** Gives the text of each dropped call and cut answer under `paths`, and a safe name for it. It writes nothing. */
-export const salvage = async (paths: readonly string[] = [], options: LoadOptions = {}): Promise<Salvage> =>
-  (await listSalvage(paths, options, true)).listing as Salvage
+export const salvage = async (paths: readonly string[] = [], options: LoadOptions = {}): Promise<Salvage> => {
+  const { listing, saved } = await listSalvage(paths, options, Infinity)
+  return { ...listing, files: saved.map(({ file, text }) => ({ ...file, text: text! })) }
+}
 
-/** As `salvage`, but a file has its text only if it `keepsText`. `eachText` reads the texts of `saved` again. */
+/** As `salvage`, but without the texts, which `eachText` gives. Only the first `heldChars` of them stay in memory. */
 export async function listSalvage(
   paths: readonly string[],
   options: LoadOptions,
-  keepsText: boolean = false,
+  heldChars: number = HELD_CHARS,
 ): Promise<{ listing: Salvage<ListedFile>; saved: Saved<ListedFile>[]; sessions: number }> {
+  const room = { chars: heldChars }
   const loaded = await load(paths, options, {
-    newCollector: (_, header) => new TextCollector(header, keepsText),
+    newCollector: (_, header) => new TextCollector(header, room),
     needsLog: ({ findings }) => findings.some((finding) => finding.calls.length > 0 || isCutAnswer(finding)),
   })
   // The census does not follow up a call that was cancelled or never ended, but it too may have been redone.

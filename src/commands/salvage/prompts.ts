@@ -18,6 +18,8 @@ export interface Saved<File extends Prompted = Prompted> {
   member: Member
   finding: Finding
   index: number | null
+  /** Absent if there was no room to hold it. */
+  text?: string
   task: readonly Prompt[]
   follows?: Finding
 }

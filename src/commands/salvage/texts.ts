@@ -8,12 +8,14 @@ import { InputError } from '../../session/session.js'
 import type { ListedFile } from './index.js'
 import type { Saved } from './prompts.js'
 
-/** Reads the logs again, no faster than `take` takes the texts. */
+/** Those that are not held are read again, no faster than `take` takes the texts. */
 export async function eachText(
   saved: readonly Saved<ListedFile>[],
   take: (file: ListedFile, text: string) => Promise<void>,
 ): Promise<void> {
-  for (const [member, own] of groupBy(saved, (one) => one.member)) {
+  for (const { file, text } of saved) if (text !== undefined) await take(file, text)
+  const absent = saved.filter(({ text }) => text === undefined)
+  for (const [member, own] of groupBy(absent, (one) => one.member)) {
     const wanted = groupBy(own, ({ finding }) => finding)
     const found: [ListedFile, string][] = []
     let taken = 0
@@ -31,6 +33,7 @@ export async function eachText(
         taken += found.length
         for (const [file, text] of found.splice(0)) await take(file, text)
       },
+      isDone: (): boolean => taken === own.length,
     }))
     if (taken < own.length) throw new InputError(`${member.file}: it was rewritten while it was read`)
   }

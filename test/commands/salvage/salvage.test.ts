@@ -4,10 +4,12 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { sessionFolder, textName } from '../../../src/commands/salvage/names.js'
-import { salvage } from '../../../src/commands/salvage/index.js'
+import { listSalvage, salvage } from '../../../src/commands/salvage/index.js'
 import { resumePrompt } from '../../../src/commands/salvage/resume-prompt.js'
+import { eachText } from '../../../src/commands/salvage/texts.js'
 import {
   DONE,
+  INCIDENT,
   bash,
   cli,
   code,
@@ -251,4 +253,13 @@ test('the prompt rules out the window only when the log does', async () => {
   expect([stated.causeInferred, inferred.causeInferred]).toEqual([false, true])
   expect(resumePrompt(stated, '/saved')).toContain('window was not the cause')
   expect(resumePrompt(inferred, '/saved')).toMatch(/probably because its response reached [^.]*\. The working/)
+})
+
+test('texts that there was no room to hold are read again, and are the same', async () => {
+  const { files } = await salvage([INCIDENT])
+  const { saved } = await listSalvage([INCIDENT], {}, 100_000)
+  expect(saved.filter(({ text }) => text === undefined)).toHaveLength(3)
+  const texts = {}
+  await eachText(saved, async ({ file }, text) => void (texts[file] = text))
+  expect(texts).toEqual(Object.fromEntries(files.map(({ file, text }) => [file, text])))
 })
