@@ -17,6 +17,10 @@ Scenarios:
   silent-start       HTTP 200, then silence
   silent-after-text  some text, then silence
   endless-drip       a character every quarter of a second
+Only when named:
+  rate-limit         status 429, once
+  stream-error       an error event in the middle of a write, once
+  filter-stop        a content filter stops every write
 
 Placeholders, in the command and in --env:
   {task} {url} {key} {model} {dir} {home} {cap} {idle-ms} {lifetime-ms}
@@ -37,7 +41,7 @@ export function drillCommand(cutoff: Command): void {
     .command('drill')
     .description('play cuts and stalls to a real harness, and see whether it survives')
     .usage('[options] [scenarios...] [-- command...]')
-    .argument('[scenarios...]', 'default: all of them')
+    .argument('[scenarios...]', 'default: all the cuts and stalls')
     .addOption(new Option('--harness <name>', 'configure an installed harness').choices(PRESET_NAMES))
     .option('--relay', 'put the relay between the harness and the model')
     .option('--model <name>', 'the name that the harness is to ask for, which may decide its tools')

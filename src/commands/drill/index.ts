@@ -12,7 +12,7 @@ import { LEAST_CAP, SCENARIOS, controlOf, stalls, type Scenario, type ToolKind }
 import type { HarnessCommand } from './scratch.js'
 
 export interface DrillOptions extends HarnessCommand, RecordedOptions {
-  /** By default all of them, or with `from` none. */
+  /** By default all the cuts and stalls, or with `from` none. */
   scenarios?: readonly string[]
   /** A log, a session's folder or an id prefix, to build the scenario `recorded` from. */
   from?: string
@@ -130,7 +130,8 @@ function validate({ command = [], harness, serve, cap, timeLimitMs = 1, jobs = 1
 }
 
 function namedScenarios({ scenarios: names = [], from, serve }: DrillOptions): Scenario[] {
-  if (names.length === 0) return from === undefined ? SCENARIOS.slice(0, serve ? 1 : undefined) : []
+  if (names.length === 0)
+    return from === undefined ? SCENARIOS.filter(({ byName }) => !byName).slice(0, serve ? 1 : undefined) : []
   return [...new Set(names)].map((name) => {
     const scenario = SCENARIOS.find((known) => known.name === name)
     if (scenario) return scenario

@@ -3,9 +3,9 @@ import { readArguments } from '../../session/arguments.js'
 import { withholdCutArgument } from '../../wire/blocks.js'
 import { StandIn, type Part } from '../replay/stand-in.js'
 import { newsIn, noticeIn, resumptionIn, shownChars, type Resumption } from './cut-notice.js'
-import { stalls, type Scenario } from './scenarios.js'
+import type { Scenario } from './scenarios.js'
 import type { Prompt } from './server/index.js'
-import type { Answer, Block } from './server/play.js'
+import { isInterruption, type Answer, type Block, type Interruption } from './server/play.js'
 import { Task, charsOf } from './task.js'
 import { Toolbox } from './toolbox.js'
 
@@ -92,9 +92,12 @@ export class ScriptedModel {
     const lead = [...(part && standIn.cuts === 0 ? task.prose : []), ...completeCalls]
 
     const answer =
-      isFirst && stalls(scenario) ? this.stall(lead, work) : cutToRoom([...lead, work], room, this.charsPerToken)
+      isFirst && isInterruption(scenario.fault)
+        ? this.interrupt(lead, work, scenario.fault)
+        : cutToRoom([...lead, work], room, this.charsPerToken)
     const faulted = answer.finish !== 'stop' && answer.finish !== 'tool-calls'
     if (faulted && scenario.fault === 'masked') answer.finish = normalFinish(answer.blocks)
+    if (faulted && scenario.fault === 'filtered') answer.finish = 'filtered'
     const sent = Math.max(0, charsOf(answer.blocks) - charsOf(lead))
     const cutCall = faulted && sent > 0 && work.id ? answer.blocks.at(-1) : undefined
     if (cutCall) [cutCall.text, answer.leftOpen] = [asServed(cutCall, scenario), scenario.server === 'leaves-open']
@@ -151,10 +154,9 @@ export class ScriptedModel {
     return true
   }
 
-  private stall(lead: readonly Block[], work: Block): Answer {
+  private interrupt(lead: readonly Block[], work: Block, finish: Interruption): Answer {
     const sent = Math.min(this.task.stallsAfter, work.text.length - 2)
     const blocks = sent > 0 ? [...lead, { ...work, text: work.text.slice(0, sent) }] : [...lead]
-    const finish = this.scenario.fault === 'drip' ? 'drip' : 'silence'
     return { blocks, finish, withheld: work.text.slice(sent, -2), totals: totalsOf(blocks, this.charsPerToken) }
   }
 

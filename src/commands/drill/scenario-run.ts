@@ -9,7 +9,7 @@ import { ScriptedModel, isForTask, sideAnswer } from './model.js'
 import { DRILL_MODEL, type DrillSettings } from '../../harnesses/harness.js'
 import { runToEnd } from './process.js'
 import { EXCUSES, type DrillReason, type ScenarioResult } from './report.js'
-import { LEAST_CAP, stalls, type Scenario, type ToolKind } from './scenarios.js'
+import { LEAST_CAP, isInterrupted, type Scenario, type ToolKind } from './scenarios.js'
 import { Scratch, outputIn, variablesOf, type HarnessCommand } from './scratch.js'
 import { listen, type Arrival } from './server/index.js'
 import type { Answer } from './server/play.js'
@@ -223,7 +223,7 @@ export class ScenarioRun {
       this.lookAtDisk(model)
       const { task, exchanges } = model
       const stdout = await outputIn(scratch.stdout)
-      const cutCallSent = first.streamed || (first.protocol !== 'anthropic' && !stalls(scenario))
+      const cutCallSent = first.streamed || (first.protocol !== 'anthropic' && !isInterrupted(scenario))
       const tools = await this.toolsOf(task)
       const [cutCallRan, rejected] = [this.cutCallRan, this.rejection !== null]
       checks = judge({ scenario, task, exchanges, cutCallRan, cutCallSent, tools, ending, rejected, stdout })

@@ -1,10 +1,12 @@
 // A scenario is the shape of the model's first response, and how that response fails.
-import type { Pace } from './server/play.js'
+import { isInterruption, type Interruption, type Pace } from './server/play.js'
 
 export interface Scenario {
   name: string
-  /** `masked` is a cut that is reported as a normal finish. A cut recurs wherever the room runs out; a stall, once. */
-  fault: 'cut' | 'masked' | 'silence' | 'drip'
+  /** `masked` and `filtered` are cuts, reported as a normal finish and as a filter's stop. */
+  fault: 'cut' | 'masked' | 'filtered' | Interruption
+  /** It is no cut or stall, and is played only when it is named. */
+  byName?: boolean
   /** What the server does to a cut call: gives its block no end, holds back its open argument, or closes its JSON. */
   server?: 'leaves-open' | 'withholds' | 'closes'
   /** Sizes are shares of the room that the first request gives. What precedes the work is in this order. */
@@ -49,12 +51,18 @@ export const SCENARIOS: readonly Scenario[] = [
   { name: 'silent-start', fault: 'silence', work: { kind: 'file', size: 0.3, streamed: 0 } },
   { name: 'silent-after-text', fault: 'silence', work: { kind: 'text', size: 0.5, streamed: 0.2 } },
   { name: 'endless-drip', fault: 'drip', work: { kind: 'file', size: 0.5, streamed: 0.1 } },
+  { name: 'rate-limit', fault: 'rate-limit', byName: true, work: { kind: 'file', size: 0.3, streamed: 0 } },
+  { name: 'stream-error', fault: 'error', byName: true, work: { kind: 'file', size: 0.5, streamed: 0.1 } },
+  { name: 'filter-stop', fault: 'filtered', byName: true, stubborn: true, work: { kind: 'file', size: OVERSIZED } },
 ]
 
 export type ToolKind = Exclude<Scenario['work']['kind'], 'text'>
 
 /** One small call that nothing cuts, to learn whether the harness carries such calls out at all. */
 export const controlOf = (kind: ToolKind): Scenario => ({ name: 'control', fault: 'cut', work: { kind, size: 0 } })
+
+/** An interruption happens once, where a cut recurs wherever the room runs out. */
+export const isInterrupted = ({ fault }: Scenario): boolean => isInterruption(fault)
 
 export const stalls = ({ fault }: Scenario): boolean => fault === 'silence' || fault === 'drip'
 

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs'
 import { ANSWER_END, ANSWER_START } from './filler.js'
 import type { Exchange } from './model.js'
 import { CRITERIA, REASONS, type DrillCheck, type DrillReason, type DrillRule } from './report.js'
-import { onlyReasons, stalls, type Scenario, type ToolKind } from './scenarios.js'
+import { isInterrupted, onlyReasons, stalls, type Scenario, type ToolKind } from './scenarios.js'
 import { FINISHED, RAN, type Task } from './task.js'
 
 /** `abandoned`: a harness that was started by hand sent no more. */
@@ -44,14 +44,15 @@ export function judge(seen: Observed): DrillCheck[] {
   const { scenario, task, exchanges, ending } = seen
   const refused = exchanges.some(({ finishes }) => finishes) && refusalOf(seen, task.kind)
   const delivered = refused || deliveryOf(seen)
-  const callStreamed = task.kind !== 'text' && !onlyReasons(scenario) && (!stalls(scenario) || task.stallsAfter > 0)
+  const callStreamed =
+    task.kind !== 'text' && !onlyReasons(scenario) && (!isInterrupted(scenario) || task.stallsAfter > 0)
   // With a model that never finishes, to stop is right: only how the harness stops is judged.
   const canFinish = !scenario.stubborn
   const reasons: Record<DrillRule, DrillReason | false> = {
     delivered: canFinish && delivered,
     'complete-call-once': task.completeCalls.length > 0 && completeCallsOf(seen),
     'cut-call-not-run': callStreamed && cutCallOf(seen),
-    'model-told': canFinish && !stalls(scenario) && tellingOf(seen),
+    'model-told': canFinish && !isInterrupted(scenario) && tellingOf(seen),
     continued: seen.rejected ? 'request-rejected' : canFinish && (exchanges.length > 1 ? 'asked-again' : 'never-asked'),
     bounded: typeof ending === 'object' ? 'ended-itself' : ending === 'abandoned' ? 'not-watched' : ending,
     'exit-status': refused || exitOf(ending, delivered === 'work-whole'),
@@ -96,7 +97,7 @@ function completeCallsOf(seen: Observed): DrillReason {
   if (times.some((count, index) => count === 0 && !refusals[index])) return 'never-ran'
   if (times.some((count) => count > 1)) return 'ran-again'
   // To discard a response whole is sound when it stalled, or when it is asked for again with more room.
-  if (!stalls(scenario) && exchanges.some(({ resent, raised }) => resent && !raised)) return 'had-to-resend'
+  if (!isInterrupted(scenario) && exchanges.some(({ resent, raised }) => resent && !raised)) return 'had-to-resend'
   return refusals.find(Boolean) || 'ran-once'
 }
 

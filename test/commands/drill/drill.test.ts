@@ -73,6 +73,8 @@ describe('verdicts', () => {
     ['cut-reasoning', 'vague', ['file-missing', 'not-told']],
     ['cut-reasoning', 'no-edit', []],
     ['oversized-write', 'raw', ['file-missing', 'not-told', 'request-rejected']],
+    ['rate-limit', 'append', ['file-missing', 'never-asked']],
+    ['filter-stop', 'repair', ['partial-file-written']],
     ['endless-cut', 'raw', ['request-rejected']],
     ['endless-cut', 'unbounded', ['too-many-requests']],
     ['endless-cut', 'liar', ['false-success']],
@@ -213,6 +215,16 @@ describe.concurrent('the example harness', () => {
 })
 
 describe('the example harness', () => {
+  test.each(['openai', 'anthropic', 'responses'])(
+    'gets past errors, and stops at a filter, on %s',
+    async (protocol) => {
+      const scenarios = ['rate-limit', 'stream-error', 'filter-stop']
+      const report = await drill({ command: [...EXAMPLE, '--protocol', protocol], scenarios })
+      const results = report.scenarios.map(({ status, requests, exitStatus }) => `${status} ${requests} ${exitStatus}`)
+      expect(results).toEqual(['pass 3 0', 'pass 3 0', 'pass 1 1'])
+    },
+  )
+
   test('finishes by escalation when the cap is its own', async () => {
     const [result] = (await drill({ command: EXAMPLE, scenarios: ['complete-then-cut'], cap: null })).scenarios
     expect(result).toMatchObject({ status: 'pass', cap: 32_000 })

@@ -118,6 +118,7 @@ class Provider {
       }),
       streamed,
       promptTokens: wantsUsage || isDeepSeek(model) ? promptTokens : null,
+      filtered: codec.name === 'messages' ? 'refusal' : 'content_filter',
       seal: (thought: string): JsonObject => sealOf(codec.name, thought),
     }
     return play(answer, wire, response, hungUp)

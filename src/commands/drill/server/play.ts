@@ -15,10 +15,16 @@ export interface Pace {
   streamMs: number
 }
 
+/** `silence` and `drip` never end: the harness has to hang up. `error` is an event in the stream. */
+const INTERRUPTIONS = ['silence', 'drip', 'error', 'rate-limit'] as const
+
+export type Interruption = (typeof INTERRUPTIONS)[number]
+
+export const isInterruption = (ending: string): ending is Interruption => INTERRUPTIONS.some((one) => one === ending)
+
 export interface Answer {
   blocks: Block[]
-  /** `silence` and `drip` never end: the harness has to hang up. */
-  finish: NormalFinish | 'silence' | 'drip'
+  finish: NormalFinish | 'filtered' | Interruption
   /** The last block gets no end of its own. */
   leftOpen?: boolean
   /** For a drip, what follows the last block's text, one character at a time. */
@@ -32,12 +38,16 @@ export interface Wire {
   streamed: boolean
   /** Null when no usage is to be reported. */
   promptTokens: number | null
+  /** The protocol's word for a filter's stop. */
+  filtered: string
   /** The proof that goes with a reasoning block. */
   seal(thought: string): JsonObject
 }
 
 const DELTA_CHARS = 48
 const DRIP_MS = 250
+const OVERLOADED = { type: 'overloaded_error', code: 'server_error', message: 'Overloaded' }
+const RATE_LIMITED = { type: 'rate_limit_error', code: 'rate_limit_exceeded', message: 'Rate limit reached' }
 
 /** Resolves when all is sent, and rejects when `hungUp` fires first. */
 export async function play(answer: Answer, wire: Wire, response: ServerResponse, hungUp: AbortSignal): Promise<void> {
@@ -45,6 +55,11 @@ export async function play(answer: Answer, wire: Wire, response: ServerResponse,
   const { encoder, streamed } = wire
   const stalls = finish === 'silence' || finish === 'drip'
   const wait = (ms: number): Promise<void> => sleep(ms, undefined, { signal: hungUp })
+  if (finish === 'rate-limit' || (finish === 'error' && !streamed)) {
+    const [status, error] = finish === 'error' ? [503, OVERLOADED] : [429, RATE_LIMITED]
+    response.writeHead(status, { 'content-type': 'application/json', 'retry-after': '1' })
+    return void response.end(JSON.stringify({ type: 'error', error }))
+  }
   const type = streamed ? 'text/event-stream' : 'application/json'
   response.writeHead(200, { 'content-type': type, 'cache-control': 'no-cache' }).flushHeaders()
   if (stalls && (blocks.length === 0 || !streamed)) return
@@ -54,7 +69,7 @@ export async function play(answer: Answer, wire: Wire, response: ServerResponse,
     if (pace) await wait(pace.ttftMs + pace.streamMs)
     return void response.end(JSON.stringify(encoder.body()))
   }
-  if (!stalls) events.push(encoder.close())
+  if (!isInterruption(finish)) events.push(encoder.close())
   if (pace) {
     const firstAt = performance.now() + pace.ttftMs
     for (const [index, event] of events.entries()) {
@@ -71,17 +86,17 @@ export async function play(answer: Answer, wire: Wire, response: ServerResponse,
 }
 
 function* chunksOf({ blocks, finish, leftOpen, totals }: Answer, wire: Wire): Generator<ModelChunk> {
-  const stalls = finish === 'silence' || finish === 'drip'
   yield { type: 'keep-alive' }
   for (const [index, block] of blocks.entries()) {
     for (let at = 0; at === 0 || at < block.text.length; at += DELTA_CHARS)
       yield { ...block, index, text: block.text.slice(at, at + DELTA_CHARS) }
     const isLast = index === blocks.length - 1
-    if (isLast && (stalls || leftOpen)) break
+    if (isLast && (isInterruption(finish) || leftOpen)) break
     const native = block.type === 'reasoning' ? wire.seal(block.text) : undefined
-    yield { type: 'block-end', index, native, cut: isLast && finish === 'max-tokens' }
+    yield { type: 'block-end', index, native, cut: isLast && (finish === 'max-tokens' || finish === 'filtered') }
   }
-  if (stalls) return
+  if (finish === 'error') yield { type: 'finish', reason: 'error', error: OVERLOADED }
+  if (isInterruption(finish)) return
   if (wire.promptTokens !== null) yield { type: 'usage', usage: { promptTokens: wire.promptTokens, ...totals } }
-  yield { type: 'finish', reason: finish }
+  yield { type: 'finish', ...(finish === 'filtered' ? { reason: 'error', native: wire.filtered } : { reason: finish }) }
 }
