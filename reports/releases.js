@@ -5,6 +5,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { install, temporaryFolder } from '../test/e2e/harnesses/install.js'
+import { SCENARIOS } from '../test/e2e/harnesses/matrix.js'
 
 const BIN = fileURLToPath(new URL('../bin/cutoff.cjs', import.meta.url))
 const RELEASES = ['0.1.5', '0.2.1']
@@ -17,10 +18,13 @@ function cutoff(words, env = {}) {
   return stdout
 }
 
+// 0.1.5 speaks chat, which has no block to leave open.
+const BOTH_PLAY = SCENARIOS.filter((name) => name !== 'open-block')
+
 const drills = RELEASES.map((release) => {
   const TMPDIR = join(cwd, release)
   mkdirSync(TMPDIR)
-  const saved = cutoff(['drill', '--harness', 'dsh', '--keep', '--json'], {
+  const saved = cutoff(['drill', ...BOTH_PLAY, '--timeout', '60', '--harness', 'dsh', '--keep', '--json'], {
     PATH: install(`dsh-${release}`).PATH,
     TMPDIR,
   })

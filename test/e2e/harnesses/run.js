@@ -1,147 +1,152 @@
-// Drills the real DSH and qwen-code, and the example harness.
+// Drills the real harnesses, checks the results against their own logs, and rewrites the scoreboard.
 import assert from 'node:assert/strict'
-import { execFile, spawnSync } from 'node:child_process'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { test } from 'node:test'
-import { fileURLToPath } from 'node:url'
-import { install, temporaryFolder } from './install.js'
+import { describe, test } from 'node:test'
+import { census } from '../../../dist/index.js'
+import { install } from './install.js'
+import { BEYOND_THE_LOG, BEYOND_THE_RELAY } from './limits.js'
+import { CUTS, FOLDER, IS_SAMPLE, ROOT, SCENARIOS, cutoff, playMatrix } from './matrix.js'
+import { cellOf, publish, savedBoard } from './scoreboard.js'
 
-const root = fileURLToPath(new URL('../../..', import.meta.url))
-const folder = temporaryFolder()
-
-function cutoff([command, ...args], PATH = process.env.PATH) {
-  const words = ['bin/cutoff.cjs', command, '--json', ...args]
-  return new Promise((done, fail) =>
-    execFile(process.execPath, words, { cwd: root, env: { ...process.env, PATH, TMPDIR: folder } }, (error, stdout) =>
-      error && error.code !== 1 ? fail(error) : done(JSON.parse(stdout)),
-    ),
-  )
-}
-
-async function drill(title, args, PATH) {
-  const startedAt = performance.now()
-  const report = await cutoff(['drill', '--keep', ...args], PATH)
-  const { requests, outputTokens } = report.totals
-  const seconds = Math.round((performance.now() - startedAt) / 1000)
-  console.log(`${title}: ${seconds} s, ${requests} requests, ${outputTokens} output tokens`)
-  return { title, ...report, of: Object.fromEntries(report.scenarios.map((result) => [result.name, result])) }
-}
-
-const example = (protocol) => ['--', process.execPath, 'examples/harness.js', '--protocol', protocol, '{task}']
-const DSH = ['--harness', 'dsh']
-const qwen = await drill('qwen-code 0.24.4', ['--harness', 'qwen-code'], install('qwen-code-0.24.4').PATH)
-const releases = []
-for (const version of ['0.1.0-rc.8', '0.1.5', '0.2.1'])
-  releases.push(await drill(`DSH ${version}`, DSH, install(`dsh-${version}`).PATH))
-const [dsh, older, newer] = releases
-const examples = await Promise.all([
-  drill('Example, OpenAI', example('openai')),
-  drill('Example, Anthropic', example('anthropic')),
-])
-
-const reasonOf = (result, rule) => result.checks.find((check) => check.rule === rule).reason
-const censusOf = (result) => cutoff(['census', join(result.folder, 'home/.dsh')])
-
-test('the harnesses are the versions that the scoreboard names', () => {
-  assert.match(dsh.harness.userAgent, /^deepseek-harness\/0\.1\.0-rc\.8 /)
-  assert.match(older.harness.userAgent, /^deepseek-harness\/0\.1\.5-rc\.1 /)
-  assert.match(newer.harness.userAgent, /^deepseek-harness\/0\.2\.1-rc\.2 /)
-  assert.match(qwen.harness.userAgent, /^QwenCode\/0\.24\.4 /)
-})
-
-for (const { title, of } of releases)
-  test(`${title} loses the oversized write and drops the complete call`, () => {
-    assert.equal(reasonOf(of['oversized-write'], 'delivered'), 'file-missing')
-    assert.equal(reasonOf(of['complete-then-cut'], 'complete-call-once'), 'never-ran')
-  })
-
-const bwrapWorks =
-  spawnSync('bwrap', ['--ro-bind', '/', '/', 'true'], { env: { PATH: install('dsh-0.2.1').PATH } }).status === 0
-
-test(
-  'with bwrap, DSH runs a whole command and not a cut one',
-  { skip: !bwrapWorks && 'bwrap does not work here' },
-  () => {
-    for (const { of } of releases) assert.equal(reasonOf(of['cut-command'], 'cut-call-not-run'), 'left-no-trace')
-  },
+const played = await playMatrix()
+const saved = savedBoard()
+const cellsOf = (results) =>
+  Object.fromEntries(SCENARIOS.flatMap((name) => (results[name] ? [[name, cellOf(results[name])]] : [])))
+const board = Object.fromEntries(
+  played.map(({ id, direct, relay }) => [id, { direct: cellsOf(direct), relay: cellsOf(relay) }]),
 )
+if (!IS_SAMPLE) publish({ ...saved, ...board })
 
-test('without bwrap, DSH says that it has no sandbox, and the cut command is unknown', async (t) => {
-  const { of } = await drill(
-    'DSH 0.2.1, with only itself on PATH',
-    ['cut-command', ...DSH],
-    dirname(install('dsh-0.2.1').program),
-  )
-  const result = of['cut-command']
-  if (result.refusals.command === undefined) return t.skip('this system has another sandbox')
-  assert.match(result.refusals.command, /no sandbox backend/)
-  assert.equal(reasonOf(result, 'cut-call-not-run'), 'shell-refused')
-})
+const reasonOf = (result, rule) => result.checks.find((check) => check.rule === rule)?.reason
+const judged = (results) => Object.values(results).filter(({ status }) => status !== 'not-applicable')
+const textIn = ({ folder }, name) => readFileSync(join(folder, name), 'utf8')
 
-test('qwen-code delivers the write but runs the cut command', () => {
-  assert.equal(reasonOf(qwen.of['oversized-write'], 'delivered'), 'work-whole')
-  assert.equal(reasonOf(qwen.of['cut-command'], 'cut-call-not-run'), 'partial-command-run')
-})
+/** In what the census of the harness's own log differs from the drill of a cut. */
+async function differencesOf(result) {
+  const { name, work, logs, outputTokens } = result
+  const { totals, sessions } = await census([logs])
+  const cuts = sessions
+    .flatMap(({ findings }) => findings)
+    .filter(({ kind }) => /^(?:output-cap|masked-truncation)$/.test(kind))
+  const replies = textIn(result, 'exchange.jsonl')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line))
+  const isLost = cuts.some(({ calls }) => /^(?:lost|partial)$/.test(calls.at(-1)?.delivery))
+  const wasLost = work !== 'text' && name !== 'cut-reasoning' && reasonOf(result, 'delivered') !== 'work-whole'
+  return [
+    cuts.length !== replies.filter(({ faulted }) => faulted).length && 'cuts',
+    cuts.some(({ kind }) => (kind === 'masked-truncation') !== (name === 'masked-cut')) && 'kind',
+    isLost !== wasLost && 'work',
+    totals.outputTokens !== outputTokens && 'tokens',
+  ].filter(Boolean)
+}
 
-test('the example passes every scenario on both protocols', () => {
-  assert.deepEqual(
-    examples.map(({ scenarios }) => scenarios.map(({ protocol, status }) => [protocol, status])),
-    ['openai', 'anthropic'].map((protocol) => dsh.scenarios.map(() => [protocol, 'pass'])),
-  )
-})
+for (const { id, title, agent, userAgent, direct, relay } of played)
+  describe(title, () => {
+    test('is that version', () => assert(userAgent.startsWith(agent), userAgent))
 
-for (const { title, of } of releases)
-  test(`the census of the logs of ${title} agrees with the drill`, async () => {
-    const findings = {
-      'oversized-write': ['output-cap', 1],
-      'complete-then-cut': ['output-cap', 3],
-      'cut-text': ['output-cap', 0],
-      'masked-cut': ['masked-truncation', of['masked-cut'].requests],
-      'cut-command': ['output-cap', 1],
-      'silent-start': ['stall', 0],
-      'silent-after-text': ['stall', 0],
-    }
-    for (const [name, [kind, lost]] of Object.entries(findings)) {
-      const result = of[name]
-      const { totals, sessions } = await censusOf(result)
-      assert.deepEqual([name, sessions[0].findings[0].kind, totals.lost], [name, kind, lost])
-      assert.equal(sessions[0].outcome === 'completed', reasonOf(result, 'delivered') === 'work-whole', name)
-      const blamed = sessions[0].findings.filter((finding) => finding.kind === 'error' || finding.causedBy)
-      assert.deepEqual(blamed, [], name)
-      // 0.2.1 logs no usage for a masked cut.
-      const unlogged = of === newer.of && name === 'masked-cut'
-      if (unlogged) assert.equal(totals.wastedOutputTokens, null)
-      else if (kind !== 'stall') assert.equal(totals.outputTokens, result.outputTokens, name)
-    }
+    test('has the verdicts that the scoreboard had', () => {
+      const verdictOf = (cell) => [cell?.status, cell?.faults]
+      for (const [way, cells] of Object.entries(board[id]))
+        for (const [name, cell] of Object.entries(cells))
+          assert.deepEqual([way, name, ...verdictOf(cell)], [way, name, ...verdictOf(saved[id]?.[way][name])])
+    })
+
+    test('passes through the relay, except where the scoreboard says why not', () => {
+      const failed = judged(relay).filter(({ status }) => status !== 'pass')
+      const known = Object.keys(BEYOND_THE_RELAY[id] ?? {}).filter((name) => relay[name])
+      assert.deepEqual(
+        failed.map(({ name }) => name),
+        known,
+      )
+    })
+
+    test('gets the oversized file resumed, not rewritten, and each part of an answer once', () => {
+      // The file is 1.6 caps, so a rewrite costs 2.6.
+      for (const result of [relay['oversized-write'], relay['complete-then-cut']].filter(Boolean))
+        assert(result.outputTokens < 1.8 * 2048, `${result.name}: ${result.outputTokens} tokens`)
+      for (const result of judged(relay).filter(({ work }) => work === 'text')) {
+        const items = textIn(result, 'stdout.txt')
+          .match(/(?<=Item )\d+(?=:)/g)
+          .map(Number)
+        assert.deepEqual(
+          items,
+          items.map((_, index) => index + 1),
+        )
+      }
+    })
+
+    test('leaves logs whose census agrees with the drill', async () => {
+      for (const result of judged(direct)) {
+        const { name } = result
+        if (CUTS.includes(name)) {
+          assert.deepEqual([name, await differencesOf(result)], [name, BEYOND_THE_LOG[id]?.[name]?.differs ?? []])
+          continue
+        }
+        const [{ outcome }] = (await census([result.logs])).sessions
+        assert.equal(outcome === 'completed', reasonOf(result, 'delivered') === 'work-whole', name)
+      }
+    })
+
+    test('leaves clean logs behind the relay, with every token of a cut counted', async () => {
+      for (const { name, logs, outputTokens } of judged(relay).filter(({ name }) => name !== 'endless-cut')) {
+        const { totals, sessions } = await census([logs])
+        assert.deepEqual(
+          [name, sessions.map(({ outcome, findings }) => [outcome, findings])],
+          [name, [['completed', []]]],
+        )
+        if (CUTS.includes(name)) assert.equal(totals.outputTokens, outputTokens, name)
+      }
+    })
   })
 
-test('0.2.1 delivers what 0.1.5 does, at a lower cost, as reports/releases.md says', async () => {
-  const saved = [older, newer].map((report, index) => {
-    writeFileSync(join(folder, `${index}.json`), JSON.stringify({ schema: report.schema, ...report }))
-    return join(folder, `${index}.json`)
-  })
-  const { verdict, decidedBy, scenarios } = await cutoff(['compare', ...saved])
-  const changed = scenarios.filter((one) => one.verdict !== 'no-change').map(({ scenario }) => scenario)
-  assert.deepEqual([verdict, decidedBy, changed], ['improvement', 'cost', ['masked-cut']])
-  assert.match(readFileSync(join(root, 'reports/releases.md'), 'utf8'), /0\.2\.1 is better than 0\.1\.5 in cost/)
-  const { pairs } = await cutoff(['compare', ...[older, newer].map(({ of }) => of['masked-cut'].folder)])
-  const { a, b } = pairs[0].measures.find(({ name }) => name === 'lost-work')
-  assert.deepEqual([a.count, b.count, pairs[0].matchedTasks, pairs[0].changedTasks], [1, 1, 1, []])
-})
+describe('beyond the scoreboard', { skip: IS_SAMPLE || Boolean(process.env.HARNESS_ONLY) }, () => {
+  const entrant = (id) => played.find((one) => one.id === id)
+  const drill = (id, words, PATH = entrant(id).PATH) =>
+    cutoff(['drill', '--timeout', '120', ...entrant(id).flags, ...words], PATH).then(({ scenarios }) => scenarios)
 
-test('docs/drill.md holds this scoreboard', () => {
-  const reports = [...releases, qwen, ...examples]
-  const cellOf = ({ status, checks }) => {
-    const failed = checks.filter((check) => check.status === 'fail').map(({ rule }) => rule)
-    return status === 'fail' ? `**fail**: ${failed.join(', ')}` : status
-  }
-  const rows = [
-    ['Scenario', ...reports.map(({ title }) => title)],
-    Array(reports.length + 1).fill('---'),
-    ...dsh.scenarios.map(({ name }) => [`\`${name}\``, ...reports.map(({ of }) => cellOf(of[name]))]),
-  ]
-  const table = rows.map((cells) => `| ${cells.join(' | ')} |`).join('\n')
-  console.log(table)
-  assert(readFileSync(join(root, 'docs/drill.md'), 'utf8').includes(table), 'The scoreboard above differs.')
+  test('without bwrap, DSH says that it has no sandbox, and the cut command is unknown', async (t) => {
+    const [result] = await drill('dsh-0.2.1', ['cut-command'], dirname(install('dsh-0.2.1').program))
+    if (result.refusals.command === undefined) return t.skip('this system has another sandbox')
+    assert.match(result.refusals.command, /no sandbox backend/)
+    assert.equal(reasonOf(result, 'cut-call-not-run'), 'shell-refused')
+  })
+
+  test("opencode's note on a shortened result is no notice of a cut", async () => {
+    const [result] = await drill('opencode-1.19.5', ['oversized-write', '--cap', '32000'])
+    assert.equal(reasonOf(result, 'model-told'), 'not-told')
+  })
+
+  for (const [id, model, how] of [
+    ['opencode-1.19.5', 'gpt-5.5', 'a patch in JSON'],
+    ['codex-0.177.4', 'gpt-6.2-sol', 'a script'],
+  ])
+    test(`${id} passes through the relay when it writes by ${how}`, async () => {
+      const results = await drill(id, ['complete-then-cut', 'withheld-cut', '--relay', '--model', model])
+      assert.deepEqual(
+        results.map(({ status }) => status),
+        ['pass', 'pass'],
+      )
+    })
+
+  test('the relay cannot see a masked cut of a script, as the scoreboard notes', async () => {
+    const [result] = await drill('codex-0.177.4', ['masked-cut', '--relay', '--model', 'gpt-6.2-sol'])
+    assert.deepEqual([result.status, result.recoveries], ['fail', []])
+  })
+
+  test('DSH 0.1.5 and 0.2.1 compare as reports/releases.md says', async () => {
+    const files = ['dsh-0.1.5', 'dsh-0.2.1'].map((id) => {
+      const file = join(FOLDER, `${id}.json`)
+      const scenarios = Object.values(entrant(id).direct)
+      writeFileSync(file, JSON.stringify({ schema: 'cutoff.drill/1', harness: { name: 'dsh' }, scenarios }))
+      return file
+    })
+    const { verdict } = await cutoff(['compare', ...files])
+    assert.equal(
+      /^COMPARISON: verdict=(.*)/m.exec(readFileSync(join(ROOT, 'reports/releases.md'), 'utf8'))[1].replace('_', '-'),
+      verdict,
+    )
+  })
 })
