@@ -264,7 +264,7 @@ describe('the command', () => {
     )
     const home = scratch()
     // Under a checksum, it is first parsed while it is copied, after the other log has been.
-    fileWith(await compressBatches([log]), 'a.jsonl', home)
+    fileWith(await compressBatches(log.split(/(?<=\n)/)), 'a.jsonl', home)
     fileWith(textOf(started({ createdAt: 1e12 })), 'earlier.jsonl', home)
     const { status, stderr } = cli(['extract', home, '--out', out])
     expect([status, stderr, readdirSync(out)]).toEqual([2, expect.stringMatching(/a.jsonl: line 4 is nested/), []])
