@@ -23,6 +23,7 @@ export function recoveringFetch(options: RelayOptions = {}): typeof fetch {
     if (body === null) return tooLarge(settings.maxRequestBytes)
     const { history, messages: _, ...request } = codec.readRequest(parseObject(textOf(body)) ?? {})
     const isRelayed = history && request.extendable && (request.maxTokens ?? Infinity) >= settings.leastCap
+    if (history && !request.extendable) settings.onUnprotected?.()
     if (!isRelayed) return settings.fetch(url, { ...init, body })
     return new Relayed({ url, init: { ...init, body }, codec }, request, settings, givenUp).respond()
   }

@@ -43,6 +43,8 @@ export interface RelayOptions {
   /** A larger reply is passed on as it comes, and not recovered. */
   maxReplyBytes?: number
   onRecovery?(recovery: Recovery): void
+  /** A request allows no follow-up: it asks for several replies, or the server keeps its conversation. */
+  onUnprotected?(): void
 }
 
 const MIB = 2 ** 20

@@ -61,13 +61,15 @@ describe('1. a reply that was not cut is not changed', () => {
   })
 
   test.each([
-    ['a small cap', CODECS.chat, { max_tokens: 255 }],
-    ['several choices', CODECS.chat, { n: 2 }],
-    ['a conversation that the server keeps', CODECS.responses, { previous_response_id: 'r0' }],
-  ])('a request with %s gets no follow-up', async (_, codec, more) => {
+    ['a small cap', CODECS.chat, { max_tokens: 255 }, 0],
+    ['several choices', CODECS.chat, { n: 2 }, 1],
+    ['a conversation that the server keeps', CODECS.responses, { previous_response_id: 'r0' }, 1],
+  ])('a request with %s gets no follow-up', async (_, codec, more, warnings) => {
     const { url, requests } = await provider(CUT)
-    await (await post(recoveringFetch(), url, codec, { ...requestOf(codec, true), ...more })).text()
+    const onUnprotected = vi.fn()
+    await (await post(recoveringFetch({ onUnprotected }), url, codec, { ...requestOf(codec, true), ...more })).text()
     expect(requests).toHaveLength(1)
+    expect(onUnprotected).toHaveBeenCalledTimes(warnings)
   })
 
   test('a connection that is refused is the error that fetch gives', async () => {

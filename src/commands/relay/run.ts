@@ -42,11 +42,18 @@ export async function run(command: readonly string[], flags: RelayFlags): Promis
       say(`the log could not be written (${(error as NodeJS.ErrnoException).code})`)
     }
   }
+  let hasWarned = false
+  const onUnprotected = (): void => {
+    if (!hasWarned)
+      say('requests for several replies, or in a conversation that the server keeps, pass through unprotected')
+    hasWarned = true
+  }
   const relay = await startRelay({
     ...flags,
     maxRequestBytes: flags.maxRequestMib && flags.maxRequestMib * MIB,
     maxReplyBytes: flags.maxReplyMib && flags.maxReplyMib * MIB,
     onRecovery,
+    onUnprotected,
   })
   if (isAlone)
     return void process.stdout.write(
