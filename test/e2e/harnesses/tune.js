@@ -6,17 +6,20 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync
 import { createServer } from 'node:http'
 import { dirname, join } from 'node:path'
 import { json } from 'node:stream/consumers'
-import { describe, test } from 'node:test'
+import { describe, it } from 'node:test'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { install, temporaryFolder } from './install.js'
 
-const CUTOFF = fileURLToPath(new URL('../../bin/cutoff.cjs', import.meta.url))
+const CUTOFF = fileURLToPath(new URL('../../../bin/cutoff.cjs', import.meta.url))
 const DSH = { '0.1.5': install('dsh-0.1.5'), '0.2.1': install('dsh-0.2.1') }
 const PROFILE = 'profiles/headless/cordis.patch.yml'
 const QUIET = ['session-telemetry-otel', 'web-search-deepseek', 'tool-web', 'session-title-llm']
   .map((id) => `- { id: ${id}, disabled: true }\n`)
   .join('')
+
+const SAMPLE = /baseURL beside the cap|^0\.2\.1(?:, stall: pi-ai| still compacts)/
+const test = (name, run) => it(name, { skip: Boolean(process.env.HARNESS_SAMPLE) && !SAMPLE.test(name) }, run)
 
 const root = temporaryFolder()
 const scratch = () => mkdtempSync(join(root, 'case-'))
