@@ -113,15 +113,25 @@ const timeOf = ({ finding, member }: Try): number => Date.parse(finding.time ?? 
 /** A file holds one text, so what an earlier task wanted there counts only if the latest left none. */
 function bestOf(tries: readonly Try[]): Try {
   const latest = tries.at(-1)!.member
-  return ranked(tries, ({ member, finding, kind, chars, wholeText }) => [
-    chars > 0,
-    member.family === latest.family || (member.task !== null && member.task === latest.task),
-    kind === 'file',
-    !finding.diagnoses.includes(repetition.name),
-    wholeText,
-    chars,
+  const isSound = ({ finding }: Try): boolean => !finding.diagnoses.includes(repetition.name)
+  const lastStart = tries.findLast((one) => one.kind === 'file' && isSound(one))
+  return ranked(tries, (one) => [
+    one.chars > 0,
+    one.member.family === latest.family || (one.member.task !== null && one.member.task === latest.task),
+    one.kind === 'file',
+    isSound(one),
+    !(lastStart && startsAnew(lastStart, one) && lastStart.chars * 2 >= one.chars),
+    one.wholeText,
+    one.chars,
   ])[0]!
 }
+
+/** In a later turn of the same session, the file was begun in other words, so the user may have asked for another. */
+export const startsAnew = (later: Try, earlier: Try): boolean =>
+  later.kind === 'file' &&
+  later.member === earlier.member &&
+  (later.finding.turn ?? 0) > (earlier.finding.turn ?? 0) &&
+  later.drop?.stake.opening !== earlier.drop?.stake.opening
 
 /** The highest first, by the first merit that differs. The later item wins a tie. */
 function ranked<Item>(items: readonly Item[], meritsOf: (item: Item) => (number | boolean)[]): Item[] {

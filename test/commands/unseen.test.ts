@@ -102,5 +102,6 @@ test('salvage says which logs it did not read, and why a used folder will not do
   const salvage = (...args) => cli(['salvage', '--out', out, ...args], { env: { HOME: user, DSH_HOME: INCIDENT } })
   expect(salvage(INCIDENT, '--harness', 'pi').stdout).toBe('No session passes the filters.\n')
   expect(salvage().stdout).toContain('The logs of pi were not read')
+  expect(salvage('--apply', '--into', scratch()).stdout).toContain('The logs of pi were not read')
   expect(salvage('--harness', 'pi')).toMatchObject({ status: 2, stderr: expect.stringContaining('from other logs') })
 })

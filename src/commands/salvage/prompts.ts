@@ -1,5 +1,5 @@
 // One prompt for each piece of missing work, on its best attempt.
-import { missingWork, type Try } from '../../census/losses.js'
+import { missingWork, startsAnew, type Try } from '../../census/losses.js'
 import type { Member } from '../../census/member.js'
 import type { Finding } from '../../session/finding.js'
 import { groupBy } from '../../session/group.js'
@@ -22,6 +22,10 @@ export interface Saved<File extends Prompted = Prompted> {
   text?: string
   task: readonly Prompt[]
   follows?: Finding
+  /** On a best attempt: a later task began the file in other words. */
+  isOvertaken?: boolean
+  /** On a best attempt: how many edits that came after it were lost too. */
+  laterEdits?: number
 }
 
 /** Fills in the files that get a prompt, and gives those prompts' names, the worst loss first. */
@@ -39,8 +43,10 @@ export function assignPrompts(selected: readonly Member[], saved: readonly Saved
     const [best, all] = [savedOf(work.best), work.tries.map(savedOf)]
     const earlierParts: Saved[] = []
     for (let part = find(best.follows, null); part; part = find(part.follows, null)) earlierParts.push(part)
-    const leadingUp = all.filter(({ member, finding }) => member === best.member && finding.line <= best.finding.line)
-    best.file.task = joinedTask(leadingUp.map(({ task }) => task))
+    const later = work.tries.slice(work.tries.indexOf(work.best) + 1)
+    best.isOvertaken = later.some((one) => startsAnew(one, work.best) && savedOf(one).task[0] !== best.task[0])
+    best.laterEdits = later.filter(({ kind }) => kind === 'edit').length
+    best.file.task = joinedTask(all.filter(({ member }) => member === best.member).map(({ task }) => task))
     best.file.related = [...earlierParts.reverse(), ...all].flatMap((one) => (one === best ? [] : one.file.file))
     return (best.file.prompt = best.promptName)
   })

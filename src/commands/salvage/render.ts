@@ -10,9 +10,14 @@ const MOST_LISTED = 10
 
 /** `fresh` is false when the folder held all of it already. */
 export function addSalvage(page: Page, result: Salvage<ListedFile>, folder: string, fresh: boolean): void {
-  const { files, prompts, empty, unloggedCuts } = result
+  const { files, prompts } = result
   if (files.length === 0) page.text('The logs hold no lost text to salvage, so nothing was written.')
   else addFiles(page, result, folder, fresh)
+  addTextless(page, result)
+  page.next(prompts[0] ? quote(['cat', safe(pathArgument(join(folder, prompts[0])))]) : null)
+}
+
+export function addTextless(page: Page, { files, empty, unloggedCuts }: Salvage<ListedFile>): void {
   if (empty.length > 0) page.heading(`${plural(empty.length, 'call')} with no text in the log`)
   for (const { session, at, tool, path, simulated, delivery } of empty.slice(0, MOST_LISTED)) {
     const call = `${safe(tool || 'unnamed call')}${path === null ? '' : ` ${safe(path)}`}${delivery ? `; ${delivery}` : ''}`
@@ -29,7 +34,6 @@ export function addSalvage(page: Page, result: Salvage<ListedFile>, folder: stri
     page.gap()
     page.text('These logs do not hold all that streamed: of some calls they keep a repaired part, or nothing.')
   }
-  page.next(prompts[0] ? quote(['cat', safe(pathArgument(join(folder, prompts[0])))]) : null)
 }
 
 function addFiles(page: Page, { files, prompts }: Salvage<ListedFile>, folder: string, fresh: boolean): void {

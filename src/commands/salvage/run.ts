@@ -54,10 +54,10 @@ export async function run(paths: string[], flags: SalvageFlags): Promise<void> {
     await eachText(newTexts, ({ file }, text) => put({ path: file, content: text }))
     for (const note of newNotes) await put(note)
   }
-  if (finish) return finish(listing, saved, missing.length > 0)
-  if (flags.json) return printJson(listing)
+  const finished = finish ? await finish(listing, saved) : undefined
+  if (flags.json) return printJson({ ...listing, finished })
   if (sessions === 0) page.text('No session passes the filters.')
-  else addSalvage(page, listing, out, missing.length > 0)
+  else if (!finished?.length) addSalvage(page, listing, out, missing.length > 0)
   if (paths.length === 0 && !filters.harness)
     for (const harness of new Set(otherHomes().map((home) => home.harness)))
       page.text(`The logs of ${harness} were not read: give --harness ${harness}, with another --out.`)

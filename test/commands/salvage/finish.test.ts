@@ -8,7 +8,19 @@ import { endpointOf } from '../../../src/commands/salvage/finish/endpoint.js'
 import { salvage } from '../../../src/index.js'
 import { listing } from '../../engine/scripted.js'
 import { provider } from '../../relay/provider.js'
-import { BIN, INCIDENT, bash, cli, cut, homeWith, scratch, started, unclosed, write } from '../../support/helpers.js'
+import {
+  BIN,
+  INCIDENT,
+  bash,
+  cli,
+  cut,
+  edit,
+  homeWith,
+  scratch,
+  started,
+  unclosed,
+  write,
+} from '../../support/helpers.js'
 
 const KEY = 'sk-synthetic-7310'
 const FILE = listing(60)
@@ -186,4 +198,66 @@ test.each([
   const out = join(scratch(), 'out')
   const { status, stderr } = cli(['salvage', INCIDENT, '--out', out, ...flags])
   expect([status, stderr.includes(words), existsSync(out)]).toEqual([2, true, false])
+})
+
+const twoTasks = (secondChars) =>
+  started({ cwd: scratch() })
+    .respond(cut(unclosed(write('pay.js', `// Cards\n${FILE.slice(0, 1000)}`))))
+    .endTurn()
+    .startTurn('Forget the cards: write pay.js for bank transfers.')
+    .respond(cut(unclosed(write('pay.js', `// Transfers\n${FILE.slice(0, secondChars)}`))))
+    .endTurn()
+
+test('of a file that a later task began anew, that attempt is the best', async () => {
+  const { files } = await salvage([await homeWith(twoTasks(900))])
+  expect(files.filter(({ prompt }) => prompt)).toMatchObject([{ text: expect.stringMatching(/^.. Transfers/) }])
+})
+
+test.each([
+  ['a file that a later task began anew', () => twoTasks(200), /begun\s+anew/, 1, []],
+  [
+    'a cancelled write',
+    () =>
+      started()
+        .respond({ calls: [unclosed(write('a.js', FILE))], finish: 'cancelled' })
+        .endTurn('aborted'),
+    /was cancelled/,
+    0,
+    [],
+  ],
+  [
+    'a whole write with a lost edit',
+    () =>
+      started()
+        .respond(cut(write('a.js', 'TODO'), unclosed(edit('a.js', 'TODO', FILE))))
+        .endTurn(),
+    /lacks +1 later edit/,
+    1,
+    ['a.js'],
+  ],
+  [
+    'a whole write beside one with no text',
+    () =>
+      started()
+        .respond(cut(write('a.js', FILE), { name: 'write', args: '{"file_path":"b.js"' }))
+        .endTurn(),
+    /no text in the log[^]*b\.js/,
+    1,
+    ['a.js'],
+  ],
+])('%s is not passed off as finished', async (_, log, words, status, placed) => {
+  const [{ url, requests }, into] = [await provider(), scratch()]
+  const result = await run([
+    await homeWith(log()),
+    '--out',
+    scratch(),
+    '--finish',
+    '--upstream',
+    url,
+    '--apply',
+    '--into',
+    into,
+  ])
+  expect(result.stdout + result.stderr).toMatch(words)
+  expect([result.status, requests.length, readdirSync(into)]).toEqual([status, 0, placed])
 })

@@ -48,6 +48,8 @@ export interface Finished {
   whole: Whole | null
   /** Why there is no whole file. */
   reason: string | null
+  /** Edits of the file that were lost too. `whole` lacks them. */
+  laterEdits: number
   /** Of this run. */
   requests: number
   outputTokens: number | null
@@ -111,10 +113,11 @@ async function ask({ file, member, finding }: Saved<ListedFile>, text: string, o
 }
 
 async function finishOne(saved: Saved<ListedFile>, options: FinishOptions): Promise<Finished> {
-  const { file } = saved
+  const { file, isOvertaken, laterEdits = 0 } = saved
   const { out } = options
-  const none = { from: file.file, path: file.path, whole: null, reason: null, ...UNSENT, applied: null }
+  const none = { from: file.file, path: file.path, whole: null, reason: null, laterEdits, ...UNSENT, applied: null }
   if (file.form !== 'file') return { ...none, reason: 'it is not the text of one file' }
+  if (isOvertaken) return { ...none, reason: 'a later prompt had the file begun anew, and may want another' }
   const recorded = readFileSync(join(out, file.file), 'utf8')
   const found = foundIn(out, file)
   const made =
@@ -130,7 +133,7 @@ async function finishOne(saved: Saved<ListedFile>, options: FinishOptions): Prom
   return { ...none, ...cost, whole, applied: options.apply ? await apply(file, text, options.into) : null }
 }
 
-/** One result for each of `prompts`. The saved texts have to be in the output folder. */
+/** One result for each of `prompts`, but for what the user cancelled. The saved texts have to be in the output folder. */
 export async function finishAll(
   prompts: readonly string[],
   saved: readonly Saved<ListedFile>[],
@@ -138,6 +141,8 @@ export async function finishAll(
 ): Promise<Finished[]> {
   const byPrompt = new Map(saved.map((one) => [one.file.prompt, one]))
   const results: Finished[] = []
-  for (const prompt of prompts) results.push(await finishOne(byPrompt.get(prompt)!, options))
+  for (const one of prompts.map((prompt) => byPrompt.get(prompt)!))
+    if (one.file.cause !== 'cancelled') results.push(await finishOne(one, options))
+    else options.say(`${one.file.path ?? one.file.file}: it was cancelled, so its text is only saved`)
   return results
 }

@@ -38,7 +38,7 @@ export function addFinished(page: Page, results: readonly Finished[], files: rea
   page.heading(
     `Whole: ${wholes} of ${number(results.length)}.${unplaced.length > 0 ? ` Not put in place: ${number(unplaced.length)}.` : ''}`,
   )
-  for (const { from, path, whole, reason, requests, outputTokens, applied } of results) {
+  for (const { from, path, whole, reason, requests, outputTokens, laterEdits, applied } of results) {
     const file = byName.get(from)!
     const state = whole
       ? `${plural(whole.chars, 'character')}; ${originOf(whole, file)}`
@@ -48,6 +48,8 @@ export function addFinished(page: Page, results: readonly Finished[], files: rea
     page.gap()
     page.text(`${page.style.bold(safe(path ?? from))}: ${state}${cost}${file.simulated ? ' (simulated)' : ''}`, 0, 2)
     page.line(whole ? `  file    ${safe(join(out, whole.file))}` : `  prompt  ${safe(join(out, file.prompt!))}`)
+    if (whole && laterEdits > 0)
+      page.line(`  lacks   ${plural(laterEdits, 'later edit')}; see ${safe(join(out, file.prompt!))}`)
     if (applied) addApplied(page, applied)
   }
   page.gap()
