@@ -9,7 +9,7 @@ const FLAGS = [
   PROMPT_SWEEPING,
 ]
 
-/** While the heap is small, decoded text alone would set off a full collection every few logs. */
+/** While the heap is small, decoded text alone would set off a full collection every few logs. A larger one is kept tight. */
 const SMALL_HEAP_BYTES = 40 * 2 ** 20
 const CHECKED_EVERY = 16
 const MANY_LOGS = 50
@@ -24,7 +24,7 @@ export function tuneForLongRun(done: number, total: number): void {
   const v8 = process.getBuiltinModule('node:v8')
   if (done === 1) v8.setFlagsFromString(FLAGS.join(' '))
   const isRoomy = done < total && v8.getHeapStatistics().used_heap_size < SMALL_HEAP_BYTES
-  v8.setFlagsFromString(`--heap-growing-percent=${isRoomy ? 800 : 0}`)
+  v8.setFlagsFromString(`--heap-growing-percent=${isRoomy ? 600 : 100}`)
 }
 
 const LARGE_LOG_BYTES = 16 * 2 ** 20
