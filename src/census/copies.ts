@@ -1,10 +1,10 @@
 // Two files are one session only when id and creation time match and one history extends or migrates the other.
 // Normalised test logs share both without being the same.
-import { hash } from 'node:crypto'
 import type { Inheritance } from '../logs/source.js'
 import { groupBy } from '../session/group.js'
 import type { Attempt, TurnEnd } from '../session/session.js'
 import type { Collector } from './collector.js'
+import { digestOf } from './delivery-keys.js'
 import { noting, recall, reread, type Member } from './member.js'
 
 /** A digest of each entry of a history, over the parts that a migration keeps. */
@@ -34,7 +34,7 @@ class History implements Collector {
   }
 
   private add(entry: unknown): void {
-    this.digests.push(hash('sha1', JSON.stringify(entry), 'base64'))
+    this.digests.push(digestOf(JSON.stringify(entry)))
   }
 }
 

@@ -1,10 +1,9 @@
 // The first pass watches a session only for its own drops. Keeping every write of every session would cost memory
 // and time on all logs, so the few sessions that ran tools after a relative's drop are read again instead.
-import { hash } from 'node:crypto'
 import { readEach } from '../logs/read.js'
 import type { Finding } from '../session/finding.js'
 import type { Problem } from '../session/session.js'
-import { WatchedKeys } from './delivery-keys.js'
+import { WatchedKeys, digestOf } from './delivery-keys.js'
 import { settleDeliveries, type Drop } from './delivery.js'
 import { familiesOf } from './family.js'
 import { noting, recall, reread, type Member } from './member.js'
@@ -56,7 +55,7 @@ function watchersOf({
   const mayHaveRecovered = ({ file, lastRunAt }: Member): boolean =>
     [first, elsewhere].some((drop) => drop && drop.finding.file !== file && (lastRunAt ?? -1) >= (drop.time ?? 0))
   const since = first.time ?? 0
-  const about = hash('sha1', JSON.stringify([since, [...keys.all], [...keys.proofs]]), 'base64')
+  const about = digestOf(JSON.stringify([since, [...keys.all], [...keys.proofs]]))
   return members.filter(mayHaveRecovered).map((member) => ({ member, keys, since, about }))
 }
 

@@ -2,6 +2,7 @@
 //
 // Continuations travel beside the history and never in it. So a failed one leaves nothing to roll back, and the
 // history gets one model turn and no synthetic message.
+import { sumOf } from '../session/group.js'
 import type { Message } from '../session/message.js'
 import type { ReplyBlock } from '../session/reply.js'
 import { Answer, said } from './answer.js'
@@ -99,7 +100,7 @@ async function continueText(
   if (answer.text.length > earlierChars && !answer.aside) run.noteGain()
   for (let tries = 0; response.cut && response.reply.calls.length === 0 && tries < most; tries++) {
     const compactions = ledger.compactions
-    const heldTokens = parts.reduce((sum, part) => sum + spentTokens(part), 0)
+    const heldTokens = sumOf(parts, (part) => spentTokens(part))
     const context = await contextAfter(run, response, response.cut, heldTokens)
     if (!context.hasRoom || !run.mayRequest) break
     // The window had lowered the request, and now has room again.

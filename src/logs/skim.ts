@@ -1,6 +1,6 @@
 // Takes a few fields from a line's bytes while it checks the line's syntax, and builds nothing else.
 // A line that is not compact JSON is parsed, and the same code reads both.
-import { MAX_DEPTH, MAX_VALUES, asTime, parseObject, type JsonObject } from '../session/json.js'
+import { MAX_DEPTH, MAX_VALUES, asString, asTime, parseObject, type JsonObject } from '../session/json.js'
 import type { BadLines } from './bad-lines.js'
 import type { Slab } from './lines.js'
 import { stringEnd, valueEnd } from './syntax.js'
@@ -42,6 +42,9 @@ export class Unread {
 
 export const read = (value: unknown): unknown =>
   value instanceof Unread ? JSON.parse(value.bytes.toString('utf8', value.start, value.end)) : value
+
+/** Empty for anything but a string. */
+export const readText = (value: unknown): string => asString(read(value)) ?? ''
 
 export const isText = (value: unknown): boolean =>
   value instanceof Unread ? value.bytes[value.start] === QUOTE : typeof value === 'string'

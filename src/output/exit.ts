@@ -4,7 +4,7 @@ import { InputError, type Problem } from '../session/session.js'
 
 export const EXIT = { done: 0, gateFailed: 1, badInput: 2, partlyRead: 3 } as const
 
-const say = (line: string): void => void process.stderr.write(`cutoff: ${safe(line)}\n`)
+export const say = (line: string): void => void process.stderr.write(`cutoff: ${safe(line)}\n`)
 
 /** Node's own status for a crash is 1, which a script would take for a failed gate. */
 export function reportError(error: unknown): void {

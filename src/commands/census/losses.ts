@@ -6,6 +6,7 @@ import { resolvedPath } from '../../census/paths.js'
 import type { Page } from '../../output/page.js'
 import { addTable, type Column } from '../../output/table.js'
 import { number, plural, safe, shortId } from '../../session/format.js'
+import { sumOf } from '../../session/group.js'
 import { listed } from './wording.js'
 
 const COLUMNS: Column[] = [
@@ -18,9 +19,9 @@ const COLUMNS: Column[] = [
 const NARROWEST_NAME = 24
 const STATES = { lost: 'lost', partial: 'left incomplete', unknown: 'perhaps lost' }
 
-const attemptsIn = (losses: readonly Loss[]): number => losses.reduce((sum, { attempts }) => sum + attempts.length, 0)
+const attemptsIn = (losses: readonly Loss[]): number => sumOf(losses, ({ attempts }) => attempts.length)
 
-const charsIn = (losses: readonly Loss[]): number => losses.reduce((sum, { chars }) => sum + chars, 0)
+const charsIn = (losses: readonly Loss[]): number => sumOf(losses, ({ chars }) => chars)
 
 /** Such as `2 files lost in 4 attempts`. */
 function lossSummary(losses: readonly Loss[]): string {

@@ -1,6 +1,7 @@
 // A scenario made concrete for one harness: real text, real paths, and calls to the tools that it offers.
 // Every path is inside the scratch folder, and no command does more than add a line to a file there.
 import { basename, join } from 'node:path'
+import { sumOf } from '../../session/group.js'
 import { answerText, fileText, idleWords, prose } from './filler.js'
 import { onlyReasons, type Scenario } from './scenarios.js'
 import type { Block } from './server/play.js'
@@ -27,7 +28,7 @@ export interface CompleteCall {
   expected: string
 }
 
-export const charsOf = (blocks: readonly Block[]): number => blocks.reduce((sum, { text }) => sum + text.length, 0)
+export const charsOf = (blocks: readonly Block[]): number => sumOf(blocks, ({ text }) => text.length)
 
 /** Always quoted, so that a command which stops inside the path is a syntax error and not another path. */
 const note = (line: string, path: string): string => `echo ${line.trim()} >> '${path.replaceAll("'", "'\\''")}'`

@@ -1,5 +1,5 @@
 // Filler of a text's size. It does not repeat itself, since repetition is a finding.
-import { hash } from 'node:crypto'
+import { digestOf } from '../../census/delivery-keys.js'
 import { inIdeographs } from '../sharing/stand-ins.js'
 
 /** No word or command is made of these. */
@@ -103,7 +103,7 @@ export class Filler {
 
   private serial(series: string, text: string): number {
     const seen = this.serials.get(series) ?? new Map<string, number>()
-    const key = text.length > LONGEST_KEY ? hash('sha1', text, 'base64') : text
+    const key = text.length > LONGEST_KEY ? digestOf(text) : text
     if (!seen.has(key)) this.serials.set(series, seen.set(key, seen.size))
     return seen.get(key)!
   }

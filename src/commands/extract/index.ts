@@ -5,14 +5,15 @@ import { load } from '../../census/load.js'
 import type { Member } from '../../census/member.js'
 import { dsh } from '../../harnesses/dsh/index.js'
 import type { Write } from '../../output/atomic.js'
+import { sumOf } from '../../session/group.js'
 import { InputError, type Problem } from '../../session/session.js'
 import { Setbacks } from '../check/setbacks.js'
 import type { NameOptions } from '../sharing/stand-ins.js'
 import { judgementOf, type Judgement } from './compare.js'
 import { writeCopy } from './copy.js'
-import { withRelatives } from './relatives.js'
 import { disguiseOf } from './disguise.js'
 import { ChangedFiles } from './effects.js'
+import { withRelatives } from './relatives.js'
 
 export interface ExtractOptions extends NameOptions {
   /** Where to look for a session id and for descendants. By default, the DSH home, or around the given log. */
@@ -71,7 +72,7 @@ export async function planExtract(
       },
     }
   })
-  const storedBytes = members.reduce((sum, { storedLength }) => sum + storedLength, 0)
+  const storedBytes = sumOf(members, ({ storedLength }) => storedLength)
   return { schema: 'cutoff.extract/1', files, original, added, storedBytes, problems: original.census.problems }
 }
 

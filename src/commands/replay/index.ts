@@ -1,7 +1,7 @@
 // Runs the engine over each recorded cut, stall and overflow.
-import { hash } from 'node:crypto'
 import { censusOf, type Census } from '../../census/census.js'
 import { droppedCalls, isCut } from '../../census/cost.js'
+import { digestOf } from '../../census/delivery-keys.js'
 import { load, type LoadOptions, type Loaded } from '../../census/load.js'
 import { noting, recall, type Member } from '../../census/member.js'
 import type { PolicyName } from '../../engine/policy.js'
@@ -101,7 +101,7 @@ export async function replayOf(
 function basisOf({ findings }: Member, options: unknown): string {
   // `Infinity` would be `null`, like a figure that is missing.
   const exact = (_: string, value: unknown): unknown => (typeof value === 'number' ? String(value) : value)
-  return hash('sha1', JSON.stringify([options, findings.map(({ calls }) => calls)], exact), 'base64')
+  return digestOf(JSON.stringify([options, findings.map(({ calls }) => calls)], exact))
 }
 
 const SUBJECTS: readonly Subject[] = ['cut', 'backtest', 'failure']

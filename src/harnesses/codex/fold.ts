@@ -1,5 +1,5 @@
 // Turns a rollout's own records into a timeline.
-import { each, isText, read, type Fields } from '../../logs/skim.js'
+import { each, isText, read, readText, type Fields } from '../../logs/skim.js'
 import { asArray, asNumber, asObject, asString, isObject, type JsonObject } from '../../session/json.js'
 import type { TranscriptAttempt } from '../transcript/attempt.js'
 import { textOf } from '../transcript/skimmed.js'
@@ -70,7 +70,7 @@ export class CodexFold {
       this.inherit(type, payload)
       this.requests.close()
     } else if (type === 'compacted') {
-      this.requests.compacted(asString(read(payload.message)) ?? '')
+      this.requests.compacted(readText(payload.message))
       this.timeline.compaction(line, time)
     }
   }
@@ -164,7 +164,7 @@ export class CodexFold {
     const { cwd } = timeline
     if (item.type === 'FileChange') this.changed(item.id, item.changes, item.status === 'completed', line, time)
     else if (item.type === 'CommandExecution' && timeline.last?.calls.some(isScript))
-      timeline.last.innerRuns.push(() => [commandRun(item, { callId: asString(read(item.id)) ?? '', line, time, cwd })])
+      timeline.last.innerRuns.push(() => [commandRun(item, { callId: readText(item.id), line, time, cwd })])
     else if (item.type === 'SubAgentActivity') {
       const [id, path] = [asString(read(item.agent_thread_id)), asString(read(item.agent_path))]
       if (id === null) return
@@ -177,7 +177,7 @@ export class CodexFold {
   private changed(id: unknown, changes: unknown, succeeded: boolean, line: number, time: number | null): void {
     const { last, cwd } = this.timeline
     if (!last || onlyPatches(last)) return
-    const callId = asString(read(id)) ?? ''
+    const callId = readText(id)
     if (last.calls.some((call) => call.id === callId && !isScript(call))) return
     last.innerRuns.push(() => fileRuns(changes, succeeded, { callId, line, time, cwd }))
   }

@@ -2,7 +2,7 @@
 import { BadLines } from '../../logs/bad-lines.js'
 import type { Slab } from '../../logs/lines.js'
 import type { ProblemList } from '../../logs/problems.js'
-import { read, recordAt, shapeOf } from '../../logs/skim.js'
+import { read, readText, recordAt, shapeOf } from '../../logs/skim.js'
 import type { LineFormat, LineReader, ReaderContext, SessionFacts } from '../../logs/source.js'
 import { asNumber, asObject, asString, asTime, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
@@ -113,7 +113,7 @@ class CodexReader<Sink extends SessionSink> implements LineReader<Sink> {
 
   /** Copied records get new times, but the id of a turn tells when it really began. */
   private beginsOwn(payload: JsonObject, time: number | null): boolean {
-    const turnId = payload.type === 'task_started' ? (asString(read(payload.turn_id)) ?? '') : ''
+    const turnId = payload.type === 'task_started' ? readText(payload.turn_id) : ''
     if (TIME_ORDERED_ID.test(turnId) && TIME_ORDERED_ID.test(this.header.id))
       return turnId >= this.header.id.slice(0, 13)
     return (time ?? 0) - (this.lastEventAt ?? Infinity) > COPY_PAUSE_MS

@@ -1,5 +1,5 @@
 // qwen-code logs no finish reason and no cap, so each cut is worked out from what the harness did next.
-import { each, isText, read } from '../../logs/skim.js'
+import { each, isText, read, readText } from '../../logs/skim.js'
 import type { LineFormat } from '../../logs/source.js'
 import { textStopsShort, type Inference } from '../../session/cut.js'
 import { asArray, asNumber, asObject, asString, isObject, type JsonObject } from '../../session/json.js'
@@ -127,7 +127,7 @@ class QwenFold implements RecordFold {
 
   private message(record: JsonObject, parts: readonly JsonObject[], line: number, time: number | null): void {
     this.end()
-    const text = parts.map((part) => proseOf(part.text)()).join('\n')
+    const text = parts.map((part) => readText(part.text)).join('\n')
     const subtype = asString(record.subtype)
     if (subtype === null) this.timeline.prompt(text, line, time)
     else if (subtype === 'mid_turn_user_message') this.timeline.input(text, { source: 'user', line, time })
@@ -195,7 +195,7 @@ class QwenFold implements RecordFold {
     this.announced = null
     if (!announced?.isOwn) return
     const { attempt } = announced
-    const text = proseOf(announced.text)()
+    const text = readText(announced.text)
     if (text !== '') attempt.addProse('text', text)
     attempt.limits.contextWindow = this.contextWindow
     this.add(attempt)
@@ -247,7 +247,7 @@ class QwenFold implements RecordFold {
     }
     this.rounds.delete(id)
     if (attempt.failure) return this.timeline.aside(attempt)
-    const text = proseOf(event.response_text)()
+    const text = readText(event.response_text)
     if (text) attempt.addProse('text', text)
     this.rounds.set(id, { round: event.prompt_id, attempt })
   }

@@ -1,5 +1,5 @@
 // Calls and results whose text stays in the log's bytes until something asks for it.
-import { read, sizeOf } from '../../logs/skim.js'
+import { read, readText, sizeOf } from '../../logs/skim.js'
 import { asArray, asObject, asString, type JsonObject } from '../../session/json.js'
 import type { CallResult, LoggedCall } from './attempt.js'
 
@@ -13,7 +13,7 @@ export const textOf = (content: unknown): string =>
     .join('\n')
 
 /** Makes the text when it is asked for. */
-export const proseOf = (text: unknown) => (): string => asString(read(text)) ?? ''
+export const proseOf = (text: unknown) => (): string => readText(text)
 
 export class SkimmedResult implements CallResult {
   constructor(

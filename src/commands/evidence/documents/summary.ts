@@ -3,7 +3,7 @@ import { harnessNamed } from '../../../harnesses/index.js'
 import { isCutKind } from '../../../session/cut.js'
 import { DELIVERIES, isFailureKind } from '../../../session/finding.js'
 import { minutes, number } from '../../../session/format.js'
-import { groupBy } from '../../../session/group.js'
+import { groupBy, sumOf } from '../../../session/group.js'
 import type { EvidenceFinding } from '../schema.js'
 import { code, joined, note, paragraph, present, some, t, type DocumentBlock, type Text } from './blocks.js'
 import { countedWork, lostWork } from './losses.js'
@@ -95,7 +95,7 @@ function workOf(view: View): string[] {
   }
   const lost = lostWork(view)
   const doubtful = losses.filter(({ delivery }) => delivery === 'unknown')
-  const attempts = lost.reduce((sum, loss) => sum + loss.attempts.length, 0)
+  const attempts = sumOf(lost, (loss) => loss.attempts.length)
   return present(
     lost.length > 0 && words.lost(countedWork(view, lost), lost.length, attempts),
     doubtful.length > 0 && words.mayBeLost(countedWork(view, doubtful)),

@@ -1,6 +1,5 @@
-import { EXIT } from '../../../output/exit.js'
+import { EXIT, say } from '../../../output/exit.js'
 import type { Page } from '../../../output/page.js'
-import { safe } from '../../../session/format.js'
 import type { ListedFile, Salvage } from '../index.js'
 import type { Saved } from '../prompts.js'
 import { addTextless } from '../render.js'
@@ -10,7 +9,6 @@ import { addFinished } from './render.js'
 
 export interface FinishFlags extends EndpointFlags, Omit<FinishOptions, 'endpoint' | 'say'> {
   finish?: boolean
-  json?: boolean
 }
 
 type Finisher = (listing: Salvage<ListedFile>, saved: readonly Saved<ListedFile>[]) => Promise<Finished[]>
@@ -18,7 +16,6 @@ type Finisher = (listing: Salvage<ListedFile>, saved: readonly Saved<ListedFile>
 /** Checks the flags before any log is read, and gives what is to follow the saving of the texts. */
 export function finisherFor(flags: FinishFlags, page: Page): Finisher {
   const endpoint = flags.finish ? endpointOf(flags) : null
-  const say = (line: string): void => void process.stderr.write(`cutoff: ${safe(line)}\n`)
   return async (listing, saved) => {
     const finished = await finishAll(listing.prompts, saved, { ...flags, endpoint, say })
     const named = new Set(finished.flatMap(({ path }) => path ?? []))
