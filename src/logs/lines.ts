@@ -14,7 +14,10 @@ export interface Slab {
   view: DataView
 }
 
-const slabOf = (bytes: Buffer): Slab => ({ bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) })
+export const slabOf = (bytes: Buffer): Slab => ({
+  bytes,
+  view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length),
+})
 
 /** `checked`: a checksum covers the whole record. `line` counts from 1. */
 export type RecordHandler = (slab: Slab, start: number, end: number, line: number, checked: boolean) => void

@@ -3,7 +3,7 @@
 import { MAX_DEPTH, MAX_VALUES, asString, asTime, parseObject, type JsonObject } from '../session/json.js'
 import type { BadLines } from './bad-lines.js'
 import type { Slab } from './lines.js'
-import { stringEnd, valueEnd } from './syntax.js'
+import { spells, stringEnd, valueEnd } from './syntax.js'
 
 /** `word`: a value that recurs, such as a type. `time`: one for `asTime`. `later`: one that is left as an `Unread`. */
 type How = 'value' | 'word' | 'time' | 'later'
@@ -34,25 +34,25 @@ export function shapeOf(fields: Fields): Shape {
 /** Sound JSON that nothing has asked for yet. It holds on to the bytes around it. */
 export class Unread {
   constructor(
-    readonly bytes: Buffer,
+    readonly slab: Slab,
     readonly start: number,
     readonly end: number,
   ) {}
 }
 
 export const read = (value: unknown): unknown =>
-  value instanceof Unread ? JSON.parse(value.bytes.toString('utf8', value.start, value.end)) : value
+  value instanceof Unread ? JSON.parse(value.slab.bytes.toString('utf8', value.start, value.end)) : value
 
 /** Empty for anything but a string. */
 export const readText = (value: unknown): string => asString(read(value)) ?? ''
 
 export const isText = (value: unknown): boolean =>
-  value instanceof Unread ? value.bytes[value.start] === QUOTE : typeof value === 'string'
+  value instanceof Unread ? value.slab.bytes[value.start] === QUOTE : typeof value === 'string'
 
 /** The start of a value as JSON, with its escapes, for a pattern in ASCII to look at. */
 export const peek = (value: unknown, chars: number): string =>
   value instanceof Unread
-    ? value.bytes.toString('latin1', value.start, Math.min(value.end, value.start + chars))
+    ? value.slab.bytes.toString('latin1', value.start, Math.min(value.end, value.start + chars))
     : (JSON.stringify(typeof value === 'string' ? value.slice(0, chars) : value) ?? '').slice(0, chars)
 
 /** The bytes of a value as JSON. */
@@ -113,7 +113,7 @@ function fill(record: Record<string, unknown>, slab: Slab, at: number, end: numb
       at = fillList((record[field.key] = []), slab, at, end, field.how)
     else {
       at = first === QUOTE ? stringEnd(slab, at + 1, end) : valueEnd(slab, at, end, LEVELS)
-      if (field && at >= 0) record[field.key] = valueAt(bytes, start, at, field.how)
+      if (field && at >= 0) record[field.key] = valueAt(slab, start, at, field.how)
     }
     if (at < 0 || at >= end) return -1
   } while (bytes[at] === COMMA)
@@ -131,11 +131,6 @@ function fillList(items: unknown[], slab: Slab, at: number, end: number, shape: 
   return bytes[at] === CLOSE_BRACKET ? at + 1 : -1
 }
 
-function spells(bytes: Buffer, start: number, text: string): boolean {
-  for (let index = 0; index < text.length; index++) if (bytes[start + index] !== text.charCodeAt(index)) return false
-  return true
-}
-
 function fieldAt(bytes: Buffer, start: number, fields: Shape[number]): Field | undefined {
   if (!fields) return undefined
   for (let index = 0; index < fields.length; index++) if (spells(bytes, start, fields[index]!.key)) return fields[index]
@@ -144,10 +139,11 @@ function fieldAt(bytes: Buffer, start: number, fields: Shape[number]): Field | u
 
 const LONGEST_WHOLE_NUMBER = 15
 
-function valueAt(bytes: Buffer, start: number, end: number, how: Field['how']): unknown {
-  if (how === 'word') return wordAt(bytes, start, end)
-  if (how === 'time') return timeAt(bytes, start, end) ?? valueAt(bytes, start, end, 'value')
-  if (how === 'later' || (how !== 'value' && bytes[start] === QUOTE)) return new Unread(bytes, start, end)
+function valueAt(slab: Slab, start: number, end: number, how: Field['how']): unknown {
+  const { bytes } = slab
+  if (how === 'word') return wordAt(slab, start, end)
+  if (how === 'time') return timeAt(bytes, start, end) ?? valueAt(slab, start, end, 'value')
+  if (how === 'later' || (how !== 'value' && bytes[start] === QUOTE)) return new Unread(slab, start, end)
   let at = start
   if (bytes[at] === QUOTE) {
     while (++at < end && bytes[at]! < 0x80 && bytes[at] !== BACKSLASH);
@@ -185,12 +181,13 @@ const LONGEST_WORD = 200
 /** Making a string costs more than finding it again. By a hash of the JSON, of which the latest stays. */
 const words: { json: string; value: unknown }[] = Array.from({ length: 1024 }, () => ({ json: '', value: null }))
 
-function wordAt(bytes: Buffer, start: number, end: number): unknown {
-  if (end - start > LONGEST_WORD) return valueAt(bytes, start, end, 'value')
+function wordAt(slab: Slab, start: number, end: number): unknown {
+  const { bytes } = slab
+  if (end - start > LONGEST_WORD) return valueAt(slab, start, end, 'value')
   const known = words[((end - start) * 31 + bytes[start + 1]! * 7 + bytes[end - 2]! * 131) % words.length]!
   if (known.json.length !== end - start || !spells(bytes, start, known.json)) {
     known.json = bytes.toString('latin1', start, end)
-    known.value = valueAt(bytes, start, end, 'value')
+    known.value = valueAt(slab, start, end, 'value')
   }
   return known.value
 }

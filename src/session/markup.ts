@@ -3,7 +3,7 @@ import { readArguments } from './arguments.js'
 import { asString } from './json.js'
 import type { Call, Reply } from './reply.js'
 
-/** Any such markup holds one of these, however a log escapes its angle brackets. */
+/** Any such markup holds one of these, however a log escapes its angle brackets. Each has a `_` or a `=`. */
 export const MARKUP_WORDS = ['tool_call', 'invoke name=', 'function=']
 
 /** DSML's prefix, or a namespace. */

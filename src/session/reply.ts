@@ -110,12 +110,16 @@ export class ReplyBuilder {
     this.last = block
   }
 
+  hasText(index: number): boolean {
+    return Boolean(this.blocks.get(index)?.text)
+  }
+
   /** Names a block without making it the last one. Its text is used only where no delta carried any. */
   close(delta: Delta): void {
     const block = this.blocks.get(delta.index)
     const last = block ? this.last : null
     // For a call that got no argument text, `{}` is the adapter's placeholder and not the model's.
-    const ignored = block?.text || (delta.type === 'tool-call' && delta.text === '{}')
+    const ignored = this.hasText(delta.index) || (delta.type === 'tool-call' && delta.text === '{}')
     this.add({ ...delta, text: ignored ? '' : delta.text }, 0)
     this.last = last ?? this.last
   }

@@ -1,12 +1,11 @@
 // Writes the copy of one log while it is read. Each event stays on its line, so a locator holds for both logs.
 import { reread, type Member } from '../../census/member.js'
-import { withJoinedDeltas } from '../../harnesses/dsh/join-deltas.js'
 import { eventCount } from '../../harnesses/dsh/peek-stream.js'
 import { dshFormat } from '../../harnesses/dsh/reader.js'
 import type { Row } from '../../harnesses/dsh/row.js'
 import { compressBatches } from '../../logs/compress.js'
 import type { Write } from '../../output/atomic.js'
-import { asObject, parseObject, type JsonObject } from '../../session/json.js'
+import { asObject } from '../../session/json.js'
 import type { Disguise } from './disguise.js'
 import { EventFiller } from './events.js'
 import { noise } from './filler.js'
@@ -84,7 +83,7 @@ export async function writeCopy(member: Member, disguise: Disguise, plain: boole
   let nextSeq = 0
   const flush = (): void => {
     if (pending.length === 0) return
-    const copies = filler.events(pending.map(eventOf))
+    const copies = filler.events(pending.map((row) => row.event))
     pending.forEach((row, index) => put(asLargeAs(row, copies[index]!), row.line))
     pending = []
   }
@@ -118,12 +117,6 @@ export async function writeCopy(member: Member, disguise: Disguise, plain: boole
   } finally {
     await batches.written()
   }
-}
-
-/** A row's own parse sums the gaps between its deltas. The copy keeps each, and takes their list as one text. */
-function eventOf(row: Row): JsonObject {
-  const hasStream = row.rest >= 0 && (row.type === 'assistant/message' || row.type === 'assistant/attempt')
-  return (hasStream && parseObject(withJoinedDeltas(row.bytes(row.start), 'text'))) || row.event
 }
 
 /** A known type, its numbers, and then two closing braces. A third of all rows are such, and need no parse. */

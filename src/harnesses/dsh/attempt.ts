@@ -1,16 +1,33 @@
 // One attempt, held as unparsed rows until something asks for its content.
 import { mayHaveStoppedEarly } from '../../session/cut.js'
 import { asArray, asObject, asString, type JsonObject } from '../../session/json.js'
-import { MARKUP_WORDS, withLeakedCalls } from '../../session/markup.js'
+import { withLeakedCalls } from '../../session/markup.js'
 import type { Limits, Reply, Usage } from '../../session/reply.js'
 import type { Attempt, Failure, Finish, LimitNotice, ToolOutput, ToolRun } from '../../session/session.js'
 import { elapsed, type Timing } from '../../session/time.js'
 import { USUAL_TOOLS, kindOfTool, type ToolTable } from '../../session/tools.js'
 import { busyMs, chunksOf, lastChunks, mayEndStream, notePlainChunk, notePlainEnd } from './peek-stream.js'
-import { callIdentity, messageHasText, resultBody, resultCallId, resultFailed, textOfBlocks } from './peek.js'
+import {
+  callIdentity,
+  mayHoldMarkup,
+  messageHasText,
+  resultBody,
+  resultCallId,
+  resultFailed,
+  textOfBlocks,
+} from './peek.js'
 import type { Row } from './row.js'
 import { argumentsOf, modelRun, programRun, stopOf } from './runs.js'
-import { noteEnd, recordOf, recordsOfMessage, replyOf, timingOf, usageOf, type StreamEnd } from './stream.js'
+import {
+  noteEnd,
+  recordOf,
+  recordsOfMessage,
+  replyOf,
+  streamData,
+  timingOf,
+  usageOf,
+  type StreamEnd,
+} from './stream.js'
 import { ranAsStreamed } from './unrepaired.js'
 
 /** What is known of an attempt when its request goes out. */
@@ -21,7 +38,6 @@ type Request = Pick<
 
 const FOREGROUND_LIMIT = 'hit its token limit'
 const FOREGROUND_BYTES = Buffer.from(FOREGROUND_LIMIT)
-const MARKUP_BYTES = MARKUP_WORDS.map((word) => Buffer.from(word))
 const INVALID_ARGS = Buffer.from('"INVALID_ARGS"')
 
 export class DshAttempt implements Attempt {
@@ -48,6 +64,7 @@ export class DshAttempt implements Attempt {
   /** Changes of directory among its tool rows. */
   private moves: { cwd: string | null; line: number }[] | undefined
   private repairable: boolean | undefined
+  private readRecords: readonly unknown[] | null = null
   private builtReply: Reply | null = null
   private builtTiming: Timing | null = null
 
@@ -155,7 +172,7 @@ export class DshAttempt implements Attempt {
   }
 
   mayHoldMarkup(): boolean {
-    return this.toolRows.length === 0 && MARKUP_BYTES.some((word) => this.settling?.mayHold(word) ?? true)
+    return this.toolRows.length === 0 && (!this.settling || mayHoldMarkup(this.settling))
   }
 
   resultSize(): number {
@@ -173,7 +190,7 @@ export class DshAttempt implements Attempt {
   mayHoldSilence(ms: number): boolean {
     const durationMs = elapsed(this.startedAt, this.endedAt) ?? 0
     if (durationMs < ms || this.beforeGap !== null) return false
-    // Once the stream is parsed, its timing costs less than this estimate.
+    // Once the stream is read, its timing costs less than this estimate.
     if (this.builtReply) return true
     if (this.chunks.length === 0) return durationMs - (this.settling ? busyMs(this.settling, ms) : 0) >= ms
     // A silence within a row, or after it, delays the next row at least as much.
@@ -262,11 +279,14 @@ export class DshAttempt implements Attempt {
   }
 
   private records(): readonly unknown[] {
-    if (this.beforeGap !== null && this.chunks.length > 0) return this.recordsAround(this.beforeGap)
-    if (this.chunks.length > 0) return this.chunks.map(recordOf)
-    const data = this.settling?.data ?? {}
-    const stream = asArray(data.stream)
-    return stream.length > 0 ? stream : recordsOfMessage(data.message)
+    return (this.readRecords ??= this.findRecords())
+  }
+
+  private findRecords(): readonly unknown[] {
+    const { beforeGap, chunks, settling } = this
+    if (chunks.length > 0) return beforeGap === null ? chunks.map(recordOf) : this.recordsAround(beforeGap)
+    const stream = settling ? asArray(streamData(settling).stream) : []
+    return stream.length > 0 ? stream : recordsOfMessage(settling?.data.message)
   }
 }
 

@@ -3,6 +3,7 @@
 // Text inside a log cannot fool these searches: every needle holds a quote after a character that is not a
 // backslash, and inside a JSON string each quote is escaped.
 import { asArray, asObject, asString, parseObject, type JsonObject } from '../../session/json.js'
+import { MARKUP_WORDS } from '../../session/markup.js'
 import type { Row } from './row.js'
 import { template } from './template.js'
 
@@ -102,6 +103,20 @@ export function messageHasText(row: Row): boolean {
   return asArray(asObject(row.data.message).content)
     .map(asObject)
     .some((block) => block.type === 'text' && /[^ \t\r\n]/.test(asString(block.text) ?? ''))
+}
+
+/** A search runs from one occurrence of its first byte to the next, so each word is found by its rarest. */
+const MARKUP = MARKUP_WORDS.map((word) => ({ form: template(word), rare: word.search(/[_=]/) }))
+const RARE_BYTES = [...Buffer.from('_=')]
+
+/** False only for a skimmed line that has none of the words. */
+export function mayHoldMarkup(row: Row): boolean {
+  if (row.rest < 0) return true
+  const data = row.bytes(row.rest)
+  for (const byte of RARE_BYTES)
+    for (let at = data.indexOf(byte); at >= 0; at = data.indexOf(byte, at + 1))
+      for (const { form, rare } of MARKUP) if (row.match(row.rest + at - rare, form) >= 0) return true
+  return false
 }
 
 export const textOfBlocks = (content: unknown): string =>

@@ -5,7 +5,7 @@ import type { Slab } from '../../logs/lines.js'
 import type { ProblemList } from '../../logs/problems.js'
 import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import { withJoinedDeltas } from './join-deltas.js'
-import { match, template, type Template } from './template.js'
+import { lastMatch, match, template, type Template } from './template.js'
 
 /** The types that the reader acts on. Any other is `other`. */
 const TYPES = [
@@ -40,15 +40,26 @@ const TYPES = [
 
 export type RowType = (typeof TYPES)[number] | 'other'
 
-/** The letter of a type that best tells the frequent ones apart. */
-const SIGN_OFFSET = 5
-const TYPES_BY_SIGN = Array.from({ length: 256 }, (_, byte) =>
-  TYPES.filter((type) => type.charCodeAt(SIGN_OFFSET) === byte).map((type) => ({ type, form: template(`${type}"`) })),
-)
+const OPENING_TEXT = '{"type":"'
+const EVENT_TEXT = '","seq":#,"time":#,"data":{'
+const PACKED_TEXT = '","seq0":#,"time0":#,"data":{'
+const PACKED_END = '-chunks'
 
-const OPENING = template('{"type":"')
-const EVENT = template(',"seq":#,"time":#,"data":{')
-const PACKED_ROW = template(',"seq0":#,"time0":#,"data":{')
+const isPacked = (type: RowType): boolean => type.endsWith(PACKED_END)
+
+/** The place of the letter of a type that best tells the frequent ones apart. */
+const SIGN_OFFSET = OPENING_TEXT.length + 5
+const ENVELOPES = TYPES.map((type) => ({
+  type,
+  packed: isPacked(type),
+  form: template(OPENING_TEXT + type + (isPacked(type) ? PACKED_TEXT : EVENT_TEXT)),
+}))
+const ENVELOPES_BY_SIGN = Array.from({ length: 256 }, (): typeof ENVELOPES => [])
+for (const one of ENVELOPES) ENVELOPES_BY_SIGN[(OPENING_TEXT + one.type).charCodeAt(SIGN_OFFSET)]!.push(one)
+
+const OPENING = template(OPENING_TEXT)
+const EVENT = template(EVENT_TEXT)
+const PACKED_ENDING = template(PACKED_END)
 const STEP = template('"turn":#,"step":#')
 /** Skimmed numbers are kept as small integers. */
 const LARGEST_STEP = 2 ** 30
@@ -62,6 +73,8 @@ const LOWER_CASE = 0x20
 
 export class Row {
   type: RowType = 'other'
+  /** A v0 row that stands for several deltas. */
+  packed = false
   seq: number | null = null
   time: number | null = null
   /** Where a skimmed line's data goes on, after any `turn` and `step`. For a parsed line -1, which matches nothing. */
@@ -80,19 +93,8 @@ export class Row {
 
   /** Reads the envelope from the bytes. Only for lines that are known to be sound, since the rest goes unchecked. */
   skim(): boolean {
-    const { end } = this
-    const typeStart = this.match(this.start, OPENING)
-    if (typeStart < 0 || this.byteAt(end - 1) !== CLOSE_BRACE) return false
-    let typeEnd = -1
-    const candidates = TYPES_BY_SIGN[this.byteAt(typeStart + SIGN_OFFSET)]!
-    for (let index = 0; index < candidates.length && typeEnd < 0; index++) {
-      typeEnd = this.match(typeStart, candidates[index]!.form)
-      if (typeEnd >= 0) this.type = candidates[index]!.type
-    }
-    if (typeEnd < 0) typeEnd = this.stringEnd(typeStart) + 1
-    const envelope = this.packed ? PACKED_ROW : EVENT
-    this.rest = this.match(typeEnd || -1, envelope)
-    if (this.rest < 0) return false
+    const envelope = this.byteAt(this.end - 1) === CLOSE_BRACE && this.matchEnvelope()
+    if (!envelope) return false
     this.seq = envelope.values[0]!
     this.time = asTime(envelope.values[1])
     const stepEnd = this.after(STEP)
@@ -110,15 +112,28 @@ export class Row {
     const type = asString(event?.type)
     if (!event || type === null) return false
     this.type = TYPES.find((known) => known === type) ?? 'other'
+    this.packed = isPacked(this.type)
     this.seq = asNumber(event.seq ?? event.seq0)
     this.time = asTime(event.time ?? event.time0)
     return true
   }
 
-  /** A v0 row that stands for several deltas. */
-  get packed(): boolean {
-    const { type } = this
-    return type === 'tool-call-chunks' || type === 'reasoning-chunks' || type === 'text-chunks'
+  private matchEnvelope(): Template | null {
+    const candidates = ENVELOPES_BY_SIGN[this.byteAt(this.start + SIGN_OFFSET)]!
+    for (let index = 0; index < candidates.length; index++) {
+      const { type, packed, form } = candidates[index]!
+      if ((this.rest = this.match(this.start, form)) < 0) continue
+      this.type = type
+      this.packed = packed
+      return form
+    }
+    const typeStart = this.match(this.start, OPENING)
+    const typeEnd = this.stringEnd(typeStart)
+    const rest = this.match(typeEnd, EVENT)
+    // A packed row under an event's envelope is left to the parse.
+    if (rest < 0 || this.match(typeEnd - PACKED_END.length, PACKED_ENDING) >= 0) return null
+    this.rest = rest
+    return EVENT
   }
 
   /** Where `form` ends if it stands at `position`, or -1. All positions are offsets in the slab. */
@@ -162,10 +177,9 @@ export class Row {
     return depth
   }
 
-  /** The last place of `needle` in a skimmed line's data, or -1. */
-  findLast(needle: Buffer): number {
-    const found = this.rest < 0 ? -1 : this.bytes(this.rest).lastIndexOf(needle)
-    return found < 0 ? -1 : this.rest + found
+  /** The last place of `form` in a skimmed line's data, or -1. Near the end, this is quicker than a native search. */
+  findLast(form: Template): number {
+    return lastMatch(this.slab.view, this.rest, this.end, form)
   }
 
   /** False only for a skimmed line whose data lacks `needle`. */
@@ -185,7 +199,7 @@ export class Row {
   get event(): JsonObject {
     const hasStream = this.type === 'assistant/message' || this.type === 'assistant/attempt'
     this.parsed ??= parseObject(
-      hasStream || this.packed ? withJoinedDeltas(this.bytes(this.start), hasStream ? 'sum' : 'list') : this.text(),
+      hasStream || this.packed ? withJoinedDeltas(this.bytes(this.start), hasStream) : this.text(),
     )
     if (this.parsed) return this.parsed
     refusePastLimit(this.text(), this.line)

@@ -1,8 +1,11 @@
 // Reads the records of a response stream: `{time, chunk}`, or a packed run of deltas.
+import { each, shapeOf, skim, read, type Fields } from '../../logs/skim.js'
 import { asArray, asNumber, asObject, asString, asTime, isObject, type JsonObject } from '../../session/json.js'
 import { ReplyBuilder, streamedToEnd, type BlockKind, type Delta, type Reply, type Usage } from '../../session/reply.js'
 import type { Failure, Finish } from '../../session/session.js'
 import { elapsed, type Place, type Silence, type Timing } from '../../session/time.js'
+import { gapsIn } from './gaps.js'
+import { joinDeltas } from './join-deltas.js'
 import type { Row } from './row.js'
 
 export const KINDS = new Map<unknown, BlockKind>(
@@ -11,10 +14,26 @@ export const KINDS = new Map<unknown, BlockKind>(
   ),
 )
 
+const PAYLOAD: Fields = {
+  ...each('word', 'id name'),
+  ...each('later', 'dt args texts'),
+  index: 'value',
+  chunk: {
+    ...each('word', 'type blockType id name'),
+    ...each('value', 'index text argumentsDelta'),
+    block: { ...each('word', 'type id name'), ...each('later', 'text arguments') },
+  },
+}
+const EVENT = shapeOf({ data: { ...PAYLOAD, stream: { ...PAYLOAD, ...each('value', 'time time0'), type: 'word' } } })
+
+/** A row's data, as far as it bears on a stream. Its lists, and the closing copies of its blocks, may be unread. */
+export const streamData = (row: Row): JsonObject =>
+  asObject(((row.rest >= 0 && skim(row.slab, row.start, row.end, EVENT)) || row.event).data)
+
 /** A v0 chunk event or packed row, in the form that later formats embed. */
-export function recordOf({ type, time, data }: Row): JsonObject {
-  const { chunk, index, dt, id, name, args, texts, members } = data
-  return { type, time, chunk, index, dt, id, name, args, texts, members }
+export function recordOf(row: Row): JsonObject {
+  const { chunk, index, dt, id, name, args, texts, members } = streamData(row)
+  return { type: row.type, time: row.time, chunk, index, dt, id, name, args, texts, members }
 }
 
 /** Test logs can have a message and no stream. Its blocks then stand for the stream's. */
@@ -74,22 +93,41 @@ function deltaOf(type: BlockKind, index: unknown, source: JsonObject, text: unkn
   }
 }
 
-export function replyOf(records: readonly unknown[], stoppedEarly: boolean): Reply {
+export function replyOf(all: readonly unknown[], stoppedEarly: boolean): Reply {
   const reply = new ReplyBuilder()
-  for (const record of records.filter(isObject)) {
+  const records = all.filter(isObject)
+  for (let place = 0; place < records.length; place++) {
+    const record = records[place]!
     const chunk = asObject(record.chunk)
     const block = asObject(chunk.block)
     const kind = KINDS.get(chunk.blockType ?? block.type ?? chunk.type ?? record.type)
     if (!kind) continue
-    if (chunk.type === 'block-end') reply.close(deltaOf(kind, chunk.index, block, block.arguments ?? block.text))
-    else if (record.chunk) reply.add(deltaOf(kind, chunk.index, chunk, chunk.argumentsDelta ?? chunk.text))
+    if (chunk.type === 'block-end') {
+      const delta = deltaOf(kind, chunk.index, block, '')
+      if (!reply.hasText(delta.index)) delta.text = asString(read(block.arguments) ?? read(block.text)) ?? ''
+      reply.close(delta)
+    } else if (record.chunk) reply.add(deltaOf(kind, chunk.index, chunk, chunk.argumentsDelta ?? chunk.text))
     else {
-      const members = asArray(record.args ?? record.texts).filter((member) => typeof member === 'string' && member)
-      reply.add(deltaOf(kind, record.index, record, members.join('')), asNumber(record.members) ?? members.length)
+      // v0 has a row for every few deltas.
+      const lists = [listOf(record)]
+      while (goesOn(record, records[place + 1])) lists.push(listOf(records[++place]!))
+      const { text, members } = joinDeltas(lists)
+      reply.add(deltaOf(kind, record.index, record, text), asNumber(record.members) ?? members)
     }
   }
   return reply.build(stoppedEarly)
 }
+
+const listOf = ({ args, texts }: JsonObject): unknown => args ?? texts
+
+/** Whether the next record is one more run of the same block. A run that was joined in its parse stays apart. */
+const goesOn = ({ type, index, id, name, members }: JsonObject, next: JsonObject | undefined): boolean =>
+  next !== undefined &&
+  next.type === type &&
+  next.index === index &&
+  next.id === id &&
+  next.name === name &&
+  (next.chunk ?? next.members ?? members) === undefined
 
 export function timingOf(records: readonly unknown[], startedAt: number | null, endedAt: number | null): Timing {
   const timing: Timing = { ttftMs: null, longestSilence: null, finalSilence: null }
@@ -104,17 +142,14 @@ export function timingOf(records: readonly unknown[], startedAt: number | null, 
   for (const record of records.filter(isObject)) {
     const chunk = asObject(record.chunk)
     const kind = KINDS.get(chunk.blockType ?? chunk.type ?? record.type)
-    let time = asTime(record.time ?? record.time0)
+    const time = asTime(record.time ?? record.time0)
     if (!kind || time === null) continue
     if (where === 'before-first-token') timing.ttftMs = elapsed(startedAt, time)
     silenceUntil(time)
     where = kind
-    for (const gap of asArray(record.dt)) {
-      if (typeof gap !== 'number') continue
-      time += gap
-      if (gap > (timing.longestSilence?.ms ?? -1)) timing.longestSilence = { ms: gap, where }
-    }
-    last = time + (asNumber(record.otherGapsMs) ?? 0)
+    const { sumMs, longestMs } = gapsIn(record.dt)
+    if (longestMs > (timing.longestSilence?.ms ?? -1)) timing.longestSilence = { ms: longestMs, where }
+    last = time + sumMs
   }
   timing.finalSilence = silenceUntil(endedAt)
   // A normalised log keeps made-up stream times after losing the real ones.

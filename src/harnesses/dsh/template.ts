@@ -4,40 +4,66 @@
 // strings, or a call for each field, cost several times as much over a whole home.
 
 export interface Template {
-  /** Pairs of a width and a value: four literal bytes, one literal byte, or, with no width, a run of digits. */
-  steps: Int32Array
+  /** Pairs: a count of bytes to pass, and the eight that must end there; -1, and a single byte; or 0, for digits. */
+  steps: Float64Array
   /** The value of each `#` in its latest match. */
   values: Float64Array
 }
 
-const WORD = 4
+/** So many bytes are compared at once, as a double. No text in ASCII spells a NaN. */
+const WIDE = 8
 const ZERO = 0x30
+const ONES = 0x01010101
 
-/** In `text`, `#` stands for a run of digits. */
-export function template(text: string): Template {
+function stepsFor(text: string): number[] {
+  const bytes = Buffer.from(text)
+  if (text === '#') return [0, 0]
+  if (bytes.length < WIDE) return [...bytes].flatMap((byte) => [-1, byte])
   const steps: number[] = []
-  for (const [part] of text.matchAll(/#|[^#]{4}|./g))
-    steps.push(...(part === '#' ? [0, 0] : [part.length, Buffer.from(part).readIntLE(0, part.length)]))
-  return { steps: Int32Array.from(steps), values: new Float64Array(text.split('#').length - 1) }
+  for (let at = 0; at < bytes.length; at += WIDE) {
+    const end = Math.min(at + WIDE, bytes.length)
+    steps.push(end - at, bytes.readDoubleLE(end - WIDE))
+  }
+  return steps
 }
 
+/** In `text`, `#` stands for a run of digits. */
+export const template = (text: string): Template => ({
+  steps: Float64Array.from(text.split(/(#)/).flatMap(stepsFor)),
+  values: new Float64Array(text.split('#').length - 1),
+})
+
 /** Where the match ends, or -1. A `position` of -1 matches nothing, so that calls can be chained. */
-export function match(view: DataView, position: number, end: number, { steps: form, values }: Template): number {
+export function match(view: DataView, position: number, end: number, { steps, values }: Template): number {
   if (position < 0) return -1
-  for (let step = 0, count = 0; step < form.length; step += 2) {
-    const width = form[step]!
+  for (let step = 0, count = 0; step < steps.length; step += 2) {
+    const width = steps[step]! | 0
     if (width > 0) {
-      if (position + width > end) return -1
-      if ((width === WORD ? view.getInt32(position, true) : view.getInt8(position)) !== form[step + 1]) return -1
-      position += width
-      continue
+      if ((position += width) > end || view.getFloat64(position - WIDE, true) !== steps[step + 1]) return -1
+    } else if (width < 0) {
+      if (position >= end || view.getUint8(position++) !== steps[step + 1]) return -1
+    } else {
+      const start = position
+      let value = 0
+      for (; position + 4 <= end; position += 4) {
+        const digits = view.getInt32(position, true) ^ (ONES * ZERO)
+        if (((digits | (digits + ONES * 6)) & (ONES * 0xf0)) !== 0) break
+        const pairs = (Math.imul(digits, 10) + (digits >> 8)) & 0x00ff00ff
+        value = value * 10_000 + ((pairs & 0xff) * 100 + (pairs >> 16))
+      }
+      for (let digit; position < end && (digit = view.getUint8(position) ^ ZERO) <= 9; position++)
+        value = value * 10 + digit
+      if (position === start) return -1
+      values[count++] = value
     }
-    const start = position
-    let value = 0
-    for (let digit; position < end && (digit = view.getUint8(position) - ZERO) >= 0 && digit <= 9; position++)
-      value = value * 10 + digit
-    if (position === start) return -1
-    values[count++] = value
   }
   return position
+}
+
+/** Where the last match from `start` on begins, or -1. `form` opens with at least eight literal bytes. */
+export function lastMatch(view: DataView, start: number, end: number, form: Template): number {
+  const opening = form.steps[1]
+  for (let position = end - WIDE; position >= start && start >= 0; position--)
+    if (view.getFloat64(position, true) === opening && match(view, position, end, form) >= 0) return position
+  return -1
 }
