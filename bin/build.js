@@ -55,6 +55,7 @@ const forNode = await build({
   platform: 'node',
   external: importsOf(EXTERNAL.filter((name) => !INLINED.includes(name))),
   transform: { define: { 'process.env.NODE_ENV': '"production"', BUILD: JSON.stringify(digest.digest('hex')) } },
+  optimization: { inlineConst: { mode: 'all', pass: 3 } },
   output: {
     dir: 'dist',
     format: 'cjs',
@@ -64,6 +65,13 @@ const forNode = await build({
     // Less text is parsed sooner. The names of functions stay, for stack traces and profiles.
     minify: true,
     keepNames: true,
+    // A name from another chunk is reached through a getter, and each chunk takes time to load.
+    codeSplitting: {
+      groups: [
+        { name: 'start', priority: 1, test: /src.(harnesses.index|logs.problems|output.(exit|stdout))\.ts$/ },
+        { name: 'reading', test: /src.(census.(census|sources)|logs.skim)\.ts$/ },
+      ],
+    },
     entryFileNames: '[name].cjs',
     chunkFileNames: 'chunks/[name]-[hash].cjs',
   },
