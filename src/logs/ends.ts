@@ -4,7 +4,9 @@ import { FRAME_MAGIC, frameAt, startsWithFrame } from './frames.js'
 import { decompress } from './zstd.js'
 
 const HEAD_BYTES = 4096
-/** Most logs end in a small frame. */
+/** A Codex header holds the model's instructions. */
+const LONG_HEAD_BYTES = 128 * 1024
+/** Most logs end in a small frame or a short line. */
 const TAIL_BYTES = [16 * 1024, 512 * 1024]
 const MOST_BLOCKS = 32
 const LF = 0x0a
@@ -33,7 +35,13 @@ function storedEnds(path: string): [head: Buffer, tail: Buffer | undefined] | nu
   try {
     const head = file.from(0, HEAD_BYTES)
     const last = (bytes: number): Buffer => file.from(Math.max(0, file.size - bytes), bytes)
-    if (!startsWithFrame(head)) return [head, last(TAIL_BYTES[0]!)]
+    if (!startsWithFrame(head)) {
+      const tail = last(TAIL_BYTES[0]!)
+      return [
+        head.includes(LF) ? head : file.from(0, LONG_HEAD_BYTES),
+        tail.subarray(0, -1).includes(LF) ? tail : last(TAIL_BYTES[1]!),
+      ]
+    }
     const first = frameAt(head, 0)
     if (typeof first === 'string' || first.blocks > MOST_BLOCKS) return null
     return [head.subarray(0, first.end), lastFrame(last(TAIL_BYTES[0]!)) ?? lastFrame(last(TAIL_BYTES[1]!))]

@@ -38,7 +38,13 @@ async function glanceAt(file: string, formats: Formats): Promise<Glance | null> 
   if (!first || !last) return null
   for (const load of formats) {
     const format = await load()
-    if (format.recognises(first, 0)) return format.glance?.(first, last) ?? null
+    try {
+      if (format.recognises(first, 0)) return format.glance?.(first, last) ?? null
+    } catch (error) {
+      // The full read says why the header is refused.
+      if (error instanceof InputError) return null
+      throw error
+    }
   }
   return null
 }

@@ -7,6 +7,7 @@ import { zipSync } from 'fflate'
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import { MOST_FILES } from '../../src/census/index/files.js'
 import { fullCensus } from '../../src/commands/compare/sample.js'
+import { writeTranscripts } from '../../bench/transcripts/home.js'
 import { census, check, evidence, replay, salvage, steps, tune } from '../../src/index.js'
 import { compressBatches } from '../../src/logs/compress.js'
 import { LogFile } from '../../src/logs/file.js'
@@ -339,6 +340,37 @@ describe('filters', () => {
   ])('%o reads only %o', async (filters, expected) => {
     const { read } = await attemptsRead(await homeWith(...family(), old('old'), old('old-v0', 0)), filters)
     expect(read).toEqual(expected)
+  })
+
+  test.each([
+    ['pi', (line) => line],
+    ['codex', (line) => line.replace('"payload":{', `$&"instructions":"${'Be brief. '.repeat(3000)}",`)],
+  ])('so are the logs of %s, with the same result', async (harness, withHeader) => {
+    const home = scratch()
+    writeTranscripts(home, { harness, seed: 1, sessions: 5, decodedBytes: 1e5, cutShare: 0.5 })
+    const { sessions } = await census([home])
+    for (const { file } of sessions) fs.writeFileSync(file, withHeader(fs.readFileSync(file, 'utf8')))
+    for (const [filters, kept] of [
+      [{ since: new Date(sessions[3].lastEventAt) }, sessions.slice(3)],
+      [{ until: new Date(sessions[1].createdAt) }, sessions.slice(0, 2)],
+    ]) {
+      const { result, read } = await attemptsRead(home, filters)
+      vi.restoreAllMocks()
+      expect(result.sessions).toEqual(kept)
+      expect(read).toEqual(kept.map(({ id }) => id).toSorted())
+    }
+  })
+
+  test('a header that is refused is named, whatever the filter', async () => {
+    const home = await homeWith(old('old'))
+    const timestamp = '2020-01-01T00:00:00.000Z'
+    const lines = [
+      { type: 'session', version: 99, id: 'next', timestamp },
+      { type: 'label', timestamp },
+    ]
+    fileWith(lines.map((line) => `${JSON.stringify(line)}\n`).join(''), 'next.jsonl', home)
+    const { problems } = await census([home], { since: new Date(T0) })
+    expect(problems).toMatchObject([{ severity: 'unreadable', message: expect.stringContaining('v99') }])
   })
 
   test('a relative that the filter leaves out still recovers a cut', async () => {

@@ -20,6 +20,10 @@ export const format: LineFormat = {
           `a Codex rollout, but line ${line} ${text.includes('\r') ? 'ends in CR, not LF' : 'is no sound session_meta'}`,
         )
       : null,
+  glance(first, last) {
+    const lastEventAt = asTime(last.timestamp)
+    return lastEventAt === null ? null : { header: headerOf(first), lastEventAt }
+  },
   open: (context) => new CodexReader(context),
 }
 

@@ -15,6 +15,12 @@ const NEWEST_FORMAT = 3
 export const format: LineFormat = {
   recognises: ({ type, id, timestamp }, index) =>
     index === 0 && type === 'session' && typeof id === 'string' && timestamp !== undefined,
+  glance(first, last) {
+    const header = headerOf(first)
+    const lastEventAt = asTime(last.timestamp)
+    // A fork that ends in what it copied has no event of its own.
+    return lastEventAt === null || lastEventAt < (header.createdAt ?? 0) ? null : { header, lastEventAt }
+  },
   open: (context) => new PiReader(context),
 }
 
