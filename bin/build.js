@@ -69,7 +69,7 @@ const forNode = await build({
     codeSplitting: {
       groups: [
         { name: 'start', priority: 1, test: /src.(harnesses.index|logs.problems|output.(exit|stdout))\.ts$/ },
-        { name: 'reading', test: /src.(census.(census|sources)|logs.skim)\.ts$/ },
+        { name: 'reading', test: /src.(census.(census|sources)|harnesses.[a-z-]*.reader)\.ts$/ },
       ],
     },
     entryFileNames: '[name].cjs',

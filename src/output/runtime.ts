@@ -4,7 +4,7 @@ const PROMPT_SWEEPING = '--no-concurrent-array-buffer-sweeping'
 /** Each is a threshold that V8 reads afresh. Not every flag is: a change of `--max-inlined-bytecode-size` can abort it. */
 const FLAGS = [
   // A run is too short to repay deep inlining, or the compiling of code that is only warm.
-  '--max-inlined-bytecode-size-cumulative=150',
+  '--max-inlined-bytecode-size-cumulative=400',
   '--interrupt-budget=250000',
   PROMPT_SWEEPING,
 ]

@@ -194,6 +194,14 @@ test('the syntax check passes all compact JSON, and nothing that a parse refuses
       fc.oneof(
         fc.jsonValue({ stringUnit: 'binary', maxDepth: 3 }),
         fc.array(fc.constantFrom(0, 0, 7, 10, 305, -1, 0.5, '', 'a', '","', '\\')),
+        // Long enough to be passed eight bytes at a time.
+        fc.array(fc.string({ unit: fc.constantFrom(...'anu0,"\\\n\u0001é'), maxLength: 30, size: 'max' }), {
+          maxLength: 4,
+        }),
+        fc.dictionary(
+          fc.string(),
+          fc.string({ unit: fc.constantFrom(...'anu0"\\\u0001'), maxLength: 30, size: 'max' }),
+        ),
       ),
       fc.nat(),
       fc.nat(2),

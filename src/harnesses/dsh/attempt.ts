@@ -194,8 +194,12 @@ export class DshAttempt implements Attempt {
     if (this.builtReply) return true
     if (this.chunks.length === 0) return durationMs - (this.settling ? busyMs(this.settling, ms) : 0) >= ms
     // A silence within a row, or after it, delays the next row at least as much.
-    const times = [this.startedAt, ...this.chunks.map((row) => row.time), this.endedAt]
-    return times.some((time, index) => index > 0 && (elapsed(times[index - 1] ?? null, time) ?? ms) >= ms)
+    let last = this.startedAt
+    for (const { time } of this.chunks) {
+      if ((elapsed(last, time) ?? ms) >= ms) return true
+      last = time
+    }
+    return (elapsed(last, this.endedAt) ?? ms) >= ms
   }
 
   reply(): Reply {

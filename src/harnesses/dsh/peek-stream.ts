@@ -11,7 +11,7 @@ const CLOSE_BRACKET = 0x5d
 const CLOSE_BRACE = 0x7d
 
 const USAGE_TEXT = '"chunk":{"type":"usage","usage":'
-const USAGE_RECORD = template(USAGE_TEXT)
+const USAGE_RECORD = Buffer.from(USAGE_TEXT)
 const COUNTS = template(`${USAGE_TEXT}{"inputTokens":#,"outputTokens":#`)
 /** Each adapter has its own choice and order of these. */
 const [CACHE_READ, CACHE_WRITE, REASONING, TOTAL] = ['cacheRead', 'cacheWrite', 'reasoning', 'total'].map((name) =>

@@ -5,7 +5,7 @@ import type { Slab } from '../../logs/lines.js'
 import type { ProblemList } from '../../logs/problems.js'
 import { asNumber, asObject, asString, asTime, parseObject, type JsonObject } from '../../session/json.js'
 import { withJoinedDeltas } from './join-deltas.js'
-import { lastMatch, match, template, type Template } from './template.js'
+import { match, template, type Template } from './template.js'
 
 /** The types that the reader acts on. Any other is `other`. */
 const TYPES = [
@@ -177,9 +177,10 @@ export class Row {
     return depth
   }
 
-  /** The last place of `form` in a skimmed line's data, or -1. Near the end, this is quicker than a native search. */
-  findLast(form: Template): number {
-    return lastMatch(this.slab.view, this.rest, this.end, form)
+  /** The last place of `needle` in a skimmed line's data, or -1. */
+  findLast(needle: Buffer): number {
+    const found = this.rest < 0 ? -1 : this.bytes(this.rest).lastIndexOf(needle)
+    return found < 0 ? -1 : this.rest + found
   }
 
   /** False only for a skimmed line whose data lacks `needle`. */

@@ -59,11 +59,3 @@ export function match(view: DataView, position: number, end: number, { steps, va
   }
   return position
 }
-
-/** Where the last match from `start` on begins, or -1. `form` opens with at least eight literal bytes. */
-export function lastMatch(view: DataView, start: number, end: number, form: Template): number {
-  const opening = form.steps[1]
-  for (let position = end - WIDE; position >= start && start >= 0; position--)
-    if (view.getFloat64(position, true) === opening && match(view, position, end, form) >= 0) return position
-  return -1
-}
