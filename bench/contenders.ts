@@ -1,8 +1,10 @@
 // The programs that are timed, and the totals that each reports.
 import { statSync } from 'node:fs'
-import { basename, dirname } from 'node:path'
+import { availableParallelism } from 'node:os'
+import { basename, dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { INPUTS, type Home } from './inputs.js'
+import { build } from 'rolldown'
+import { INPUTS, WORK, type Home } from './inputs.js'
 import { duckdb, tokscale } from './peers.js'
 import { TOTALS } from './totals.mjs'
 import type { TranscriptSpec } from './transcripts/home.js'
@@ -121,12 +123,43 @@ function starts({ folder, logs }: Home): Contender[] {
   ]
 }
 
+export const STAGES = ['lines', 'syntax', 'usage']
+
+/** Bundles `floor.ts`, since running it from source would cost more than some of its stages. */
+export async function buildFloor(cache: string): Promise<void> {
+  await build({
+    input: fileURLToPath(new URL('floor.ts', import.meta.url)),
+    platform: 'node',
+    external: ['@mongodb-js/zstd', 'node-sqlite3-wasm'],
+    optimization: { inlineConst: { mode: 'all' } },
+    output: {
+      dir: cache,
+      format: 'cjs',
+      strict: true,
+      dynamicImportInCjs: false,
+      minify: true,
+      codeSplitting: { groups: [{ name: 'reading', test: /src.(?:census|harnesses.[a-z-]+.reader)/ }] },
+      entryFileNames: '[name].cjs',
+      chunkFileNames: 'floor-[name].cjs',
+    },
+  })
+}
+
+const floors = ({ folder, logs }: Home, cache: string): Contender[] =>
+  (logs.length === WORK.sessions ? STAGES : []).map((stage) => ({
+    name: `floor: ${stage}`,
+    command: [process.execPath, join(cache, 'floor.cjs'), stage, folder],
+    env: { UV_THREADPOOL_SIZE: String(Math.min(4, availableParallelism())) },
+    totals: JSON.parse,
+  }))
+
 export function contenders(home: Home, cache: string): Contender[] {
   const own = commands(home)
   return [
     ...own,
     ...(home.name === 'usual' ? [warm(own[0]!), lately(home), ...starts(home)] : []),
     ...peers(home, cache),
+    ...floors(home, cache),
     { name: 'decompression', command: [...script('decompress.mjs'), home.folder], totals: JSON.parse },
   ]
 }

@@ -19,17 +19,23 @@ export async function slowShare(paths: readonly string[]): Promise<number> {
   return bytes.parsed / bytes.all
 }
 
-/** In plain logs of any harness, healthy attempts or not: how many characters a census parses, over their `bytes`. */
+/**
+ * In plain logs of any harness: how many characters a census parses, over their `bytes`. Prompts count too, but not
+ * the lines by which the first log is recognised.
+ */
 export async function parsedShare(paths: readonly string[], bytes: number): Promise<number> {
   const { parse } = JSON
   let parsed = 0
-  JSON.parse = (text: string): unknown => {
+  const counted = (text: string): unknown => {
     parsed += text.length
     return parse(text)
   }
   try {
     // A collector keeps the work on this thread.
-    await load(paths, {}, () => ({ attempt(): void {} }))
+    await load(paths, {}, () => {
+      JSON.parse = counted
+      return { attempt(): void {} }
+    })
   } finally {
     JSON.parse = parse
   }

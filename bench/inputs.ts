@@ -15,7 +15,7 @@ export type Input = (Omit<HomeSpec, 'seed'> | Omit<TranscriptSpec, 'seed'>) & {
   everyCommand?: true
 }
 
-const WORK = { sessions: 400, decodedBytes: 500e6, cutShare: 0.05 }
+export const WORK = { sessions: 400, decodedBytes: 500e6, cutShare: 0.05 }
 const USUAL = { ...WORK, version: 3, adapter: 'chat' } as const
 const HUGE = { version: 3, adapter: 'chat', sessions: 1, decodedBytes: 720e6, cutShare: 1 } as const
 

@@ -1,6 +1,7 @@
 // The benchmark's tables: each home's programs, and the goals.
 import { Page } from '../src/output/page.js'
 import { addTable } from '../src/output/table.js'
+import { STAGES } from './contenders.js'
 import { INPUTS, type Home, type InputName } from './inputs.js'
 
 export interface Measured {
@@ -39,6 +40,18 @@ export function homeReport(home: Home, results: ReadonlyMap<string, Measured>): 
       names.map((name) => [name, ...cells(results.get(name)), ...cells(results.get(`${name}()`))]),
     )
   )
+}
+
+/** Speed against DuckDB, as far as each stage. A goal above a stage's figure is out of this reader's reach. */
+export function floorReport(results: Results): string {
+  const names = [...STAGES.map((stage) => `floor: ${stage}`), 'census']
+  const rows = [...results]
+    .filter(([, times]) => times.has(names[0]!) && times.has('DuckDB'))
+    .map(([home, times]) => [
+      home,
+      ...names.map((name) => fixed(times.get('DuckDB')!.seconds / (times.get(name)?.seconds ?? NaN), 2, 'x')),
+    ])
+  return rows.length > 0 ? tableOf(['Speed against DuckDB', ...STAGES, 'census'], rows) : ''
 }
 
 type Goal = [measure: string, value: number, must: number, aim: number, unit: string]

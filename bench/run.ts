@@ -8,10 +8,10 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { Command, Option } from 'commander'
 import { median } from 'simple-statistics'
-import { contenders, type Contender } from './contenders.js'
+import { buildFloor, contenders, type Contender } from './contenders.js'
 import { shareReport, shareRow } from './shares.js'
 import { INPUTS, makeHome, type Home, type InputName } from './inputs.js'
-import { goalReport, homeReport, type Measured, type Results } from './report.js'
+import { floorReport, goalReport, homeReport, type Measured, type Results } from './report.js'
 
 const NAMES = Object.keys(INPUTS) as InputName[]
 
@@ -25,7 +25,7 @@ const options = new Command('npm run bench --')
 
 /** A program that has run for this long is not run again. Those behind the goals get more time. */
 const budgetSeconds = ({ name }: Contender): number =>
-  /^(?:census|DuckDB|tokscale|decompression)(?!\(\))/.test(name) ? 8 : 2
+  /^(?:census|DuckDB|tokscale|decompression)(?!\(\))/.test(name) ? 8 : name.startsWith('floor') ? 3 : 2
 
 const scratch = mkdtempSync(join(tmpdir(), 'cutoff-bench-'))
 const warmHome = mkdtempSync(join(scratch, 'warm-'))
@@ -74,6 +74,7 @@ function measure(home: Home, cache: string): Map<string, Measured> {
 try {
   const cache = fileURLToPath(new URL('../node_modules/.cache/bench', import.meta.url))
   mkdirSync(cache, { recursive: true })
+  await buildFloor(cache)
   // On Linux, maxRSS starts from the size of the process that spawned this one; VmHWM does not.
   const peak = `/VmHWM:\\s*(\\d+)/.exec(require('fs').readFileSync('/proc/self/status', 'utf8'))[1]`
   writeFileSync(memoryHook, `process.on('exit', () => require('fs').writeSync(2, 'peak ' + ${peak} + '\\n'))`)
@@ -90,7 +91,9 @@ try {
     shares.push(await shareRow(home))
     rmSync(home.folder, { recursive: true })
   }
-  process.stdout.write(`${shareReport(shares)}${goalReport(results)}Totals agree in every run.\n`)
+  process.stdout.write(
+    `${shareReport(shares)}${floorReport(results)}${goalReport(results)}Totals agree in every run.\n`,
+  )
 } finally {
   rmSync(scratch, { recursive: true, force: true })
 }
