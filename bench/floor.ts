@@ -23,13 +23,13 @@ async function split(file: string, checks: boolean): Promise<number> {
 
 async function tokensIn(file: string): Promise<number> {
   let tokens = 0
-  await sourceAt(file, true).read(() => ({ attempt: ({ usage }) => void (tokens += usage?.outputTokens ?? 0) }))
+  await sourceAt(file, true).read(() => ({ attempt: ({ usage }): void => void (tokens += usage?.outputTokens ?? 0) }))
   return tokens
 }
 
 const STAGES = {
-  lines: { total: 'decodedBytes', read: (file: string) => split(file, false) },
-  syntax: { total: 'decodedBytes', read: (file: string) => split(file, true) },
+  lines: { total: 'decodedBytes', read: (file: string): Promise<number> => split(file, false) },
+  syntax: { total: 'decodedBytes', read: (file: string): Promise<number> => split(file, true) },
   usage: { total: 'outputTokens', read: tokensIn },
 }
 

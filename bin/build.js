@@ -65,7 +65,7 @@ const forNode = await build({
     // Less text is parsed sooner. The names of functions stay, for stack traces and profiles.
     minify: true,
     keepNames: true,
-    // A name from another chunk is reached through a getter, and each chunk takes time to load.
+    // A name from another chunk is reached through a getter, so all that reads logs is one. `--help` needs only `start`.
     codeSplitting: {
       groups: [
         { name: 'start', priority: 1, test: /src.(harnesses.index|logs.problems|output.(exit|stdout))\.ts$/ },

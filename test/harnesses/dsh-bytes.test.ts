@@ -76,7 +76,8 @@ test('a template matches what its pattern does, and gives its numbers', () => {
       const found = new RegExp(`^${text.replaceAll('#', '(\\d+)')}`).exec(bytes.toString('latin1', 1, end))
       expect(match(slabOf(bytes).view, 1, end, form)).toBe(found ? 1 + found[0].length : -1)
       const numbers = found?.slice(1).map(Number) ?? []
-      for (const [place, number] of numbers.entries()) if (number < 1e15) expect(form.values[place]).toBe(number)
+      const exact = (values) => numbers.map((number, place) => number < 1e15 && values[place])
+      expect(exact(form.values)).toEqual(exact(numbers))
     },
   )
   fc.assert(property, runs)
