@@ -65,6 +65,12 @@ class Joined {
     return -1
   }
 
+  cleared(): this {
+    this.members = this.empty = 0
+    this.length = 1
+    return this
+  }
+
   get json(): string {
     const { bytes } = this.scratch
     bytes[0] = bytes[this.length] = QUOTE
@@ -88,12 +94,12 @@ export function joinDeltas(lists: readonly unknown[]): { text: string; members: 
  */
 export function withJoinedDeltas(line: Buffer, quotesGaps: boolean): string {
   const slab = slabOf(line)
+  const joined = new Joined(line.length)
   let text = ''
   let copied = 0
   for (let found = line.indexOf(LIST); found >= 0; found = line.indexOf(LIST, Math.max(found + 1, copied))) {
     if (line.toString('latin1', found - KEY_END.length, found) !== KEY_END) continue
-    const joined = new Joined(line.length - found)
-    const end = joined.add(slab, found)
+    const end = joined.cleared().add(slab, found)
     if (end < 0) continue
     const gapsKey = quotesGaps ? line.subarray(copied, found).indexOf(GAPS) : -1
     const gapsStart = copied + gapsKey + GAPS.length
