@@ -1,5 +1,6 @@
 import { believedOutput, isCutKind } from '../session/cut.js'
 import { isFailureKind, type CallFinding, type Finding } from '../session/finding.js'
+import { sumOf } from '../session/group.js'
 
 /** Each figure is a lower bound when some cut lacks it, and null when every cut does. */
 export interface Cost {
@@ -34,7 +35,7 @@ export const responsesWithCuts = ({ responses, findings }: { responses: number; 
 /** The sum of the known values; null if there are values and none is known. */
 export function sumKnown(values: readonly (number | null)[]): number | null {
   const known = values.filter((value) => value !== null)
-  return known.length === 0 && values.length > 0 ? null : known.reduce((sum, value) => sum + value, 0)
+  return known.length === 0 && values.length > 0 ? null : sumOf(known, Number)
 }
 
 /** A harness keeps nothing of a cut that it took for an error. */

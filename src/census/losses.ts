@@ -1,7 +1,7 @@
 // The work that is still missing, once for each file, however often it was tried.
 import { repetition } from '../diagnoses/repetition.js'
 import type { Delivery, Finding, FindingKind } from '../session/finding.js'
-import { groupBy } from '../session/group.js'
+import { groupBy, ranked } from '../session/group.js'
 import type { Locator } from '../session/session.js'
 import { isCut } from './cost.js'
 import { isLostToFailure, type Drop } from './delivery.js'
@@ -132,14 +132,6 @@ export const startsAnew = (later: Try, earlier: Try): boolean =>
   later.member === earlier.member &&
   (later.finding.turn ?? 0) > (earlier.finding.turn ?? 0) &&
   later.drop?.stake.opening !== earlier.drop?.stake.opening
-
-/** The highest first, by the first merit that differs. The later item wins a tie. */
-function ranked<Item>(items: readonly Item[], meritsOf: (item: Item) => (number | boolean)[]): Item[] {
-  return items
-    .map((item, place) => ({ item, merits: [...meritsOf(item), place].map(Number) }))
-    .sort((a, b) => b.merits.map((merit, index) => merit - a.merits[index]!).find(Boolean) ?? 0)
-    .map(({ item }) => item)
-}
 
 function lossOf({ tries, best }: Work): Loss {
   const { kind, drop, finding, member, chars } = best

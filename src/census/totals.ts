@@ -1,4 +1,5 @@
 import type { Delivery } from '../session/finding.js'
+import { sumOf } from '../session/group.js'
 import type { Problem } from '../session/session.js'
 import type { SessionReport } from './census.js'
 import { costOf, droppedCalls, isCut, isFailed, sumKnown, type Cost } from './cost.js'
@@ -63,9 +64,9 @@ export function totalsOf(sessions: readonly SessionReport[], problems: readonly 
     maxTokens: count(sessions, (session) => session.findings.some(isCut)),
     truncatedToolcall: count(sessions, (session) => session.findings.some((one) => isCut(one) && one.calls.length > 0)),
     clean: count(sessions, (session) => !session.damaged && !session.findings.some(isCut)),
-    responses: sessions.reduce((sum, session) => sum + session.responses, 0),
+    responses: sumOf(sessions, (session) => session.responses),
     outputTokens: sumKnown(sessions.map((session) => session.outputTokens)),
-    responsesWithoutUsage: sessions.reduce((sum, session) => sum + session.responsesWithoutUsage, 0),
+    responsesWithoutUsage: sumOf(sessions, (session) => session.responsesWithoutUsage),
     droppedCalls: dropped.length,
     recovered: deliveries('recovered'),
     partial: deliveries('partial'),

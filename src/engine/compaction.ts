@@ -1,5 +1,6 @@
 // Compaction: which parts of a history to give up, and in what order. It decides from sizes alone, so the same
 // rules serve a live history and the replay of a logged one.
+import { sumOf } from '../session/group.js'
 
 /** One message, as compaction sees it. A `result` follows the `response` that called for it. */
 export interface Sized {
@@ -84,7 +85,7 @@ function withSummary(plan: CompactionPlan, history: readonly Sized[]): Compactio
   const live = liveStart(history)
   // A request with no response yet is in the live part. Otherwise the latest one is still being worked on.
   const pending = history.findLastIndex(({ kind }) => kind === 'request')
-  const oldTokens = history.reduce((sum, { tokens }) => sum + tokens, 0) * (1 - KEPT_SHARE)
+  const oldTokens = sumOf(history, ({ tokens }) => tokens) * (1 - KEPT_SHARE)
   let passed = 0
   for (const [index, { kind, tokens }] of history.slice(0, live).entries()) {
     // What is kept starts at a response or a request, so no result loses its call.

@@ -1,7 +1,15 @@
 // A ready-made `compact` port for the engine's messages.
+import { sumOf } from '../session/group.js'
 import type { Message } from '../session/message.js'
-import { COMPACTION_SHARES, applyPlan, planLayered, planOneShot, withoutSummary } from './compaction.js'
-import type { Layer, Sized } from './compaction.js'
+import {
+  COMPACTION_SHARES,
+  applyPlan,
+  planLayered,
+  planOneShot,
+  withoutSummary,
+  type Layer,
+  type Sized,
+} from './compaction.js'
 import type { Compacted } from './ports.js'
 
 export interface CompactorOptions {
@@ -31,10 +39,10 @@ const SUMMARY_OPENING = 'The earlier part of this conversation was replaced by t
 
 function charsOf(message: Message): number {
   const calls = message.role === 'assistant' ? message.calls : []
-  return calls.reduce((sum, call) => sum + call.name.length + call.arguments.length, message.text.length)
+  return message.text.length + sumOf(calls, (call) => call.name.length + call.arguments.length)
 }
 
-const totalChars = (messages: readonly Message[]): number => messages.reduce((sum, one) => sum + charsOf(one), 0)
+const totalChars = (messages: readonly Message[]): number => sumOf(messages, charsOf)
 
 function sized(message: Message, tokensPerChar: number, options: CompactorOptions): Sized {
   const tokens = charsOf(message) * tokensPerChar

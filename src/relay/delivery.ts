@@ -1,5 +1,6 @@
 // What the harness gets. The provider's own events go out as they are, those of calls once the reply is known to be
 // whole. After a cut or a stall, an encoder takes the stream over from the point that the harness has reached.
+import { sumOf } from '../session/group.js'
 import { isDelta, type ModelChunk } from '../session/message.js'
 import { Received } from '../session/received.js'
 import type { Call, Delta, ReplyBlock } from '../session/reply.js'
@@ -129,7 +130,7 @@ export class Delivery {
   end({ text, calls, cut, chunks }: Ending): boolean {
     const { opened, first, shown } = this
     if (opened && calls[0]?.name !== opened.name) return false
-    const said = shown.blocks.reduce((chars, block) => chars + (block.type === 'text' ? block.text.length : 0), 0)
+    const said = sumOf(shown.blocks, (block) => (block.type === 'text' ? block.text.length : 0))
     const isUnsent = ({ index, type, ended }: ReplyBlock): boolean =>
       (index === opened?.index || !shown.blocks.some((block) => block.index === index)) &&
       (type !== 'reasoning' || Boolean(ended || first.finish))

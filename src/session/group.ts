@@ -31,3 +31,11 @@ export function leastFrom<Item>(items: readonly Item[], valueOf: (item: Item) =>
   for (let index = least.length - 2; index >= 0; index--) least[index] = Math.min(least[index]!, least[index + 1]!)
   return least
 }
+
+/** The highest first, by the first merit that differs. The later item wins a tie. */
+export function ranked<Item>(items: readonly Item[], meritsOf: (item: Item) => (number | boolean)[]): Item[] {
+  return items
+    .map((item, place) => ({ item, merits: [...meritsOf(item), place].map(Number) }))
+    .sort((a, b) => b.merits.map((merit, index) => merit - a.merits[index]!).find(Boolean) ?? 0)
+    .map(({ item }) => item)
+}

@@ -1,4 +1,5 @@
 import { readArguments } from './arguments.js'
+import { sumOf } from './group.js'
 import type { JsonObject } from './json.js'
 import { USUAL_TOOLS, actionOf, type ToolTable } from './tools.js'
 
@@ -72,7 +73,7 @@ export interface Reply {
 }
 
 export const streamedChars = ({ reasoning, text, calls }: Reply): number =>
-  calls.reduce((sum, call) => sum + (call.markupChars ?? call.arguments.length), reasoning.length + text.length)
+  reasoning.length + text.length + sumOf(calls, (call) => call.markupChars ?? call.arguments.length)
 
 export interface ReplyBlock extends Delta {
   id: string

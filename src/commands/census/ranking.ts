@@ -2,6 +2,7 @@
 import type { Census } from '../../census/census.js'
 import { severityOf } from '../../output/severity.js'
 import type { Finding } from '../../session/finding.js'
+import { ranked } from '../../session/group.js'
 import type { Locator } from '../../session/session.js'
 
 /** Higher is worse. */
@@ -29,8 +30,4 @@ export function weigher({ losses }: Census): Weigh {
 
 /** The later item wins a tie. */
 export const worstFirst = <Item>(items: readonly Item[], weigh: (item: Item) => number): Item[] =>
-  items
-    .map((item) => ({ item, weight: weigh(item) }))
-    .reverse()
-    .sort((a, b) => b.weight - a.weight)
-    .map(({ item }) => item)
+  ranked(items, (item) => [weigh(item)])

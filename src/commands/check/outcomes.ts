@@ -1,12 +1,13 @@
 // The rules on what became of a session and its work.
-import type { CallFinding, FindingKind } from '../../session/finding.js'
 import type { Census } from '../../census/census.js'
 import { isCut, responsesWithCuts } from '../../census/cost.js'
 import { isLostToFailure } from '../../census/delivery.js'
 import { isUnlogged } from '../../diagnoses/cut-unlogged.js'
+import type { CallFinding, FindingKind } from '../../session/finding.js'
+import { sumOf } from '../../session/group.js'
 import { factsOf, lineIn, orElse, type Subject } from './criteria.js'
-import type { Setback } from './setbacks.js'
 import type { Reason, Ruling } from './result.js'
+import type { Setback } from './setbacks.js'
 
 const DELIVERY_REASONS = {
   recovered: 'recovered',
@@ -79,8 +80,8 @@ export function closed({ member: { file, outcome, lastLine } }: Subject): Ruling
 }
 
 export function cutRate({ sessions }: Census, limit: number): Ruling {
-  const responses = sessions.reduce((sum, session) => sum + responsesWithCuts(session), 0)
-  const cuts = sessions.reduce((sum, { findings }) => sum + findings.filter(isCut).length, 0)
+  const responses = sumOf(sessions, responsesWithCuts)
+  const cuts = sumOf(sessions, ({ findings }) => findings.filter(isCut).length)
   return ceiling(responses === 0 ? null : cuts / responses, limit, false)
 }
 

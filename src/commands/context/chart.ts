@@ -1,6 +1,7 @@
 // The prompt over time, as one stacked bar for each of a few requests.
 import type { Page } from '../../output/page.js'
 import { BLANK, number, percent, shortPlace } from '../../session/format.js'
+import { sumOf } from '../../session/group.js'
 import type { ContextReport, ContextRequest } from './index.js'
 import type { Parts } from './view.js'
 
@@ -31,7 +32,7 @@ function sampled(requests: readonly ContextRequest[]): ContextRequest[] {
 }
 
 const bandTokens = ({ parts }: ContextRequest, band: (typeof BANDS)[number]): number =>
-  band.parts.reduce((sum, part) => sum + parts[part], 0)
+  sumOf(band.parts, (part) => parts[part])
 
 function bar(page: Page, request: ContextRequest, cellsPerToken: number): string {
   let tokens = 0

@@ -2,6 +2,7 @@ import type { Page } from '../../output/page.js'
 import { addTable } from '../../output/table.js'
 import { command, pathArgument } from '../../output/text.js'
 import { number, percent, plural, safe, sessionName, shortPlace } from '../../session/format.js'
+import { sumOf } from '../../session/group.js'
 import { addContextChart, largestOf, promptSize } from './chart.js'
 import type { ContextReport, ContextRequest, LoggedCompaction } from './index.js'
 import type { CompactionReplay, StrategyResult } from './replay.js'
@@ -77,7 +78,7 @@ function addParts(page: Page, requests: readonly ContextRequest[]): void {
         rowOf(PART_NAMES[part], ({ parts }) => parts[part]),
       ),
       ...tools.flatMap((tool) => rowOf(`  ${safe(tool)}`, (request) => toolTokens(request, tool))),
-      ...rowOf('  other tools', (request) => others.reduce((sum, tool) => sum + toolTokens(request, tool), 0)),
+      ...rowOf('  other tools', (request) => sumOf(others, (tool) => toolTokens(request, tool))),
       ['Whole prompt', ...shown.map(promptSize), ''],
     ],
   )

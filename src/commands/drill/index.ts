@@ -3,6 +3,7 @@ import { setMaxListeners } from 'node:events'
 import { availableParallelism } from 'node:os'
 import { basename } from 'node:path'
 import { PRESET_NAMES } from '../../harnesses/index.js'
+import { sumOf } from '../../session/group.js'
 import { InputError } from '../../session/session.js'
 import { DEFAULT_CAP, LARGEST_CAP } from './model.js'
 import type { RecordedOptions } from './recorded.js'
@@ -164,7 +165,7 @@ function nameOf([program = 'a harness started by hand', script]: readonly string
 
 function totalsOf(results: readonly ScenarioResult[]): DrillReport['totals'] {
   const sum = (of: (result: ScenarioResult) => number | boolean): number =>
-    results.reduce((total, result) => total + Number(of(result)), 0)
+    sumOf(results, (result) => Number(of(result)))
   return {
     scenarios: results.length,
     passed: sum(({ status }) => status === 'pass'),

@@ -1,12 +1,13 @@
 // One scenario against one harness: a server, a scratch folder, and what was seen between them.
 import { once } from 'node:events'
 import { appendFileSync } from 'node:fs'
+import { DRILL_MODEL, type DrillSettings } from '../../harnesses/harness.js'
 import { tally } from '../../output/gate.js'
+import { sumOf } from '../../session/group.js'
 import { InputError } from '../../session/session.js'
 import { startRelay } from '../relay/index.js'
 import { lastWordsIn } from './last-words.js'
 import { ScriptedModel, isForTask, sideAnswer } from './model.js'
-import { DRILL_MODEL, type DrillSettings } from '../../harnesses/harness.js'
 import { runToEnd } from './process.js'
 import { EXCUSES, type DrillReason, type ScenarioResult } from './report.js'
 import { LEAST_CAP, isInterrupted, type Scenario, type ToolKind } from './scenarios.js'
@@ -237,7 +238,7 @@ export class ScenarioRun {
       cap: first.maxTokens,
       requests: model?.exchanges.length ?? 1,
       sideRequests: this.sideRequests,
-      outputTokens: model?.exchanges.reduce((sum, { outputTokens }) => sum + outputTokens, 0) ?? 0,
+      outputTokens: sumOf(model?.exchanges ?? [], ({ outputTokens }) => outputTokens),
       file: file && { expectedBytes: Buffer.byteLength(file.text), bytes: bytesAt(file.path)?.length ?? null },
       durationMs,
       timeLimitMs: options.timeLimitMs,

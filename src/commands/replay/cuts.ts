@@ -3,6 +3,7 @@ import { droppedCalls, sumKnown } from '../../census/cost.js'
 import type { Policy } from '../../engine/policy.js'
 import { isTextCut } from '../../engine/response.js'
 import type { CallFinding } from '../../session/finding.js'
+import { sumOf } from '../../session/group.js'
 import { sentChars, type Call } from '../../session/reply.js'
 import { CLOSING_TEXT, CooperativePorts } from './cooperative-ports.js'
 import { engineFigures, play, policyOf, type PlayedTurn, type Setup } from './play.js'
@@ -13,7 +14,7 @@ import { workOf, type Work } from './work.js'
 
 const isOwed = (call: CallFinding): boolean => call.delivery !== null
 
-export const argumentChars = (calls: readonly Call[]): number => calls.reduce((sum, call) => sum + sentChars(call), 0)
+export const argumentChars = (calls: readonly Call[]): number => sumOf(calls, sentChars)
 
 /** The cut was of text, and a later response of the turn gave an answer that ended by itself. */
 export const isTextFinished = ([cut, ...sequel]: readonly RecordedResponse[]): boolean =>

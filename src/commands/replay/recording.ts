@@ -6,11 +6,12 @@ import { lastLineOf } from '../../census/findings.js'
 import { reread, type Member } from '../../census/member.js'
 import { hiddenWindow, totalOf } from '../../diagnoses/hidden-window.js'
 import { spentTokens } from '../../engine/budget.js'
-import type { ModelChunk } from '../../session/message.js'
 import { harnessNamed } from '../../harnesses/index.js'
 import { callsWithRuns } from '../../session/calls.js'
 import { disprovesWindow, mayHaveStoppedEarly } from '../../session/cut.js'
 import type { Finding, FindingKind } from '../../session/finding.js'
+import { sumOf } from '../../session/group.js'
+import type { ModelChunk } from '../../session/message.js'
 import {
   streamedToEnd,
   type Delta,
@@ -276,7 +277,7 @@ export function chunksOf(
   const windowFilled = kind === 'window-filled' && Boolean(failure)
   const blocks = blocksOf(reply)
   // With no usage, the number of deltas is the evidence of a masked cut, so it has to survive.
-  const density = reply.deltas / blocks.reduce((sum, { text }) => sum + text.length, 0)
+  const density = reply.deltas / sumOf(blocks, ({ text }) => text.length)
   const deltas = blocks.flatMap((block) => (usage ? [block] : split(block, Math.ceil(block.text.length * density))))
   return [
     ...deltas,

@@ -6,6 +6,7 @@ import type { CapBounds, Home } from '../../harnesses/dsh/settings/home.js'
 import { DEFAULT_CAP, releaseOf } from '../../harnesses/dsh/settings/keys.js'
 import { loggedSummaryCap } from '../../harnesses/dsh/settings/logged.js'
 import { disprovesWindow } from '../../session/cut.js'
+import { sumOf } from '../../session/group.js'
 import { isoTime } from '../../session/time.js'
 import {
   CANDIDATE_CAPS,
@@ -111,7 +112,7 @@ function capTuning(
   const rooms = responses.flatMap(({ promptTokens, contextWindow: window }) =>
     promptTokens === null || window === null ? [] : window - promptTokens,
   )
-  const crowdedAt = (cap: number): number => rooms.reduce((count, room) => count + Number(room < cap), 0)
+  const crowdedAt = (cap: number): number => sumOf(rooms, (room) => Number(room < cap))
   const facts: CapFacts = {
     current,
     largest: largestOf(responses.map(({ cut, outputTokens }) => (cut ? null : outputTokens))),
@@ -157,8 +158,8 @@ function idleTuning(responses: readonly Response[], stalls: readonly Stall[]): M
   const timeouts = silences.length === 0 ? [] : [...new Set([...CANDIDATE_TIMEOUTS_MS, ...advised])]
   const candidates = timeouts.map((timeoutMs) => ({
     timeoutMs,
-    killed: silences.reduce((count, ms) => count + Number(ms >= timeoutMs), 0),
-    savedMs: stalls.reduce((sum, { silenceMs }) => sum + Math.max(0, (silenceMs ?? 0) - timeoutMs), 0),
+    killed: sumOf(silences, (ms) => Number(ms >= timeoutMs)),
+    savedMs: sumOf(stalls, ({ silenceMs }) => Math.max(0, (silenceMs ?? 0) - timeoutMs)),
   }))
   return { ...facts, candidates, advice }
 }

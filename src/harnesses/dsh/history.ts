@@ -1,4 +1,5 @@
 // What a DSH log put before the model, by size. The log only appends: a replacement hides a range of earlier messages.
+import { sumOf } from '../../session/group.js'
 import { asArray, asNumber, asObject, asString, type JsonObject } from '../../session/json.js'
 import { resultBody, resultCallId } from './peek.js'
 import type { Row } from './row.js'
@@ -54,7 +55,7 @@ const ENVELOPE_BYTES = 24
 const bytesOf = (text: unknown): number => Buffer.byteLength(asString(text) ?? '')
 
 const textBytes = (content: unknown): number =>
-  asArray(content).reduce((sum: number, block) => sum + bytesOf(asObject(block).text), ENVELOPE_BYTES)
+  ENVELOPE_BYTES + sumOf(asArray(content), (block) => bytesOf(asObject(block).text))
 
 type Content = Pick<HistoryMessage, 'kind' | 'bytes'> & Partial<HistoryMessage>
 

@@ -1,7 +1,7 @@
 // The replay: a table for each subject, what each policy does, and what the figures assume.
 import { POLICIES, type PolicyName } from '../../../engine/policy.js'
 import { minutes, number } from '../../../session/format.js'
-import { groupBy } from '../../../session/group.js'
+import { groupBy, sumOf } from '../../../session/group.js'
 import { COMPACTED_SHARE } from '../../replay/cooperative-ports.js'
 import type { ReplaySide } from '../schema.js'
 import { bullets, code, note, paragraph, present, t, type DocumentBlock, type Text } from './blocks.js'
@@ -28,7 +28,7 @@ export function replayOf(view: View): DocumentBlock[] {
   // Escalation answers only a cut.
   const sides = view.evidence.replay.filter(({ subject, escalate }) => subject === 'cut' || !escalate)
   const replayed = sides.find(({ subject }) => subject === 'cut')?.outcomes ?? {}
-  const skipped = view.cuts.length - Object.values(replayed).reduce((sum, count) => sum + count, 0)
+  const skipped = view.cuts.length - sumOf(Object.values(replayed), Number)
   const gap = skipped > 0 ? [note(words.notReplayed(skipped))] : []
   if (sides.length === 0) return gap
   const sum = (side: ReplaySide, key: (typeof SUMS)[number]): string => {
