@@ -59,6 +59,10 @@ test('gaps are summed as their numbers are', () => {
   fc.assert(property, runs)
 })
 
+test.each(['[,5]', '[5,]', '[5,,6]', '[]', '[5', '[-5]'])('%s is left to the parse', (list) => {
+  expect(gapsAt(Buffer.from(list), 1)).toBeNull()
+})
+
 test('a template matches what its pattern does, and gives its numbers', () => {
   const part = fc.tuple(fc.stringMatching(/^[a-z":,]{1,20}$/), fc.stringMatching(/^\d{1,15}$/))
   const edit = fc.option(fc.tuple(fc.nat(), fc.constantFrom(...'/09:a\u00b0', '')))

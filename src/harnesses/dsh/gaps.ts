@@ -16,22 +16,26 @@ export interface Gaps {
   longestMs: number
 }
 
-/** `start` is just inside a list that is sound JSON. Null unless it holds whole numbers alone. */
+/** `start` is just inside the list. Null unless it holds whole numbers alone. */
 export function gapsAt(bytes: Buffer, start: number, limitMs: number = LONGEST_MS + 1): Gaps | null {
   let at = start
   let gap = 0
   let sumMs = 0
   let longestMs = 0
+  let afterComma = -1
   // Whether a byte is a digit or a comma cannot be guessed, so masks stand in for that branch.
   for (; at < bytes.length; at++) {
     const digit = bytes[at]! - ZERO
     const comma = digit >> 31
-    if ((digit ^ (comma & (COMMA - ZERO))) >>> 0 > (9 & ~comma)) break
+    if ((digit ^ (comma & (COMMA - ZERO))) >>> 0 > (9 & ~comma) || (comma & afterComma) !== 0) break
+    afterComma = comma
     sumMs += gap & comma & ((gap - limitMs) >> 31)
     gap = (gap * 10 + digit) & ~comma
     if (gap > longestMs && (longestMs = gap) > LONGEST_MS) return null
   }
-  return bytes[at] === CLOSE_BRACKET && at > start ? { sumMs: gap < limitMs ? sumMs + gap : sumMs, longestMs } : null
+  return bytes[at] === CLOSE_BRACKET && afterComma === 0
+    ? { sumMs: gap < limitMs ? sumMs + gap : sumMs, longestMs }
+    : null
 }
 
 /** From a `dt` that is unread, or is a list, or a list that `withJoinedDeltas` put in quotes. */
