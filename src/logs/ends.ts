@@ -1,4 +1,5 @@
 // A log's first and last line, without what lies between.
+import { statSync } from 'node:fs'
 import { LogFile } from './file.js'
 import { FRAME_MAGIC, frameAt, startsWithFrame } from './frames.js'
 import { decompress } from './zstd.js'
@@ -12,7 +13,7 @@ const MOST_BLOCKS = 32
 const LF = 0x0a
 
 /** Null unless both are whole, and within easy reach. */
-export async function endsOf(path: string): Promise<[first: string, last: string] | null> {
+export async function endsOf(path: string): Promise<{ first: string; last: string; modifiedAt: number } | null> {
   try {
     const [head, tail] = storedEnds(path) ?? []
     if (!head || !tail) return null
@@ -23,7 +24,8 @@ export async function endsOf(path: string): Promise<[first: string, last: string
     const lastStart = end.lastIndexOf(LF, -2) + 1
     // A frame starts a line, as a rule; if not, what is given will not parse.
     if (firstEnd < 0 || end.at(-1) !== LF || (lastStart === 0 && !isPacked)) return null
-    return [start.toString('utf8', 0, firstEnd), end.toString('utf8', lastStart)]
+    const modifiedAt = statSync(path).mtimeMs
+    return { first: start.toString('utf8', 0, firstEnd), last: end.toString('utf8', lastStart), modifiedAt }
   } catch {
     // The full read says what is wrong.
     return null

@@ -109,7 +109,7 @@ export interface LineFormat {
   /** Why a log that no format recognises is not this harness's, given its first line. */
   refusal?(text: string, line: number): InputError | null
   /** From the first and the last record of a log that it recognises, as `SessionSource.glance`. */
-  glance?(first: JsonObject, last: JsonObject): Glance | null
+  glance?(first: JsonObject, last: JsonObject, modifiedAt: number): Glance | null
   open<Sink extends SessionSink>(context: ReaderContext<Sink>): LineReader<Sink> | Promise<LineReader<Sink>>
 }
 

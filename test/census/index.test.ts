@@ -349,7 +349,10 @@ describe('filters', () => {
     const home = scratch()
     writeTranscripts(home, { harness, seed: 1, sessions: 5, decodedBytes: 1e5, cutShare: 0.5 })
     const { sessions } = await census([home])
-    for (const { file } of sessions) fs.writeFileSync(file, withHeader(fs.readFileSync(file, 'utf8')))
+    for (const { file, lastEventAt } of sessions) {
+      fs.writeFileSync(file, withHeader(fs.readFileSync(file, 'utf8')))
+      fs.utimesSync(file, new Date(lastEventAt), new Date(lastEventAt))
+    }
     for (const [filters, kept] of [
       [{ since: new Date(sessions[3].lastEventAt) }, sessions.slice(3)],
       [{ until: new Date(sessions[1].createdAt) }, sessions.slice(0, 2)],
@@ -359,6 +362,15 @@ describe('filters', () => {
       expect(result.sessions).toEqual(kept)
       expect(read).toEqual(kept.map(({ id }) => id).toSorted())
     }
+  })
+
+  test.each(['pi', 'codex'])('a log of %s that ends in a copy of its start is still selected', async (harness) => {
+    const home = scratch()
+    writeTranscripts(home, { harness, seed: 1, sessions: 1, decodedBytes: 1e4, cutShare: 1 })
+    const [{ file, lastEventAt }] = (await census([home])).sessions
+    fs.appendFileSync(file, `${fs.readFileSync(file, 'utf8').split('\n')[2]}\n`)
+    fs.utimesSync(file, new Date(lastEventAt), new Date(Date.parse(lastEventAt) + 1))
+    expect((await census([home], { since: new Date(lastEventAt) })).totals).toMatchObject({ sessions: 1, maxTokens: 1 })
   })
 
   test('a header that is refused is named, whatever the filter', async () => {

@@ -6,6 +6,7 @@ import { read, readText, recordAt, shapeOf } from '../../logs/skim.js'
 import type { LineFormat, LineReader, ReaderContext, SessionFacts } from '../../logs/source.js'
 import { asNumber, asObject, asString, asTime, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionHeader, type SessionSink } from '../../session/session.js'
+import { glanceWith } from '../transcript/glance.js'
 import { Timeline } from '../transcript/timeline.js'
 import { CodexFold, PAYLOAD_FIELDS, labelOf } from './fold.js'
 import { recordsUsage } from './releases.js'
@@ -20,10 +21,7 @@ export const format: LineFormat = {
           `a Codex rollout, but line ${line} ${text.includes('\r') ? 'ends in CR, not LF' : 'is no sound session_meta'}`,
         )
       : null,
-  glance(first, last) {
-    const lastEventAt = asTime(last.timestamp)
-    return lastEventAt === null ? null : { header: headerOf(first), lastEventAt }
-  },
+  glance: glanceWith(headerOf),
   open: (context) => new CodexReader(context),
 }
 

@@ -5,6 +5,7 @@ import { peek, read, recordAt, shapeOf } from '../../logs/skim.js'
 import type { LineFormat, LineReader, ReaderContext, SessionFacts } from '../../logs/source.js'
 import { asArray, asNumber, asObject, asString, asTime, type JsonObject } from '../../session/json.js'
 import { InputError, type SessionHeader, type SessionSink, type ToolRun } from '../../session/session.js'
+import { glanceWith } from '../transcript/glance.js'
 import { SkimmedResult, textOf, textsIn } from '../transcript/skimmed.js'
 import { Timeline } from '../transcript/timeline.js'
 import { RESPONSE_FIELDS, attemptOf } from './response.js'
@@ -15,12 +16,7 @@ const NEWEST_FORMAT = 3
 export const format: LineFormat = {
   recognises: ({ type, id, timestamp }, index) =>
     index === 0 && type === 'session' && typeof id === 'string' && timestamp !== undefined,
-  glance(first, last) {
-    const header = headerOf(first)
-    const lastEventAt = asTime(last.timestamp)
-    // A fork that ends in what it copied has no event of its own.
-    return lastEventAt === null || lastEventAt < (header.createdAt ?? 0) ? null : { header, lastEventAt }
-  },
+  glance: glanceWith(headerOf),
   open: (context) => new PiReader(context),
 }
 
