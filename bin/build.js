@@ -65,11 +65,13 @@ const forNode = await build({
     // Less text is parsed sooner. The names of functions stay, for stack traces and profiles.
     minify: true,
     keepNames: true,
-    // A name from another chunk is reached through a getter, so all that reads logs is one. `--help` needs only `start`.
+    // A name from another chunk is reached through a getter, so there are few. `--help` needs only the first of
+    // these, and a repeat only the first two.
     codeSplitting: {
       groups: [
-        { name: 'start', priority: 1, test: /src.(harnesses.index|logs.problems|output.(exit|stdout))\.ts$/ },
-        { name: 'reading', test: /src.(census.(census|sources)|harnesses.[a-z-]*.reader)\.ts$/ },
+        { name: 'start', test: /src.(harnesses.index|logs.problems|output.(exit|stdout))\.ts$/ },
+        { name: 'census', test: /src.census.(census|sources)\.ts$/ },
+        { name: 'readers', test: /src.harnesses.[a-z-]+.reader\.ts$/ },
       ],
     },
     entryFileNames: '[name].cjs',
