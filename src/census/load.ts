@@ -110,9 +110,14 @@ function withOnlyOtherFiles(paths: readonly string[], all: SessionSource[], othe
 /** Whether a filter could rule a log out by its ends. */
 const mayRuleOut = ({ since, until, parent }: Filters): boolean => Boolean(since ?? until) || parent !== undefined
 
+/** Each is so little work that the wait for the decoder would be most of it. */
+const GLANCES_IN_FLIGHT = 32
+
 async function glancesAt(sources: readonly SessionSource[], index: Index): Promise<Map<SessionSource, Glance>> {
-  const glances = await readEach(sources, (source) =>
-    index.recall('glance', source, '', async () => (await source.glance?.()) ?? null),
+  const glances = await readEach(
+    sources,
+    (source) => index.recall('glance', source, '', async () => (await source.glance?.()) ?? null),
+    GLANCES_IN_FLIGHT,
   )
   return new Map(sources.flatMap((source, place) => (glances[place] ? [[source, glances[place]]] : [])))
 }

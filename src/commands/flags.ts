@@ -1,5 +1,5 @@
 // The options that several commands share.
-import { DateTime } from 'luxon'
+import { DateTime, Duration } from 'luxon'
 import type { LoadOptions } from '../census/load.js'
 import { zoneOf, type OutputFlags } from '../output/terminal.js'
 import { InputError } from '../session/session.js'
@@ -24,9 +24,13 @@ function timeOf(flag: 'since' | 'until', flags: FilterFlags): Date | undefined {
   if (text === undefined) return undefined
   const [, age, unit = ''] = /^(\d+)([mhdw])$/.exec(text) ?? []
   const iso = /^\d{4}-\d\d-\d\d/.test(text) ? text.replace(' ', 'T').replace(' ', '') : ''
+  // Finding the system's locale would take 10 ms.
+  const locale = 'en-US'
   const time = age
-    ? DateTime.now().minus({ [AGE_UNITS[unit]!]: Number(age) })
-    : DateTime.fromISO(iso, { zone: zoneOf(flags) })
+    ? DateTime.fromMillis(Date.now(), { locale }).minus(
+        Duration.fromObject({ [AGE_UNITS[unit]!]: Number(age) }, { locale }),
+      )
+    : DateTime.fromISO(iso, { zone: zoneOf(flags), locale })
   if (!time.isValid)
     throw new InputError(
       `--${flag}: "${text}" is not a time; give 2026-09-22, 2026-09-22T18:30, or an age such as 2h or 7d`,

@@ -8,6 +8,7 @@ export class LogFile {
   private readonly descriptor: number = -1
   private window: Buffer = Buffer.alloc(0)
   private windowStart = 0
+  readonly modifiedAt: number
   size: number
 
   /** `source` is a path, or the whole content. Only its first `limit` bytes are read. */
@@ -18,7 +19,10 @@ export class LogFile {
   ) {
     if (typeof source === 'string') this.descriptor = openSync(onDisk(source), 'r')
     else this.window = source
-    this.size = Math.min(typeof source === 'string' ? fstatSync(this.descriptor).size : source.length, limit)
+    const { size, mtimeMs } =
+      typeof source === 'string' ? fstatSync(this.descriptor) : { size: source.length, mtimeMs: NaN }
+    this.size = Math.min(size, limit)
+    this.modifiedAt = mtimeMs
   }
 
   *chunks(offset: number = 0): Generator<Buffer> {

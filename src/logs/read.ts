@@ -137,12 +137,13 @@ const LOGS_IN_FLIGHT = 4
 export async function readEach<Item, Result>(
   items: readonly Item[],
   read: (item: Item) => Promise<Result>,
+  inFlight: number = LOGS_IN_FLIGHT,
 ): Promise<Result[]> {
   const results: Result[] = []
   const queue = items.entries()
   const work = async (): Promise<void> => {
     for (const [index, item] of queue) results[index] = await read(item)
   }
-  await Promise.all(Array.from({ length: LOGS_IN_FLIGHT }, work))
+  await Promise.all(Array.from({ length: inFlight }, work))
   return results
 }

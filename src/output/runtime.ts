@@ -12,7 +12,7 @@ const FLAGS = [
 /** While the heap is small, decoded text alone would set off a full collection every few logs. A larger one is kept tight. */
 const SMALL_HEAP_BYTES = 40 * 2 ** 20
 const CHECKED_EVERY = 16
-const MANY_LOGS = 50
+const MANY_LOGS = 8
 
 /**
  * V8's defaults cost about a fifth of a census. Setting a flag makes Node recompile the built-in modules that it loads
