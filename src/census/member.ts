@@ -83,7 +83,7 @@ const placeOf = ({ line, step, attempt }: Finding | Attempt): string => `${line}
  * that has `drained` is waited for now and then, and at the end.
  */
 export async function reread<Detail extends Collector & Pick<ReadOptions, 'drained' | 'isDone'>>(
-  { source, file, findings, firstLine, storedLength, inherited }: Member,
+  { source, file, findings, firstLine, storedLength, inherited, isCompact }: Member,
   newCollector: NewCollector<Detail>,
   format?: ReadOptions['format'],
 ): Promise<Detail> {
@@ -104,7 +104,7 @@ export async function reread<Detail extends Collector & Pick<ReadOptions, 'drain
       }
       return { ...broadcast([detail]), attempt }
     },
-    { to: storedLength, inherited, format, drained, isDone: () => latest?.isDone?.() },
+    { to: storedLength, inherited, isCompact, format, drained, isDone: () => latest?.isDone?.() },
   )
   if (failure) throw failure.error
   if (!session) throw new RereadError(problems)

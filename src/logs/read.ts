@@ -92,11 +92,11 @@ async function feed(
   records: Recogniser<SessionSink>,
   problems: ProblemList,
   taker: CheckpointTaker | null,
-  { from, headerOnly, isStray, drained, isDone }: Options,
+  { from, headerOnly, isCompact = false, isStray, drained, isDone }: Options,
 ): Promise<void> {
   let piece: Piece
   const lines = new LineSplitter((slab, start, end, line, checked) => {
-    records.record(slab, start, end, line, checked)
+    records.record(slab, start, end, line, checked || isCompact)
     if (taker && piece.kind === 'text' && problems.isEmpty && !records.undecided)
       taker.offer(records.reader, piece, slab, end, line)
   }, from?.line)

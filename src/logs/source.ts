@@ -25,6 +25,8 @@ export interface SessionFacts {
   /** A digest of its first own message, and of each one's whose history it starts with, oldest first. */
   opening?: string | null
   copiedOpenings?: string[]
+  /** Each line was under a checksum, or was found to be JSON with no spaces. */
+  isCompact?: boolean
 }
 
 /** What a log's two ends say. */
@@ -44,6 +46,8 @@ export interface ReadOptions {
   to?: number
   /** Leave out history that another log holds too. */
   inherited?: Inheritance
+  /** An earlier read found this much of it to be so, and its lines need no second check. */
+  isCompact?: boolean
   /** Give a checkpoint near the end, if at least this much is stored, and the reader and the sink can. */
   checkpointFrom?: number
   /** Stop as soon as the header is known. */

@@ -10,9 +10,11 @@ import {
   cut,
   cutWrite,
   edit,
+  fileWith,
   findingsOf,
   homeWith,
   started,
+  textOf,
   unclosed,
   write,
 } from '../support/helpers.js'
@@ -171,6 +173,19 @@ describe('in a family', () => {
     const parent = started().respond(DONE).endTurn()
     return { parent, first: childOf(parent).respond(cutWrite()).endTurn() }
   }
+
+  test.each(['"isError":', '"isError" : '])("a plain log's failed write, spelled %s, recovers nothing", async (key) => {
+    const { parent, first } = family()
+    const failed = write('src/a.ts', code(5000), { failed: true })
+    parent
+      .wait(3_600_000)
+      .startTurn('Again.')
+      .respond({ calls: [failed] })
+      .respond(DONE)
+      .endTurn()
+    const logs = [textOf(first), textOf(parent).replaceAll('"isError":', key)].map((text) => fileWith(text))
+    expect((await census(logs)).totals).toMatchObject({ sessions: 2, lost: 1, recovered: 0 })
+  })
 
   test('a later sibling recovers the file, and is named', async () => {
     const { parent, first } = family()

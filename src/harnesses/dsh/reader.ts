@@ -34,6 +34,7 @@ interface State extends Required<Pick<SessionFacts, 'header' | 'lastEventAt' | '
   inherited: Inherited
   route: Route
   title: string | null
+  isCompact: boolean
   nextSeq: number
 }
 
@@ -42,7 +43,8 @@ type Saved = State & { turns: TurnState; sink: unknown }
 function firstState(first: JsonObject): State {
   const { header, inherited } = readHeader(first)
   const route = { model: null, provider: null, cwd: header.cwd, limits: { cap: null, contextWindow: null } }
-  return { header, inherited, route, title: null, lastEventAt: null, opening: null, copiedOpenings: [], nextSeq: 0 }
+  const facts = { header, lastEventAt: null, opening: null, copiedOpenings: [], isCompact: true }
+  return { ...facts, inherited, route, title: null, nextSeq: 0 }
 }
 
 class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
@@ -74,6 +76,7 @@ class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
     const row = new Row(slab, start, end, line, this.problems)
     if (!this.isPastHeader) return this.passHeader(row)
     const maySkim = checked || isCompactJson(slab, start, end)
+    if (!maySkim) known.isCompact = false
     if (!(maySkim && row.skim()) && !row.parse()) return this.badLines.add(row.text(), line)
     this.badLines.passed()
     if (known.nextSeq === 0) this.checkUnit(row)
@@ -105,7 +108,7 @@ class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
       this.problems.damage('a fork with no end to its inherited events, so none could be counted as its own')
     const { sink, turns } = this.own ?? this.startOwn()
     turns.flush()
-    const { header, title, lastEventAt, opening, copiedOpenings } = this.known
+    const { header, title, lastEventAt, opening, copiedOpenings, isCompact } = this.known
     const { label, ending, models } = turns.state()!
     const facts = {
       header,
@@ -115,7 +118,7 @@ class DshReader<Sink extends SessionSink> implements LineReader<Sink> {
       models,
       lastEventAt,
     }
-    return { facts: { ...facts, opening, copiedOpenings }, sink }
+    return { facts: { ...facts, opening, copiedOpenings, isCompact }, sink }
   }
 
   private passHeader(row: Row): void {
