@@ -24,8 +24,10 @@ const options = new Command('npm run bench --')
   .opts<{ seed?: number; homes?: InputName[]; only?: string; runs: number }>()
 
 /** A program that has run for this long is not run again. Those behind the goals get more time. */
-const budgetSeconds = ({ name }: Contender): number =>
-  /^(?:census|DuckDB|tokscale|decompression)(?!\(\))/.test(name) ? 8 : name.startsWith('floor') ? 3 : 2
+function budgetSeconds({ name }: Contender): number {
+  if (name === 'extract') return 20
+  return /^(?:census|DuckDB|tokscale|decompression)(?!\(\))/.test(name) ? 8 : name.startsWith('floor') ? 3 : 2
+}
 
 const scratch = mkdtempSync(join(tmpdir(), 'cutoff-bench-'))
 const warmHome = mkdtempSync(join(scratch, 'warm-'))

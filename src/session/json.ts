@@ -61,14 +61,13 @@ export function passedLimit(text: string): 'depth' | 'values' | null {
   return null
 }
 
-function isDeeper(value: object, levels: number): boolean {
+function isDeeper(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false
   if (levels === 0) return true
-  const members: unknown[] = Array.isArray(value) ? value : Object.values(value)
-  // By index, since a stream holds long arrays and this is often run before it is optimised.
-  for (let index = 0; index < members.length; index++) {
-    const member = members[index]
-    if (typeof member === 'object' && member !== null && isDeeper(member, levels - 1)) return true
-  }
+  if (Array.isArray(value)) {
+    // By index, since a stream holds long arrays and this is often run before it is optimised.
+    for (let index = 0; index < value.length; index++) if (isDeeper(value[index], levels - 1)) return true
+  } else for (const key in value) if (isDeeper((value as JsonObject)[key], levels - 1)) return true
   return false
 }
 
