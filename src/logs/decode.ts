@@ -46,8 +46,9 @@ async function* decodeFrames(file: LogFile, offset: number): AsyncGenerator<Piec
   // Up to this offset, frames are decoded one by one to find which of a failed run is damaged.
   let suspectEnd = 0
   const startAt = (start: number): Run | null => startRun(file, start, start < suspectEnd ? 0 : RUN_BYTES)
-  const isAsWritten = opensWithHeaderFrame(file)
+  const opening = opensWithHeaderFrame(file)
   let run = startAt(offset)
+  const isAsWritten = await opening
   while (offset < file.size) {
     const next = run && startAt(run.end)
     const bytes = run && (await run.text)
@@ -63,10 +64,13 @@ async function* decodeFrames(file: LogFile, offset: number): AsyncGenerator<Piec
   }
 }
 
-/** A log that was compressed again has no such frame, and may have been spoiled before. */
-function opensWithHeaderFrame(file: LogFile): boolean {
-  const frame = frameAt(file.from(0, RUN_BYTES), 0)
-  return typeof frame !== 'string' && frame.blocks === 1 && frame.end < file.size
+/** One line in a frame of its own. A log that was compressed again has none, and may have been spoiled before. */
+async function opensWithHeaderFrame(file: LogFile): Promise<boolean> {
+  const bytes = file.from(0, RUN_BYTES)
+  const frame = frameAt(bytes, 0)
+  if (typeof frame === 'string' || frame.blocks > 1 || frame.end === file.size) return false
+  const text = await decompress(bytes.subarray(0, frame.end))
+  return text !== null && text.indexOf('\n') === text.length - 1
 }
 
 /** Null when the frame at `start` is not a whole, small one. */

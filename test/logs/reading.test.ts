@@ -156,6 +156,15 @@ describe('damage', () => {
     expect(problems[0].message).toMatch(/^line 8 /)
   })
 
+  test('in a recompressed log is still found once the harness has added a frame', async () => {
+    const { batches } = started().respond(DONE).respond(DONE).endTurn()
+    const spoiled = batches.slice(0, -1).join('').replace('"stream":[{', '"stream":[{,')
+    expect((await read(await compressBatches([spoiled, batches.at(-1)]))).totals).toMatchObject({
+      damaged: 1,
+      clean: 0,
+    })
+  })
+
   test('in a last line that does not merely stop short is no torn tail', async () => {
     expect((await read(textOf(sample()).replace(/\}\n$/, ',}\n'))).totals.damaged).toBe(1)
   })
