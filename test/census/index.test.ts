@@ -84,6 +84,25 @@ describe('the index', () => {
     expect(await opening(() => COMMANDS[name]([home], { cache }))).toEqual({ result: fresh, opened: needed })
   })
 
+  test.each([
+    ['a stream', '"stream":[{', '"stream":[{,'],
+    ['a call', '"name":"write","arguments"', '"name":"write","arguments":,"x"'],
+  ])('damage to %s under a checksum gives each command the same, whichever ran before', async (_, sound, spoiled) => {
+    const { batches } = started()
+      .respond({ calls: [write('src/a.ts')] })
+      .respond(DONE)
+      .endTurn()
+    const log = fileWith(await compressBatches(batches.map((batch) => batch.replaceAll(sound, spoiled))))
+    await settled()
+    const commands = Object.entries({ census, steps, tune, fullCensus, check, salvage, replay })
+    for (const [first, before] of commands) {
+      const cache = scratch()
+      await before([log], { cache })
+      for (const [name, command] of commands)
+        expect(await command([log], { cache }), `${name} after ${first}`).toEqual(await command([log]))
+    }
+  })
+
   test('it serves another spelling of the home, copies of a log, other files, and a ZIP', async () => {
     const [home, cache] = [await homeWith(...family()), scratch()]
     const [, child] = family()
