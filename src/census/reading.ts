@@ -46,7 +46,11 @@ export class MemberReader<Detail extends Collector | undefined> {
           : { source, options }
       await summariseAll(
         places.map((place) => resumed(tasks[place]!)),
-        (at, reading) => keep(places[at]!, this.accept(tasks[places[at]!]!, reading as SummaryReading<Detail>)),
+        (at, reading) => {
+          const place = places[at]!
+          this.store(tasks[place]!, reading)
+          keep(place, this.accept(tasks[place]!, reading as SummaryReading<Detail>))
+        },
       )
     }
     return reads as Read<Detail>[]
@@ -67,28 +71,27 @@ export class MemberReader<Detail extends Collector | undefined> {
   private async gather(task: Task, { newCollector, needsLog, name }: Gathering<Detail>): Promise<Read<Detail>> {
     const { source, options } = task
     const reading = await summarise(source, options, newCollector)
+    const member = this.accept(task, reading)
     // A collector parses lines that a census does not, and can find damage under a checksum.
-    const isShared = !reading.session?.summary.problems.some(({ severity }) => severity === 'damaged')
-    const member = this.accept(task, reading, isShared)
+    if (Array.isArray(member) || !member.damaged) this.store(task, reading)
     if (!reading.session || Array.isArray(member)) return member
     if (reading.session.revised) {
       const again = await reread(member, newCollector as () => Collector & Detail).catch(noting(this.problems))
       if (!again) return member
       member.detail = again
     }
-    if (name && isShared && !needsLog(reading.session.summary))
+    if (name && !member.damaged && !needsLog(reading.session.summary))
       this.index.set(name, source, keyOf(source, options), member.detail!.state!())
     return member
   }
 
-  private accept(
-    { source, options }: Task,
-    { session, problems, foreign }: SummaryReading<Detail>,
-    isShared: boolean = true,
-  ): Read<Detail> {
+  private store({ source, options }: Task, { session, problems, foreign }: SummaryReading<unknown>): void {
+    if (session || foreign)
+      this.index.set(SUMMARY, source, keyOf(source, options), session?.summary ?? problems, session?.checkpoint)
+  }
+
+  private accept({ source, options }: Task, { session, problems, foreign }: SummaryReading<Detail>): Read<Detail> {
     const { index } = this
-    if (isShared && (session || foreign))
-      index.set(SUMMARY, source, keyOf(source, options), session?.summary ?? problems, session?.checkpoint)
     if (!session) return foreign ? this.noLog(source, problems) : problems
     return memberOf(session.summary, { source, index, inherited: options.inherited, detail: session.detail })
   }

@@ -46,6 +46,7 @@ async function* decodeFrames(file: LogFile, offset: number): AsyncGenerator<Piec
   // Up to this offset, frames are decoded one by one to find which of a failed run is damaged.
   let suspectEnd = 0
   const startAt = (start: number): Run | null => startRun(file, start, start < suspectEnd ? 0 : RUN_BYTES)
+  // Both are decoded at once, or each log would wait for the decoder twice.
   const opening = opensWithHeaderFrame(file)
   let run = startAt(offset)
   const isAsWritten = await opening

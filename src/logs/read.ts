@@ -36,12 +36,12 @@ export const fileSource = (file: string, certain: boolean, formats: Formats): Se
 async function glanceAt(file: string, formats: Formats): Promise<Glance | null> {
   const ends = await endsOf(file)
   if (!ends) return null
-  const [first, last, modifiedAt] = [parseObject(ends.first), parseObject(ends.last), ends.modifiedAt]
+  const [first, last] = [parseObject(ends.first), parseObject(ends.last)]
   if (!first || !last) return null
   for (const load of formats) {
     const format = await load()
     try {
-      if (format.recognises(first, 0)) return format.glance?.(first, last, modifiedAt) ?? null
+      if (format.recognises(first, 0)) return format.glance?.(first, last, ends.modifiedAt) ?? null
     } catch (error) {
       // The full read says why the header is refused.
       if (error instanceof InputError) return null
