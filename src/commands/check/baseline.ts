@@ -3,7 +3,7 @@ import { topOf } from '../../census/family.js'
 import type { Filters } from '../../census/filters.js'
 import type { Member } from '../../census/member.js'
 import { portablePath, portableText } from '../../census/task.js'
-import { groupBy } from '../../session/group.js'
+import { groupBy, sumOf } from '../../session/group.js'
 import type { CheckResult } from './result.js'
 
 export interface Identity {
@@ -54,8 +54,6 @@ const keyOf = ({ rule, task, subagent, about, reason }: Identity): string =>
 
 const weightOf = ({ result, member }: Judgement): number => (member ? 1 : (result.value ?? 0))
 
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0)
-
 const taskOf = (member: Member): string | null => topOf(member).task
 
 /** Whether a run saw all that an entry could accept. Under a filter, any task may have other sessions. */
@@ -79,7 +77,7 @@ export function baselineOf(
   const known = groupBy(earlier.entries, keyOf)
   const entries = [...new Set([...found.keys(), ...known.keys()])].sort().flatMap((key): BaselineEntry[] => {
     const [same = [], old = []] = [found.get(key), known.get(key)]
-    const [count, accepted] = [sum(same.map(weightOf)), sum(old.map((entry) => entry.count))]
+    const [count, accepted] = [sumOf(same, weightOf), sumOf(old, (entry) => entry.count)]
     if (!old[0]) return [{ ...identityOf(same[0]!), count }]
     if (count <= accepted && !isCovered(old[0])) return old
     if (same.length === 0) return []
@@ -91,10 +89,7 @@ export function baselineOf(
 /** Excuses the failures that `entries` accept, and gives what is left of the entries that were not used up. */
 export function applyBaseline(failures: readonly Judgement[], entries: readonly BaselineEntry[]): BaselineEntry[] {
   const left = new Map(
-    [...groupBy(entries, keyOf)].map(([key, same]) => [
-      key,
-      { ...same[0]!, count: sum(same.map(({ count }) => count)) },
-    ]),
+    [...groupBy(entries, keyOf)].map(([key, same]) => [key, { ...same[0]!, count: sumOf(same, ({ count }) => count) }]),
   )
   for (const failure of failures) {
     const key = keyOf(identityOf(failure))

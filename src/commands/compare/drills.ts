@@ -1,4 +1,5 @@
 // Two saved drills. A drill is scripted, so nothing is estimated.
+import { sumOf } from '../../session/group.js'
 import { InputError, type Locator } from '../../session/session.js'
 import type { Status } from '../../output/gate.js'
 
@@ -106,8 +107,8 @@ function costOf(played: readonly Played[]): DrillChange['verdict'][] {
     const known = ended.filter(
       ({ a, b }) => a[figure] !== null && b[figure] !== null && (figure === 'requests' || a.cap === b.cap),
     )
-    const sumOf = (side: 'a' | 'b'): number => known.reduce((sum, one) => sum + one[side][figure]!, 0)
-    const [before, after] = [sumOf('a'), sumOf('b')]
+    const totalOf = (side: 'a' | 'b'): number => sumOf(known, (one) => one[side][figure]!)
+    const [before, after] = [totalOf('a'), totalOf('b')]
     if (Math.abs(after - before) > SAME_COST * Math.max(before, after)) return [after > before ? 'worse' : 'better']
   }
   return []

@@ -1,5 +1,6 @@
 // One attempt of a harness that logs whole messages and not streams. Its reader fills it in as records arrive.
 import { mayHaveStoppedEarly } from '../../session/cut.js'
+import { sumOf } from '../../session/group.js'
 import type { JsonObject } from '../../session/json.js'
 import { MARKUP_WORDS, withLeakedCalls } from '../../session/markup.js'
 import { lacksMainText, type Call, type Limits, type Reply, type Usage } from '../../session/reply.js'
@@ -111,7 +112,7 @@ export class TranscriptAttempt implements Attempt {
   }
 
   resultSize(): number {
-    return this.calls.reduce((sum, { result }) => sum + (result?.size ?? result?.text.length ?? 0), 0)
+    return sumOf(this.calls, ({ result }) => result?.size ?? result?.text.length)
   }
 
   answered(): boolean {

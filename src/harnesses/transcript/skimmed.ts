@@ -1,5 +1,6 @@
 // Calls and results whose text stays in the log's bytes until something asks for it.
 import { read, readText, sizeOf } from '../../logs/skim.js'
+import { sumOf } from '../../session/group.js'
 import { asArray, asObject, asString, type JsonObject } from '../../session/json.js'
 import type { CallResult, LoggedCall } from './attempt.js'
 
@@ -28,7 +29,7 @@ export class SkimmedResult implements CallResult {
 
   get size(): number {
     if (!Array.isArray(this.content)) return sizeOf(this.content)
-    return asArray(this.content).reduce((sum: number, block) => sum + sizeOf(asObject(block).text), 0)
+    return sumOf(asArray(this.content), (block) => sizeOf(asObject(block).text))
   }
 }
 
